@@ -1,0 +1,87 @@
+"""Where the raw data comes from, and fetching it."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import datasets
+import requests
+
+
+class SourceError(ValueError):
+    """Raw data that is absent or wrong. The message gives the cause and the cure."""
+
+
+class Source(NamedTuple):
+    url: str  # of the folder, pinned to a commit
+    sha256: dict[str, str]
+
+
+_GITHUB = "https://raw.githubusercontent.com"
+SOURCES = {
+    "olid": Source(
+        f"{_GITHUB}/idontflow/OLID/66fa62b22d57965986884d6b1491da2aed452f07",
+        {
+            "olid-training-v1.0.tsv": "907e186e75876f1a77aeff72c97c988bdcd533493926567f7206da6f82f45ae9",
+            "testset-levela.tsv": "6ba3269424e3373fc8bb9fc05c884a4545c7699c8a1386bbf5b282478af238a9",
+            "labels-levela.csv": "81e61a1d5eff67b048d8ae3fd8b5a6bcc7259c7e05a2ddfd1ca62d77f3e48626",
+        },
+    ),
+    "srq": Source(
+        f"{_GITHUB}/jakeyap/Stance_Dataset_CMU/dee0b7e8c37088403cd56059a24fe154bc01e9de/data",
+        {"stance_dataset.json": "8ad5d765593a207f5795e62b199377db1fca500d97be004cf3161e226cd45ef0"},
+    ),
+    "toxichat": Source(
+        f"{_GITHUB}/abaheti95/ToxiChat/c1ffebd76596481b26aab35074816641b076f992/data/ToxiChat",
+        {
+            "train.jsonl": "806da95ba491888626a18c0324e9d6ec906450ba9fef92b54343ebf44e48682a",
+            "dev.jsonl": "591742cdf73b9fcae4f555cbccb5d49237b470172dd0fd07a4829cebc0060ace",
+            "test.jsonl": "13e67afb0806b1865d446ea3d730578d750d9be4127fdd872ef7cc903b52f9bb",
+        },
+    ),
+}
+
+
+def find_source(name: str, file: str, data_dir: str | None = None) -> Path:
+    """A checked raw file: from `data_dir`, `$MIL_DATA_DIR/<name>/`, the cache, or a download."""
+    folders = []
+    if data_dir:
+        if not Path(data_dir).is_dir():
+            raise SourceError(f"There is no folder {data_dir}. Give the folder that holds {file}.")
+        folders += [Path(data_dir), Path(data_dir, name)]
+    if root := os.environ.get("MIL_DATA_DIR"):
+        folders.append(Path(root, name))
+    cached = Path(datasets.config.HF_CACHE_HOME, "modeling-mil", name, file)
+    for path in [*(folder / file for folder in folders), cached]:
+        if path.is_file():
+            _check(path.read_bytes(), name, file, origin=str(path))
+            return path
+    _download(name, file, cached)
+    return cached
+
+
+def _download(name: str, file: str, target: Path) -> None:
+    url = f"{SOURCES[name].url}/{file}"
+    try:
+        response = requests.get(url, timeout=30)
+        response.raise_for_status()
+    except requests.RequestException as error:
+        raise SourceError(
+            f"Could not download {url} ({type(error).__name__}). Check the connection, or put "
+            f"{file} in a folder and pass it as --data_dir, or put it in $MIL_DATA_DIR/{name}/."
+        ) from error
+    _check(response.content, name, file, origin=url)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f"{file}.{os.getpid()}.partial")
+    partial.write_bytes(response.content)
+    partial.replace(target)
+
+
+def _check(content: bytes, name: str, file: str, origin: str) -> None:
+    expected, found = SOURCES[name].sha256[file], hashlib.sha256(content).hexdigest()
+    if found != expected:
+        raise SourceError(
+            f"{origin} has sha256 {found}, not {expected}. Put an unchanged copy of "
+            f"{SOURCES[name].url}/{file} in its place, or in the folder given as --data_dir."
+        )

@@ -1,0 +1,91 @@
+"""Choosing thresholds on validation bags."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .metrics import Outcomes
+
+
+class Thresholds(NamedTuple):
+    bag_threshold: float
+    instance_threshold: float
+    threshold_source: str
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The best macro F1, unless a precision or a recall is asked for."""
+
+    precision: float | None = None
+    recall: float | None = None
+
+    def __str__(self) -> str:
+        if self.precision is not None:
+            return f"the most recall at a precision of {self.precision}"
+        if self.recall is not None:
+            return f"the most precision at a recall of {self.recall}"
+        return "the best macro F1"
+
+
+BEST_F1 = Goal()
+
+
+def choose_thresholds(
+    outcomes: Outcomes, use_instance_labels: bool, consistent_flags: bool, goal: Goal = BEST_F1
+) -> Thresholds:
+    """Without instance labels of both classes, a bag's label stands in for its top instance's."""
+    top, labels = outcomes.top_instance_scores(), outcomes.bags.labels
+    instances = outcomes.instances.labelled()
+    if use_instance_labels and len(set(instances.labels)) == 2:
+        instance_threshold = best_threshold(instances.scores, instances.labels, goal)
+        basis = "instance labels"
+    else:
+        instance_threshold = best_threshold(top, labels, goal)
+        basis = "bag labels, by each bag's top instance"
+    # Under consistent flags, a bag with no instance to show stays clear whatever its score.
+    eligible = top >= instance_threshold if consistent_flags else None
+    if eligible is not None and goal.recall is not None and eligible[labels == 1].mean() < goal.recall:
+        instance_threshold = best_threshold(top, labels, goal)
+        eligible, basis = top >= instance_threshold, "bag labels, by each bag's top instance"
+    return Thresholds(
+        best_threshold(outcomes.bags.scores, labels, goal, eligible),
+        instance_threshold,
+        f"{goal} on {len(labels)} validation bags; the instance threshold from {basis}",
+    )
+
+
+def best_threshold(
+    scores: NDArray[Any], labels: NDArray[Any], goal: Goal = BEST_F1, eligible: NDArray[Any] | None = None
+) -> float:
+    """The best cut, halfway between two scores. What is not `eligible` is never flagged.
+
+    A precision that no cut reaches gives the most precise cut.
+    """
+    positives, negatives = labels.sum(), (1 - labels).sum()
+    if eligible is not None:
+        scores, labels = scores[eligible], labels[eligible]
+    if not len(scores):
+        return 0.5
+    order = np.argsort(-scores)
+    scores, labels = np.append(scores[order], 0.0), labels[order]
+    cuts = np.append(np.flatnonzero(np.diff(scores[:-1])), len(labels) - 1)  # the last one flagged
+    hits = labels.cumsum()[cuts]
+    precision, recall = hits / (cuts + 1), hits / max(positives, 1)
+    if goal.precision is not None:
+        merit = np.where(precision >= goal.precision, 1 + recall, precision)
+    elif goal.recall is not None:
+        merit = np.where(recall >= goal.recall, 1 + precision, recall)
+    else:
+        merit = macro_f1_of_counts(hits, cuts + 1 - hits, positives, negatives)
+    last = cuts[merit.argmax()]
+    halfway = (scores[last] + scores[last + 1]) / 2
+    return float(halfway if halfway > scores[last + 1] else scores[last])
+
+
+def macro_f1_of_counts(hits: Any, false_flags: Any, positives: Any, negatives: Any) -> NDArray[np.float64]:
+    errors = false_flags + positives - hits
+    clears = negatives - false_flags
+    return hits / np.maximum(2 * hits + errors, 1e-12) + clears / np.maximum(2 * clears + errors, 1e-12)

@@ -1,0 +1,5 @@
+"""All that travels with a checkpoint.
+
+Saving copies these files beside the weights, flat, for `trust_remote_code`. So they import each
+other only as `from .x import Y`, and import nothing else of this package.
+"""

@@ -1,0 +1,90 @@
+"""The model's settings and thresholds."""
+
+from typing import Any
+
+from transformers import AutoConfig, BertConfig, PreTrainedConfig
+
+from .errors import ModelError
+
+FORMAT_VERSION = 1
+POOLINGS = ("first", "mean")
+LONGEST_DEFAULT_WINDOW = 512
+SHORTEST_WINDOW = 8
+
+
+class MultiInstanceConfig(PreTrainedConfig):
+    """Settings of a `BertForMultiInstanceClassification`.
+
+    Args:
+        encoder_config: The encoder's own config.
+        fusion: The head's name in the registry.
+        fusion_settings: Keyword arguments of that head.
+        pooling: How tokens become one vector: the `"first"` token, or the `"mean"`.
+        unpadded: Use the fast path if the encoder's family has one.
+        window: The most tokens encoded at once. Longer texts are read in overlapping windows.
+        tokens_per_pass: Splits a batch into pieces, to bound memory. It changes no score.
+        instance_loss_weight: The weight of the loss on known instance labels. At 0 they are unread.
+        bag_threshold: The score from which a bag is flagged.
+        instance_threshold: The score from which an instance is flagged.
+        threshold_source: How the thresholds were chosen, in words.
+        consistent_flags: Flag a bag and its instances only when both levels agree.
+        format_version: The version of the checkpoint's layout.
+    """
+
+    model_type = "multi-instance"
+    sub_configs = {"encoder_config": AutoConfig}
+
+    def __init__(
+        self,
+        encoder_config: PreTrainedConfig | dict[str, Any] | None = None,
+        fusion: str = "score_noisy_or",
+        fusion_settings: dict[str, Any] | None = None,
+        pooling: str = "first",
+        unpadded: bool = True,
+        window: int | None = None,
+        tokens_per_pass: int = 4096,
+        instance_loss_weight: float = 0.0,
+        bag_threshold: float = 0.5,
+        instance_threshold: float = 0.5,
+        threshold_source: str = "not tuned",
+        consistent_flags: bool = True,
+        format_version: int = FORMAT_VERSION,
+        **kwargs: Any,
+    ) -> None:
+        if format_version > FORMAT_VERSION:
+            raise ModelError(
+                f"This model has format version {format_version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade modeling-mil."
+            )
+        if isinstance(encoder_config, dict):
+            encoder_config = AutoConfig.for_model(**encoder_config)
+        self.encoder_config = encoder_config or BertConfig()
+        self.fusion = fusion
+        self.fusion_settings = dict(fusion_settings or {})
+        self.pooling = pooling
+        self.unpadded = unpadded
+        self.window = min(self.longest_window(), LONGEST_DEFAULT_WINDOW) if window is None else window
+        self.tokens_per_pass = tokens_per_pass
+        self.instance_loss_weight = instance_loss_weight
+        self.bag_threshold = bag_threshold
+        self.instance_threshold = instance_threshold
+        self.threshold_source = threshold_source
+        self.consistent_flags = consistent_flags
+        self.format_version = format_version
+        kwargs.setdefault("id2label", {0: "offensive"})
+        super().__init__(**kwargs)
+
+    def longest_window(self) -> int:
+        """The most tokens that the encoder has positions for."""
+        positions = getattr(self.encoder_config, "max_position_embeddings", LONGEST_DEFAULT_WINDOW)
+        return positions - 2  # RoBERTa and its kin spend two positions on padding
+
+    def check(self) -> None:
+        """Refuse bad settings. `from_pretrained` can change them after `__init__`."""
+        if self.pooling not in POOLINGS:
+            raise ModelError(f"Unknown pooling {self.pooling!r}. Use one of: {', '.join(POOLINGS)}.")
+        if not SHORTEST_WINDOW <= self.window <= self.longest_window():
+            raise ModelError(
+                f"A window of {self.window} tokens doesn't suit this encoder. "
+                f"Use {SHORTEST_WINDOW} to {self.longest_window()}."
+            )

@@ -1,0 +1,85 @@
+"""Texts of any number and length to one vector each, in bounded memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+from transformers import PreTrainedModel
+
+from .configuration import MultiInstanceConfig
+from .unpadded import encode_unpadded, has_unpadded_path
+
+
+def encode_texts(
+    encoder: PreTrainedModel,
+    config: MultiInstanceConfig,
+    texts: Sequence[Tensor],
+    rank: Callable[[Tensor], Tensor],
+) -> Tensor:
+    """Token ids to `[texts, width]`.
+
+    A long text is offensive if any part is, so the window that `rank` puts highest stands for it.
+    """
+    windows = [split_into_windows(text, config.window) for text in texts]
+    vectors = _encode_in_passes(encoder, config, [window for text in windows for window in text])
+    if len(vectors) == len(texts):
+        return vectors
+    with torch.no_grad():
+        ranks = rank(vectors)
+    rows = torch.arange(len(vectors), device=vectors.device).split([len(text) for text in windows])
+    return vectors[torch.stack([own[ranks[own].argmax()] for own in rows])]
+
+
+def split_into_windows(text: Tensor, window: int) -> list[Tensor]:
+    """Windows that overlap by a quarter or more, each between the text's two special tokens."""
+    if len(text) <= window:
+        return [text]
+    body, room = text[1:-1], window - 2
+    last = len(body) - room
+    starts = [*range(0, last, room - room // 4), last]
+    return [torch.cat([text[:1], body[start : start + room], text[-1:]]) for start in starts]
+
+
+def join_texts(texts: Sequence[Tensor]) -> Tensor:
+    """One text: the opening token once, and each text's closing token as a separator."""
+    return torch.cat([texts[0], *(text[1:] for text in texts[1:])])
+
+
+def encode_padded(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int], pooling: str) -> Tensor:
+    """The reference and the fallback: the encoder's own `forward` on padded texts."""
+    pad = getattr(encoder.config, "pad_token_id", None) or 0
+    block = nn.utils.rnn.pad_sequence(list(tokens.split(lengths)), batch_first=True, padding_value=pad)
+    sizes = tokens.new_tensor(lengths)[:, None]
+    real = torch.arange(block.shape[1], device=tokens.device) < sizes
+    hidden = encoder(input_ids=block, attention_mask=real.long()).last_hidden_state
+    return hidden[:, 0] if pooling == "first" else (hidden * real[..., None]).sum(1) / sizes
+
+
+def _encode_in_passes(encoder: PreTrainedModel, config: MultiInstanceConfig, texts: list[Tensor]) -> Tensor:
+    unpadded = config.unpadded and has_unpadded_path(encoder)
+    encode = partial(encode_unpadded if unpadded else encode_padded, encoder, pooling=config.pooling)
+    order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
+    passes = list(_passes([texts[index] for index in order], config.tokens_per_pass, unpadded))
+    vectors = []
+    for piece in passes:
+        inputs = (torch.cat(piece), [len(text) for text in piece])
+        if torch.is_grad_enabled() and piece is not passes[-1]:
+            # Keep one pass's activations at a time, and compute the others' again on the way back.
+            vectors.append(checkpoint(encode, *inputs, use_reentrant=False))
+        else:
+            vectors.append(encode(*inputs))
+    return torch.cat(vectors)[torch.tensor(order).argsort()]
+
+
+def _passes(longest_first: list[Tensor], budget: int, unpadded: bool) -> Iterator[list[Tensor]]:
+    piece: list[Tensor] = []
+    spent = 0
+    for text in longest_first:
+        if piece and spent + len(text) > budget:
+            yield piece
+            piece, spent = [], 0
+        piece.append(text)
+        spent += len(text if unpadded else piece[0])
+    yield piece

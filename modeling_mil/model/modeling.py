@@ -1,0 +1,171 @@
+"""The model: an encoder, then a fusion head."""
+
+import inspect
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, initialization
+from transformers.utils import ModelOutput
+
+from .bag_layout import IGNORE, BagLayout
+from .configuration import MultiInstanceConfig
+from .encoding import encode_texts, join_texts
+from .errors import ModelError
+from .fusion import BiasedLinear, Logits, build_head, instance_loss
+from .fusion_hybrid import MutualAttention  # noqa: F401  (importing a head's file registers it)
+from .fusion_score import ScoreNoisyOr  # noqa: F401
+from .pretrained_encoder import load_encoder
+from .processing import BagInput, MultiInstanceProcessor
+from .scoring import BATCH_SIZE, score_bags
+
+HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
+
+
+@dataclass
+class MultiInstanceOutput(ModelOutput):
+    """`logits` is `[bags, 1]`. `instance_logits` is `[bags, instances, 1]`, padded with -100."""
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    instance_logits: Tensor | None = None
+
+
+class BertForMultiInstanceClassification(PreTrainedModel):
+    """Scores bags of texts and each text in them, and learns from bag labels."""
+
+    config_class = MultiInstanceConfig
+    config: MultiInstanceConfig
+    supports_gradient_checkpointing = True
+    accepts_loss_kwargs = False  # the loss is a mean, so Trainer must scale it under accumulation
+    _supports_sdpa = True
+    _keep_in_fp32_modules_strict = ["head"]
+
+    def __init__(self, config: MultiInstanceConfig, encoder: PreTrainedModel | None = None) -> None:
+        config.check()
+        super().__init__(config)
+        self.encoder = AutoModel.from_config(config.encoder_config) if encoder is None else encoder
+        if hasattr(self.encoder, "pooler"):
+            self.encoder.pooler = None  # unused parameters break data-parallel training
+        width = config.encoder_config.hidden_size
+        self.head = build_head(config.fusion, width, config.num_labels, config.fusion_settings)
+        self.processor: MultiInstanceProcessor | None = None
+        self.post_init()
+
+    def _init_weights(self, module: nn.Module) -> None:
+        super()._init_weights(module)
+        if isinstance(module, nn.GRU):
+            for weight in module.parameters():
+                initialization.uniform_(weight, -(module.hidden_size**-0.5), module.hidden_size**-0.5)
+        elif isinstance(module, BiasedLinear):
+            initialization.constant_(module.bias, module.initial_bias)
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.encoder.get_input_embeddings()
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        lengths: Tensor,
+        labels: Tensor | None = None,
+        instance_labels: Tensor | None = None,
+    ) -> MultiInstanceOutput:
+        """Score the processor's output.
+
+        Args:
+            input_ids: `[bags, tokens]`.
+            lengths: `[bags, instances]`.
+            labels: `[bags]` or `[bags, 1]`, each 0 or 1. With them, the output has a loss.
+            instance_labels: `[bags, instances]`, with -100 for unknown. Read only by the
+                `supervised` head, or when `config.instance_loss_weight` is above 0.
+        """
+        layout = BagLayout(lengths > 0)
+        logits = self.fuse(self.encode(input_ids, lengths), layout)
+        loss = None if labels is None else self._loss(logits, layout, labels, instance_labels)
+        return MultiInstanceOutput(loss, logits.bags, layout.pad(logits.instances, IGNORE))
+
+    def encode(self, input_ids: Tensor, lengths: Tensor) -> Tensor:
+        """The first stage: one vector per instance, `[instances, width]`, bag after bag."""
+        sizes = [[length for length in bag if length] for bag in lengths.tolist()]
+        bags = [row[: sum(bag)].split(bag) for row, bag in zip(input_ids, sizes, strict=True)]
+        texts = [text for bag in bags for text in bag]
+        if self.head.joins_texts:
+            texts += [join_texts(bag) for bag in bags]
+        return encode_texts(self.encoder, self.config, texts, rank=self._score_alone)
+
+    def fuse(self, vectors: Tensor, layout: BagLayout) -> Logits:
+        """The second stage. It is cheap, so it keeps the head's full precision under autocast."""
+        with torch.autocast(vectors.device.type, enabled=False):
+            return self.head(vectors.to(next(self.head.parameters()).dtype), layout)
+
+    def predict(
+        self, bags: Iterable[BagInput], batch_size: int = BATCH_SIZE, precision: str = "auto"
+    ) -> list[dict[str, Any]]:
+        """A prediction record per bag. A bag is a list of texts, or a record with `texts`.
+
+        `precision` is `"fp32"`, `"bf16"`, or `"auto"` for bf16 where the hardware has it.
+        """
+        return list(score_bags(self, bags, batch_size, precision))
+
+    def _score_alone(self, vectors: Tensor) -> Tensor:
+        layout = BagLayout.of_singles(vectors)
+        return self.fuse(vectors.repeat(2, 1) if self.head.joins_texts else vectors, layout).bags.amax(1)
+
+    def _loss(
+        self, logits: Logits, layout: BagLayout, labels: Tensor, instance_labels: Tensor | None
+    ) -> Tensor:
+        losses = self.head.loss(logits, labels.reshape(logits.bags.shape), layout)
+        weight = 1.0 if self.head.needs_instance_labels else self.config.instance_loss_weight
+        if weight and instance_labels is not None:
+            known = instance_labels[layout.mask].reshape(logits.instances.shape)
+            losses = losses + weight * instance_loss(logits.instances, known, layout)
+        elif self.head.needs_instance_labels:
+            raise ModelError(f"The fusion {self.config.fusion!r} needs instance_labels for its loss.")
+        return losses.mean()
+
+    @classmethod
+    def from_pretrained(  # type: ignore[override]
+        cls, pretrained_model_name_or_path: str | PathLike[str], *args: Any, **kwargs: Any
+    ) -> Any:
+        """Load a checkpoint with its processor, or put a new head on a bare encoder.
+
+        Any argument of `MultiInstanceConfig` may be given, such as `fusion="mutual_attention"`.
+        """
+        name = str(pretrained_model_name_or_path)
+        hub = {key: kwargs[key] for key in HUB_ARGUMENTS if kwargs.get(key) is not None}
+        stored, _ = PreTrainedConfig.get_config_dict(name, **hub)
+        if "model_type" not in stored:
+            raise ModelError(f"{name} holds no model: it has no config.json with a model_type.")
+        wants_report = kwargs.pop("output_loading_info", False)
+        if stored["model_type"] == MultiInstanceConfig.model_type:
+            model, report = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+            if report["missing_keys"] or model.config.fusion != stored["fusion"]:
+                raise ModelError(
+                    f"The weights in {name} don't fill a model with the fusion "
+                    f"{model.config.fusion!r} and these settings. Load it as it was saved "
+                    f"(fusion {stored['fusion']!r}), or start from a bare encoder."
+                )
+        else:
+            model, report = cls._from_encoder(name, kwargs), {}
+        model.processor = MultiInstanceProcessor.from_pretrained(name, trust_remote_code=False, **hub)
+        return (model, report) if wants_report else model
+
+    @classmethod
+    def _from_encoder(cls, name: str, kwargs: dict[str, Any]) -> "BertForMultiInstanceClassification":
+        ours = inspect.signature(MultiInstanceConfig.__init__).parameters
+        settings = {key: value for key, value in kwargs.items() if key in ours}
+        others = {key: value for key, value in kwargs.items() if key not in ours}
+        encoder = load_encoder(name, **{"dtype": torch.float32, **others})
+        # A new config resets its parts' choice of attention, and with none the mask is dropped.
+        attention = {"encoder_config": encoder.config._attn_implementation}
+        model = cls(MultiInstanceConfig(encoder.config, attn_implementation=attention, **settings), encoder)
+        return model.to(encoder.device).eval()
+
+    def save_pretrained(self, save_directory: str | PathLike[str], *args: Any, **kwargs: Any) -> None:
+        """Save the weights, the config, the processor, and the code that runs them."""
+        if self.processor is not None and kwargs.get("is_main_process", True):
+            self.processor.save_pretrained(str(save_directory))
+        super().save_pretrained(save_directory, *args, **kwargs)

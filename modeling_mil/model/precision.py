@@ -1,0 +1,32 @@
+"""Choosing the precision that the hardware is really fast in."""
+
+import torch
+
+from .errors import ModelError
+
+PRECISIONS = ("auto", "fp32", "bf16")
+
+
+def choose_precision(device: torch.device, asked: str = "auto") -> str:
+    """bf16 where the hardware computes in it, else fp32. Emulated, it is far slower than fp32."""
+    if asked not in PRECISIONS:
+        raise ModelError(f"Unknown precision {asked!r}. Use one of: {', '.join(PRECISIONS)}.")
+    if asked != "auto":
+        return asked
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    elif device.type == "cpu":
+        capabilities = torch.cpu.get_capabilities()
+        native = bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    else:
+        native = False
+    return "bf16" if native else "fp32"
+
+
+def device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    if device.type == "cpu":
+        name = torch.cpu.get_capabilities().get("cpu_name") or "CPU"
+        return f"{name} ({torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads)"
+    return device.type

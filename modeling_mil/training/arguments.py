@@ -1,0 +1,82 @@
+"""`TrainingArguments` with defaults that suit bags."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from transformers import TrainingArguments
+
+from ..errors import InputError
+from ..model.precision import choose_precision
+
+INSTANCE_LABEL_USES = ("none", "thresholds", "train")
+
+
+def option(default: Any, help: str, **metadata: Any) -> Any:
+    return field(default=default, metadata={"help": help, **metadata})
+
+
+@dataclass
+class MultiInstanceTrainingArguments(TrainingArguments):
+    """Batch sizes count bags. The best epoch by validation is kept."""
+
+    instance_labels: str = option(
+        "thresholds",
+        "What message labels may do. none: nothing. thresholds: validation's choose the message "
+        "threshold. train: known ones also add a loss.",
+        choices=INSTANCE_LABEL_USES,
+    )
+    target_precision: float | None = option(None, "Choose thresholds for this validation precision.")
+    target_recall: float | None = option(None, "Choose thresholds for this validation recall.")
+
+    output_dir: str | None = option(None, "Where the model goes. Default: under runs/, named after the data.")
+    num_train_epochs: float = option(-1, "Default: enough for 500 steps, from 1 to 10.")
+    warmup_steps: float = option(0.1, "A number of steps, or below 1 a share of them.")
+    per_device_eval_batch_size: int = option(32, "Bags per device in evaluation.")
+    bf16: bool | None = option(None, "Default: on where the hardware has it.")  # type: ignore[assignment]
+    eval_strategy: str = option("epoch", "When to validate.", choices=["no", "steps", "epoch"])
+    save_strategy: str | None = option(  # type: ignore[assignment]
+        None, "Default: as --eval_strategy.", choices=["no", "steps", "epoch", "best"]
+    )
+    save_steps: float = option(200, "Also save this often within an epoch.")
+    save_total_limit: int | None = option(2, "Checkpoints to keep. The best one is always among them.")
+    load_best_model_at_end: bool | None = option(  # type: ignore[assignment]
+        None, "Default: on when there are validations and checkpoints."
+    )
+    metric_for_best_model: str | None = option("bag_f1", "The validation metric that picks the best.")
+    logging_steps: float = option(50, "Log this often.")
+    ddp_find_unused_parameters: bool | None = option(False, "Every parameter of our heads is used.")
+
+    def __post_init__(self) -> None:
+        self._check()
+        accelerator = torch.accelerator.current_accelerator(check_available=True)
+        # Apple's MPS is untried, so it falls back to the CPU.
+        self.use_cpu = self.use_cpu or accelerator is None or accelerator.type == "mps"
+        if self.bf16 is None:
+            device = torch.device("cpu") if self.use_cpu or accelerator is None else accelerator
+            launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no") != "no"
+            self.bf16 = not (self.fp16 or launched) and choose_precision(device) == "bf16"
+        if self.save_strategy is None:
+            self.save_strategy = "epoch" if self.eval_strategy == "no" else self.eval_strategy
+        if self.load_best_model_at_end is None:
+            self.load_best_model_at_end = "no" not in (self.eval_strategy, self.save_strategy)
+        if self.eval_strategy == "steps" and self.eval_steps and self.save_steps == type(self).save_steps:
+            self.save_steps = self.eval_steps
+        self.remove_unused_columns = False  # the collator reads `texts`
+        self.label_names = ["labels", "instance_labels"]
+        super().__post_init__()
+
+    @property
+    def n_gpu(self) -> int:
+        """One GPU a process. Several need `accelerate launch`, not `DataParallel`."""
+        return min(super().n_gpu, 1)
+
+    def _check(self) -> None:
+        if self.instance_labels not in INSTANCE_LABEL_USES:
+            raise InputError(f"instance_labels is one of {', '.join(INSTANCE_LABEL_USES)}.")
+        targets = [t for t in (self.target_precision, self.target_recall) if t is not None]
+        if len(targets) > 1 or not all(0 < target <= 1 for target in targets):
+            raise InputError("Give either --target_precision or --target_recall, above 0 and up to 1.")
+        if min(self.per_device_train_batch_size, self.per_device_eval_batch_size) < 1:
+            raise InputError("A batch size must be at least 1.")

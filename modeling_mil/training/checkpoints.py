@@ -1,0 +1,56 @@
+"""Saving often, and finding the last checkpoint that was saved whole."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+
+from ..errors import InputError
+
+STATE_FILE = "trainer_state.json"
+
+
+class SaveWithinEpochs(TrainerCallback):
+    """An epoch can take hours, so save every `save_steps` too."""
+
+    def on_step_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        if args.save_strategy != "epoch":
+            return
+        if state.global_step >= state.max_steps:
+            control.should_save = False  # the epoch's end saves, once it has been validated
+        elif state.global_step % state.save_steps == 0 and not float(state.epoch or 0).is_integer():
+            control.should_save = True
+
+
+def is_whole(checkpoint: Path) -> bool:
+    """Trainer writes its state last."""
+    try:
+        json.loads((checkpoint / STATE_FILE).read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def last_checkpoint(output_dir: Path) -> Path | None:
+    whole = [
+        (int(step), path)
+        for path in output_dir.glob("checkpoint-*")
+        if (step := path.name.removeprefix("checkpoint-")).isdigit() and is_whole(path)
+    ]
+    return max(whole)[1] if whole else None
+
+
+def checkpoint_to_resume(asked: str | bool, output_dir: Path) -> Path:
+    """`asked` is a checkpoint, a folder of checkpoints, or true for the output folder."""
+    folder = output_dir if str(asked).lower() == "true" else Path(str(asked))
+    if found := last_checkpoint(folder):
+        return found
+    if is_whole(folder) and not (folder / "train_results.json").exists():
+        return folder
+    raise InputError(
+        f"There is no whole checkpoint in {folder}. Give the run's output folder, or leave out "
+        "--resume_from_checkpoint to start anew."
+    )
