@@ -11,21 +11,19 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from .bag_records import Message, bag_features, bag_record
-from .olid_tweets import read_olid
+from .olid_tweets import PROVENANCE, read_olid
+from .sources import SourceError  # noqa: F401  (a loading script gets only the files that it imports itself)
 
 TWEETS_PER_CLUSTER = 20
 BAG_SIZES = range(2, 9)
 
-DESCRIPTION = """\
+DESCRIPTION = f"""\
 OLID's tweets in bags of 2 to 8, rebuilt by the recipe of Liu et al. (2022), whose own release we did
 not find. Each split is clustered by k-means on TF-IDF, about 20 tweets a cluster, and each cluster
 gives one bag of each size. Bags of one split share tweets. Splits share none: validation is a tenth
 of OLID's training file, and training tweets whose text is also in the test file are left out.
 
-- **Source:** OLID v1.0 (Zampieri et al. 2019), https://sites.google.com/site/offensevalsharedtask/olid
-- **Labelled by:** OLID's crowd workers, tweet by tweet. A bag is offensive if one of its tweets is.
-- **Terms:** OLID states no licence, and its authors ask for a citation.
-"""
+{PROVENANCE}"""
 
 
 @dataclass

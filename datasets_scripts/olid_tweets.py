@@ -8,6 +8,11 @@ from .bag_records import Message
 from .sources import find_source
 
 VALIDATION_SHARE = 0.1
+PROVENANCE = """\
+- **Source:** OLID v1.0 (Zampieri et al. 2019), https://sites.google.com/site/offensevalsharedtask/olid
+- **Labelled by:** OLID's crowd workers, tweet by tweet. A bag is offensive if one of its tweets is.
+- **Terms:** OLID states no licence, and its authors ask for a citation.
+"""
 
 
 def read_olid(data_dir: str | None, seed: int) -> dict[str, list[Message]]:

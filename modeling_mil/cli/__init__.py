@@ -1,18 +1,42 @@
-"""The `mil` command."""
+"""The `mil` command. Data goes to stdout, and notes go to stderr."""
 
-import json
+import os
 import sys
-from pathlib import Path
+from importlib import import_module
 
-from transformers import HfArgumentParser
+from datasets_scripts.sources import SourceError
 
-from ..training.arguments import MultiInstanceTrainingArguments
-from ..training.job import run_training
-from ..training.job_arguments import DataArguments, ModelArguments
+from ..errors import InputError
+from ..model.errors import ModelError
+
+COMMANDS = {
+    "train": "train a model on labelled conversations",
+    "predict": "score conversations, and flag their messages",
+    "evaluate": "measure a model on labelled conversations",
+    "build": "build a research dataset",
+    "push": "publish a model or a dataset to the Hub",
+    "demo": "train on the bundled toy sample, and show the result",
+}
+USAGE = "usage: mil COMMAND [--help]\n\n" + "\n".join(f"  {name:10}{job}" for name, job in COMMANDS.items())
 
 
-def main(argv: list[str]) -> int:
-    parser = HfArgumentParser([ModelArguments, DataArguments, MultiInstanceTrainingArguments])
-    parser.set_defaults(**json.loads(Path(argv[1]).read_text(encoding="utf-8")))
-    run_training(*parser.parse_args_into_dataclasses(argv[2:]))
+def main(argv: list[str] | None = None) -> int:
+    command, *arguments = (sys.argv[1:] if argv is None else argv) or [""]
+    if command in ("-h", "--help"):
+        print(USAGE)
+        return 0
+    if command not in COMMANDS:
+        print(USAGE, file=sys.stderr)
+        return 2
+    try:
+        import_module(f".{command}", __name__).run(arguments)
+    except (InputError, ModelError, SourceError) as error:
+        print(f"mil {command}: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     return 0

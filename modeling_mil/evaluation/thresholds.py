@@ -33,23 +33,18 @@ class Goal:
 BEST_F1 = Goal()
 
 
-def choose_thresholds(
-    outcomes: Outcomes, use_instance_labels: bool, consistent_flags: bool, goal: Goal = BEST_F1
-) -> Thresholds:
+def choose_thresholds(outcomes: Outcomes, consistent_flags: bool, goal: Goal = BEST_F1) -> Thresholds:
     """Without instance labels of both classes, a bag's label stands in for its top instance's."""
     top, labels = outcomes.top_instance_scores(), outcomes.bags.labels
     instances = outcomes.instances.labelled()
-    if use_instance_labels and len(set(instances.labels)) == 2:
-        instance_threshold = best_threshold(instances.scores, instances.labels, goal)
-        basis = "instance labels"
-    else:
-        instance_threshold = best_threshold(top, labels, goal)
-        basis = "bag labels, by each bag's top instance"
-    # Under consistent flags, a bag with no instance to show stays clear whatever its score.
+    instance_threshold = best_threshold(top, labels, goal)
+    basis = "bag labels, by each bag's top instance"
+    if len(set(instances.labels)) == 2:
+        by_instances = best_threshold(instances.scores, instances.labels, goal)
+        # Under consistent flags, the instance threshold also caps the recall of bags.
+        if not (consistent_flags and goal.recall and by_instances > instance_threshold):
+            instance_threshold, basis = by_instances, "instance labels"
     eligible = top >= instance_threshold if consistent_flags else None
-    if eligible is not None and goal.recall is not None and eligible[labels == 1].mean() < goal.recall:
-        instance_threshold = best_threshold(top, labels, goal)
-        eligible, basis = top >= instance_threshold, "bag labels, by each bag's top instance"
     return Thresholds(
         best_threshold(outcomes.bags.scores, labels, goal, eligible),
         instance_threshold,

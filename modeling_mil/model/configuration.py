@@ -7,6 +7,7 @@ from transformers import AutoConfig, BertConfig, PreTrainedConfig
 from .errors import ModelError
 
 FORMAT_VERSION = 1
+DEFAULT_FUSION = "score_noisy_or"
 POOLINGS = ("first", "mean")
 LONGEST_DEFAULT_WINDOW = 512
 SHORTEST_WINDOW = 8
@@ -17,6 +18,7 @@ class MultiInstanceConfig(PreTrainedConfig):
 
     Args:
         encoder_config: The encoder's own config.
+        base_encoder: The Hub id of the encoder that training started from, if it had one.
         fusion: The head's name in the registry.
         fusion_settings: Keyword arguments of that head.
         pooling: How tokens become one vector: the `"first"` token, or the `"mean"`.
@@ -37,7 +39,8 @@ class MultiInstanceConfig(PreTrainedConfig):
     def __init__(
         self,
         encoder_config: PreTrainedConfig | dict[str, Any] | None = None,
-        fusion: str = "score_noisy_or",
+        base_encoder: str | None = None,
+        fusion: str = DEFAULT_FUSION,
         fusion_settings: dict[str, Any] | None = None,
         pooling: str = "first",
         unpadded: bool = True,
@@ -59,6 +62,7 @@ class MultiInstanceConfig(PreTrainedConfig):
         if isinstance(encoder_config, dict):
             encoder_config = AutoConfig.for_model(**encoder_config)
         self.encoder_config = encoder_config or BertConfig()
+        self.base_encoder = base_encoder
         self.fusion = fusion
         self.fusion_settings = dict(fusion_settings or {})
         self.pooling = pooling

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +24,8 @@ def encode_texts(
     A long text is offensive if any part is, so the window that `rank` puts highest stands for it.
     """
     windows = [split_into_windows(text, config.window) for text in texts]
-    vectors = _encode_in_passes(encoder, config, [window for text in windows for window in text])
+    encode = _encode_in_passes if encoder.training else _encode_each_once
+    vectors = encode(encoder, config, [window for text in windows for window in text])
     if len(vectors) == len(texts):
         return vectors
     with torch.no_grad():
@@ -55,6 +57,15 @@ def encode_padded(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int], 
     real = torch.arange(block.shape[1], device=tokens.device) < sizes
     hidden = encoder(input_ids=block, attention_mask=real.long()).last_hidden_state
     return hidden[:, 0] if pooling == "first" else (hidden * real[..., None]).sum(1) / sizes
+
+
+def _encode_each_once(encoder: PreTrainedModel, config: MultiInstanceConfig, texts: list[Tensor]) -> Tensor:
+    """Without dropout, a repeated text has one vector."""
+    tokens = iter(torch.cat(texts).tolist())
+    keys = [tuple(islice(tokens, len(text))) for text in texts]
+    distinct = dict(zip(keys, texts, strict=True))
+    rows = {key: row for row, key in enumerate(distinct)}
+    return _encode_in_passes(encoder, config, list(distinct.values()))[[rows[key] for key in keys]]
 
 
 def _encode_in_passes(encoder: PreTrainedModel, config: MultiInstanceConfig, texts: list[Tensor]) -> Tensor:

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -159,6 +160,9 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         settings = {key: value for key, value in kwargs.items() if key in ours}
         others = {key: value for key, value in kwargs.items() if key not in ours}
         encoder = load_encoder(name, **{"dtype": torch.float32, **others})
+        # A local path is nobody else's business, and the config may be published.
+        encoder.config.name_or_path = "" if Path(name).exists() else name
+        settings.setdefault("base_encoder", encoder.config.name_or_path or None)
         # A new config resets its parts' choice of attention, and with none the mask is dropped.
         attention = {"encoder_config": encoder.config._attn_implementation}
         model = cls(MultiInstanceConfig(encoder.config, attn_implementation=attention, **settings), encoder)

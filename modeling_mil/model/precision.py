@@ -7,6 +7,12 @@ from .errors import ModelError
 PRECISIONS = ("auto", "fp32", "bf16")
 
 
+def has_accelerator() -> bool:
+    """Apple's MPS is untried, so it counts as none and the CPU is used."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    return accelerator is not None and accelerator.type != "mps"
+
+
 def choose_precision(device: torch.device, asked: str = "auto") -> str:
     """bf16 where the hardware computes in it, else fp32. Emulated, it is far slower than fp32."""
     if asked not in PRECISIONS:

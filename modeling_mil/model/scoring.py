@@ -20,14 +20,18 @@ def score_bags(
     """Yield a prediction record per bag, in order. A bag with no id gets its place, from "0"."""
     if isinstance(bags, str | Mapping):
         raise ModelError("Give a list of bags, even for one: predict([['first text', 'second text']]).")
-    if batch_size < 1:
-        raise ModelError(f"batch_size must be at least 1, not {batch_size}.")
+    check_batch_size(batch_size)
     if model.processor is None:
         raise ModelError("This model has no processor. Set model.processor = MultiInstanceProcessor(...).")
     bf16 = choose_precision(model.device, precision) == "bf16"
     records = (_as_record(bag, place) for place, bag in enumerate(bags))
     while batch := list(islice(records, batch_size)):
         yield from _score_batch(model, batch, bf16)
+
+
+def check_batch_size(batch_size: int) -> None:
+    if batch_size < 1:
+        raise ModelError(f"batch_size must be at least 1, not {batch_size}.")
 
 
 def _as_record(bag: BagInput, place: int) -> dict[str, Any]:

@@ -1,20 +1,17 @@
 """`TrainingArguments` with defaults that suit bags."""
 
 import os
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import torch
 from transformers import TrainingArguments
 
+from ..data.options import option
 from ..errors import InputError
-from ..model.precision import choose_precision
+from ..model.precision import choose_precision, has_accelerator
 
 INSTANCE_LABEL_USES = ("none", "thresholds", "train")
-
-
-def option(default: Any, help: str, **metadata: Any) -> Any:
-    return field(default=default, metadata={"help": help, **metadata})
+SWITCH = {"nargs": "?", "const": True}  # a flag that may stand alone, though its default is None
 
 
 @dataclass
@@ -34,7 +31,7 @@ class MultiInstanceTrainingArguments(TrainingArguments):
     num_train_epochs: float = option(-1, "Default: enough for 500 steps, from 1 to 10.")
     warmup_steps: float = option(0.1, "A number of steps, or below 1 a share of them.")
     per_device_eval_batch_size: int = option(32, "Bags per device in evaluation.")
-    bf16: bool | None = option(None, "Default: on where the hardware has it.")  # type: ignore[assignment]
+    bf16: bool | None = option(None, "Default: on where the hardware has it.", **SWITCH)  # type: ignore[assignment]
     eval_strategy: str = option("epoch", "When to validate.", choices=["no", "steps", "epoch"])
     save_strategy: str | None = option(  # type: ignore[assignment]
         None, "Default: as --eval_strategy.", choices=["no", "steps", "epoch", "best"]
@@ -42,7 +39,7 @@ class MultiInstanceTrainingArguments(TrainingArguments):
     save_steps: float = option(200, "Also save this often within an epoch.")
     save_total_limit: int | None = option(2, "Checkpoints to keep. The best one is always among them.")
     load_best_model_at_end: bool | None = option(  # type: ignore[assignment]
-        None, "Default: on when there are validations and checkpoints."
+        None, "Default: on when there are validations and checkpoints.", **SWITCH
     )
     metric_for_best_model: str | None = option("bag_f1", "The validation metric that picks the best.")
     logging_steps: float = option(50, "Log this often.")
@@ -50,11 +47,9 @@ class MultiInstanceTrainingArguments(TrainingArguments):
 
     def __post_init__(self) -> None:
         self._check()
-        accelerator = torch.accelerator.current_accelerator(check_available=True)
-        # Apple's MPS is untried, so it falls back to the CPU.
-        self.use_cpu = self.use_cpu or accelerator is None or accelerator.type == "mps"
+        self.use_cpu: bool = self.use_cpu or not has_accelerator()
         if self.bf16 is None:
-            device = torch.device("cpu") if self.use_cpu or accelerator is None else accelerator
+            device = (not self.use_cpu and torch.accelerator.current_accelerator()) or torch.device("cpu")
             launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no") != "no"
             self.bf16 = not (self.fp16 or launched) and choose_precision(device) == "bf16"
         if self.save_strategy is None:
@@ -65,7 +60,10 @@ class MultiInstanceTrainingArguments(TrainingArguments):
             self.save_steps = self.eval_steps
         self.remove_unused_columns = False  # the collator reads `texts`
         self.label_names = ["labels", "instance_labels"]
+        self.hub_strategy = "end"  # the others upload pickles
         super().__post_init__()
+        if self.accelerator_config.dispatch_batches is None:
+            self.accelerator_config.dispatch_batches = False  # it can't join batches of unlike widths
 
     @property
     def n_gpu(self) -> int:
@@ -78,5 +76,12 @@ class MultiInstanceTrainingArguments(TrainingArguments):
         targets = [t for t in (self.target_precision, self.target_recall) if t is not None]
         if len(targets) > 1 or not all(0 < target <= 1 for target in targets):
             raise InputError("Give either --target_precision or --target_recall, above 0 and up to 1.")
+        if self.train_sampling_strategy not in ("random", "sequential"):
+            raise InputError("Batches need no grouping by length here. Leave out --train_sampling_strategy.")
+        if self.label_smoothing_factor or self.batch_eval_metrics or self.fsdp or self.deepspeed:
+            raise InputError(
+                "--label_smoothing_factor, --batch_eval_metrics, --fsdp and --deepspeed don't work with "
+                "bags. Leave them out."
+            )
         if min(self.per_device_train_batch_size, self.per_device_eval_batch_size) < 1:
             raise InputError("A batch size must be at least 1.")

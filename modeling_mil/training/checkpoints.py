@@ -6,6 +6,7 @@ from typing import Any
 
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
+from ..atomic import check_writable
 from ..errors import InputError
 
 STATE_FILE = "trainer_state.json"
@@ -54,3 +55,19 @@ def checkpoint_to_resume(asked: str | bool, output_dir: Path) -> Path:
         f"There is no whole checkpoint in {folder}. Give the run's output folder, or leave out "
         "--resume_from_checkpoint to start anew."
     )
+
+
+def check_output_dir(output_dir: Path, resume: str | bool | None) -> None:
+    """Refuse to train over a model, or over checkpoints, that this run does not go on from."""
+    if resume and checkpoint_to_resume(resume, output_dir).resolve().parent == output_dir.resolve():
+        return
+    if (
+        any(output_dir.glob("config.json"))
+        or any(output_dir.glob("*.safetensors"))
+        or last_checkpoint(output_dir)
+    ):
+        raise InputError(
+            f"{output_dir} already holds a model or a checkpoint. Give another --output_dir, or go on "
+            f"with --resume_from_checkpoint {output_dir}"
+        )
+    check_writable(output_dir)

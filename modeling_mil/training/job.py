@@ -1,33 +1,119 @@
 """A whole training run: data, model, Trainer, and a finished model folder."""
 
+import json
 from pathlib import Path
+from typing import Any
 
-import datasets
 from transformers import set_seed
 
-from ..hub.dataset_folder import build_dataset
+from ..data.options import ReadOptions
+from ..errors import InputError
+from ..hub.loading import import_fusion_file, load_model
+from ..model.configuration import DEFAULT_FUSION
+from ..model.fusion import head_class
 from ..model.modeling import BertForMultiInstanceClassification
+from ..model.precision import device_name
+from ..model.unpadded import has_unpadded_path
+from ..notes import note
 from .arguments import MultiInstanceTrainingArguments
-from .job_arguments import DataArguments, ModelArguments
+from .checkpoints import check_output_dir, last_checkpoint
+from .job_arguments import BASE_ENCODER, SMALL_ENCODER, DataArguments, ModelArguments
+from .job_data import Splits, has_instance_labels, load_splits
 from .trainer import MultiInstanceTrainer
 
 
 def run_training(
-    model_args: ModelArguments, data_args: DataArguments, args: MultiInstanceTrainingArguments
-) -> None:
-    if not Path("olid_bags").exists():
-        build_dataset("olid_bags", Path("olid_bags"))
-    bags = datasets.load_dataset("olid_bags")
+    model_args: ModelArguments,
+    data_args: DataArguments,
+    options: ReadOptions,
+    args: MultiInstanceTrainingArguments,
+) -> dict[str, dict[str, float]]:
+    """Train into `args.output_dir`, and give the metrics by split."""
+    output_dir = Path(str(args.output_dir))
+    check_output_dir(output_dir, args.resume_from_checkpoint)
+    import_fusion_file(model_args.fusion_file)
+    head = head_class(model_args.fusion or DEFAULT_FUSION)
+    if data_args.streaming and args.max_steps <= 0:
+        raise InputError("A stream has no known length. Give --max_steps with --streaming.")
+
+    with args.main_process_first(desc="building the dataset"):
+        splits = load_splits(data_args, options, with_test=args.do_predict)
+    uses_instance_labels = head.needs_instance_labels or args.instance_labels == "train"
+    if uses_instance_labels and not data_args.streaming and not has_instance_labels(splits.train):
+        raise InputError(
+            "This run trains on message labels, and the training data has none of both classes. Add "
+            "`instance_labels`, or leave out `--fusion supervised` and `--instance_labels train`."
+        )
+
     set_seed(args.seed)
-    settings = {key: value for key, value in vars(model_args).items() if value is not None}
-    model = BertForMultiInstanceClassification.from_pretrained(settings.pop("model_name_or_path"), **settings)
+    label_free = args.instance_labels == "none" or not has_instance_labels(splits.validation)
+    model = _new_model(model_args, head.label_free_settings if label_free else {}, args.use_cpu)
     trainer = MultiInstanceTrainer(
         model,
         args,
-        train_dataset=bags["train"].remove_columns("instance_labels"),
-        eval_dataset=bags["validation"],
+        train_dataset=splits.train,
+        eval_dataset=splits.validation,
+        dataset_name=splits.dataset_name,
     )
-    output = trainer.train(args.resume_from_checkpoint)
-    trainer.save_model()
+    setup = _setup(model, args)
+    note("Training with " + "; ".join(f"{key}: {value}" for key, value in setup.items()) + ".")
+    try:
+        output = trainer.train(args.resume_from_checkpoint)
+    except KeyboardInterrupt:
+        _say_how_to_go_on(output_dir)
+        raise
+    _finish(trainer, splits, output.metrics | setup)
+    return trainer.results
+
+
+def _new_model(
+    model_args: ModelArguments, preferred: dict[str, Any], use_cpu: bool
+) -> BertForMultiInstanceClassification:
+    settings = {key: value for key, value in vars(model_args).items() if value is not None}
+    settings.pop("fusion_file", None)
+    name = settings.pop("model_name_or_path", SMALL_ENCODER if use_cpu else BASE_ENCODER)
+    if fusion_settings := preferred | _as_dict(settings.pop("fusion_settings", {})):
+        settings["fusion_settings"] = fusion_settings
+        note(f"The head's settings: {json.dumps(fusion_settings)}.")
+    return load_model(name, **settings)
+
+
+def _as_dict(settings: dict[str, Any] | str) -> dict[str, Any]:
+    try:
+        parsed = json.loads(settings) if isinstance(settings, str) else settings
+    except json.JSONDecodeError:
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise InputError(f"""--fusion_settings must be a JSON object like '{{"lam": 0.9}}', not {settings}""")
+    return parsed
+
+
+def _setup(model: BertForMultiInstanceClassification, args: MultiInstanceTrainingArguments) -> dict[str, Any]:
+    return {
+        "fusion": model.config.fusion,
+        "path": "unpadded" if model.config.unpadded and has_unpadded_path(model.encoder) else "padded",
+        "precision": "fp32" if args.mixed_precision == "no" else args.mixed_precision,
+        "hardware": device_name(args.device),
+        "processes": args.world_size,
+    }
+
+
+def _say_how_to_go_on(output_dir: Path) -> None:
+    if checkpoint := last_checkpoint(output_dir):
+        note(f"\nStopped. To go on from {checkpoint.name}, add: --resume_from_checkpoint {output_dir}")
+    else:
+        note("\nStopped before the first checkpoint. Run the same command to start again.")
+
+
+def _finish(trainer: MultiInstanceTrainer, splits: Splits, record: dict[str, Any]) -> None:
+    if splits.test:
+        metrics = trainer.evaluate(splits.test, metric_key_prefix="test")  # type: ignore[arg-type]
+        trainer.results["test"] = {key.removeprefix("test_"): value for key, value in metrics.items()}
     trainer.save_state()
-    trainer.save_metrics("train", output.metrics | trainer.validation_metrics, combined=False)
+    trainer.save_metrics("train", record | trainer.results, combined=False)
+    trainer.save_model()
+    config = trainer.model.config
+    note(
+        f"Saved {trainer.args.output_dir}. It flags conversations from {config.bag_threshold:.3g} and "
+        f"messages from {config.instance_threshold:.3g}: {config.threshold_source}."
+    )

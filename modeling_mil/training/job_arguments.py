@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from ..data.options import option
 from ..model.configuration import POOLINGS
-from .arguments import option
+from .arguments import SWITCH
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 BASE_ENCODER = "google-bert/bert-base-uncased"
@@ -17,13 +18,15 @@ class ModelArguments:
         None, "An encoder, or a trained model to go on from. Default: MiniLM on a CPU, BERT-base on a GPU."
     )
     fusion: str | None = option(None, "The head. Default: score_noisy_or.")
-    fusion_settings: dict | str | None = option(None, """The head's settings, as JSON: '{"lam": 0.9}'.""")
+    fusion_settings: str | None = option(None, """The head's settings, as JSON: '{"lam": 0.9}'.""")
     fusion_file: str | None = option(None, "A Python file that registers a head of your own.")
     pooling: str | None = option(None, "Tokens to one vector. Default: first.", choices=POOLINGS)
     window: int | None = option(None, "Longer texts are read in windows of this many tokens.")
     tokens_per_pass: int | None = option(None, "Lower it to save memory. Default: 4096.")
-    unpadded: bool | None = option(None, "False takes the padded reference path.")
-    consistent_flags: bool | None = option(None, "False flags the two levels apart, as the paper does.")
+    unpadded: bool | None = option(None, "False takes the padded reference path.", **SWITCH)
+    consistent_flags: bool | None = option(
+        None, "False flags the two levels apart, as the paper does.", **SWITCH
+    )
 
 
 @dataclass

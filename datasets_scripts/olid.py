@@ -1,0 +1,37 @@
+"""OLID (Zampieri et al. 2019), with each tweet as a bag of one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import datasets
+
+from .bag_records import Message, bag_features, bag_record
+from .olid_tweets import PROVENANCE, read_olid
+from .sources import SourceError  # noqa: F401  (a loading script gets only the files that it imports itself)
+
+DESCRIPTION = f"""\
+OLID's tweets, each a bag of one, labelled offensive or not (sub-task A). The splits are those of
+OLID-bags with the same seed.
+
+{PROVENANCE}"""
+
+
+@dataclass
+class OlidConfig(datasets.BuilderConfig):
+    seed: int = 0
+
+
+class Olid(datasets.GeneratorBasedBuilder):
+    VERSION = datasets.Version("1.0.0")
+    BUILDER_CONFIG_CLASS = OlidConfig
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(description=DESCRIPTION, features=bag_features())
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        splits = read_olid(self.config.data_dir, self.config.seed)
+        return [datasets.SplitGenerator(name, gen_kwargs={"tweets": tuple(splits[name])}) for name in splits]
+
+    def _generate_examples(self, tweets: tuple[Message, ...]) -> Iterator[tuple[int, Any]]:
+        yield from enumerate(bag_record(tweet.id, [tweet]) for tweet in tweets)

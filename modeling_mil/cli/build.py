@@ -1,0 +1,92 @@
+"""Build a research dataset, as a folder that `load_dataset` reads."""
+
+import json
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from datasets_scripts import minor, toxichat
+
+from ..errors import InputError
+from ..hub.dataset_folder import BUILDERS, build_dataset, check_replaceable
+from ..hub.loading import load_model
+from ..inference.file_scoring import Scorer
+from ..notes import note
+from ..training.checkpoints import last_checkpoint
+from .parser import Parser
+from .train import train
+
+# The flags that only some builders take.
+OWN_FLAGS = {
+    "draw": ["olid_bags"],
+    "annotator": ["minor", "toxichat"],
+    "threads_file": ["minor"],
+    "test_labels_file": ["minor"],
+}
+ANNOTATOR = Path("runs/annotator")
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("build", __doc__)
+    parser.add_argument("name", choices=list(BUILDERS))
+    parser.add_flag("data_dir", help="Raw files. Then $MIL_DATA_DIR, the cache and a download are tried.")
+    parser.add_flag("output_dir", help="Default: the dataset's name.")
+    parser.add_flag("seed", type=int, default=0, help="Of the splits and the bags.")
+    parser.add_flag("draw", type=int, help="olid_bags: cluster and bag the test tweets anew.")
+    parser.add_flag("annotator", help="minor, toxichat: the model that labels. minor trains one if need be.")
+    parser.add_flag("threads_file", help="minor: your own threads, as JSON Lines.")
+    parser.add_flag("test_labels_file", help="minor: people's labels for the test split, as JSON Lines.")
+    [args] = parser.parse(argv)
+    for flag, names in OWN_FLAGS.items():
+        if getattr(args, flag) is not None and args.name not in names:
+            raise InputError(f"--{flag} is for {' and '.join(names)} only. Leave it out.")
+    folder = Path(args.output_dir or args.name)
+    check_replaceable(folder)
+
+    if args.name == "minor":
+        _build_minor(args, folder)
+    elif args.name == "toxichat" and args.annotator:
+        bags = [
+            bag for split in ("train", "validation") for bag in toxichat.read_threads(split, args.data_dir)
+        ]
+        _build_annotated("toxichat", folder, bags, args.annotator, data_dir=args.data_dir)
+    else:
+        numbers = {"olid_bags": {"seed": args.seed, "draw": args.draw or 0}, "olid": {"seed": args.seed}}
+        build_dataset(args.name, folder, data_dir=args.data_dir, **numbers.get(args.name, {}))
+
+
+def _build_minor(args: Namespace, folder: Path) -> None:
+    settings = {key: getattr(args, key) for key in ("data_dir", "threads_file", "test_labels_file", "seed")}
+    bags = [bag for split in minor.split_threads(**settings).values() for bag in split]
+    _build_annotated("minor", folder, bags, args.annotator or _annotator(args.data_dir), **settings)
+
+
+def _annotator(data_dir: str | None) -> str:
+    if (ANNOTATOR / "config.json").exists():
+        note(f"Using the annotator in {ANNOTATOR}.")
+    else:
+        note(f"Training an annotator on OLID's tweets, into {ANNOTATOR}.")
+        train(
+            {
+                "dataset_name": "olid",
+                "data_dir": data_dir,
+                "fusion": "supervised",
+                "per_device_train_batch_size": 32,
+                "output_dir": str(ANNOTATOR),
+                "resume_from_checkpoint": str(ANNOTATOR) if last_checkpoint(ANNOTATOR) else None,
+            }
+        )
+    return str(ANNOTATOR)
+
+
+def _build_annotated(name: str, folder: Path, bags: list[Any], annotator: str, **settings: Any) -> None:
+    model = load_model(annotator, trained=True, consistent_flags=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        labels_file = Path(scratch, "labels.jsonl")
+        with labels_file.open("w", encoding="utf-8") as file:
+            for prediction in Scorer(model).predictions(bags):
+                labels = [int(instance["flagged"]) for instance in prediction["instances"]]
+                print(json.dumps({"id": prediction["id"], "instance_labels": labels}), file=file)
+        provenance = {"annotator": {"encoder": model.config.base_encoder, "fusion": model.config.fusion}}
+        build_dataset(name, folder, provenance, labels_file=str(labels_file), **settings)

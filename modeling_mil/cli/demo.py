@@ -1,0 +1,47 @@
+"""Train MiniLM on the bundled toy sample from conversation labels, and mark unseen conversations."""
+
+from pathlib import Path
+
+from ..data.reading import read_bags
+from ..evaluation.metrics import Outcomes, compute_metrics
+from ..hub.loading import load_model
+from ..notes import note
+from ..training.checkpoints import last_checkpoint
+from ..training.job_arguments import SMALL_ENCODER
+from .parser import Parser
+from .train import train
+
+SAMPLE = Path(__file__).parents[1] / "sample"
+SHOWN = 6
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("demo", __doc__)
+    parser.add_flag("output_dir", default="runs/demo", help="Where the model goes.")
+    parser.add_flag("model_name_or_path", default=SMALL_ENCODER, help="The encoder.")
+    [args] = parser.parse(argv)
+    folder = Path(args.output_dir)
+    if (folder / "config.json").exists():
+        note(f"Using the model that is in {folder}. Delete the folder to train again.")
+    else:
+        settings = {
+            "train_file": str(SAMPLE / "train.jsonl"),
+            "validation_file": str(SAMPLE / "validation.jsonl"),
+            "instance_labels": "none",
+            "num_train_epochs": 5,
+            "metric_for_best_model": "loss",  # F1 on so few bags ties
+            "resume_from_checkpoint": str(folder) if last_checkpoint(folder) else None,
+        }
+        train(settings | vars(args))
+
+    bags = read_bags(SAMPLE / "test.jsonl")
+    predictions = load_model(str(folder), trained=True).predict(bags)
+    for prediction in predictions[:SHOWN]:
+        print(f"\n{prediction['id']}: {'FLAGGED' if prediction['flagged'] else 'clear'}")
+        for message in prediction["instances"]:
+            print(f"  {'>>' if message['flagged'] else '  '} {message['score']:.2f}  {message['text']}")
+    metrics = compute_metrics(Outcomes.of(zip(predictions, bags, strict=True)))
+    print(
+        f"\nOn {len(bags)} unseen toy conversations: bag F1 {metrics['bag_f1']:.3f}, instance F1 "
+        f"{metrics['instance_f1']:.3f}.\nThe model saw no message label. It is in {folder}."
+    )

@@ -1,0 +1,50 @@
+"""Measure a model on labelled conversations, at the thresholds that it was saved with."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ..atomic import staged
+from ..data.options import ReadOptions
+from ..data.reading import read_labelled
+from ..errors import InputError
+from ..evaluation.metrics import Outcomes, compute_metrics
+from ..hub.dataset_folder import built_metadata, open_dataset
+from ..notes import note
+from .parser import Parser
+from .scoring_arguments import ScoringArguments
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("evaluate", __doc__, ScoringArguments, ReadOptions)
+    parser.add_argument("data", help="A file, a folder, or a dataset's name.")
+    parser.add_flag("split", default="test", help="Of a dataset.")
+    parser.add_flag("data_dir", help="Raw files, for a built-in dataset that has to be built.")
+    scoring, options, args = parser.parse(argv)
+    output = scoring.output_path([".json"], args.data)
+    scorer = scoring.scorer()
+    with scorer.processes.main_process_first():
+        [bags] = read_labelled([_source(args.data, args.split, args.data_dir)], options)
+    unlabelled = sum(bag.get("label") is None for bag in bags)
+    if unlabelled == len(bags) and not any(bag.get("instance_labels") for bag in bags):
+        raise InputError(f"{args.data} has no labels. Give --label_column, --labels_file or --positive_ids.")
+    if unlabelled:
+        note(f"{unlabelled} of {len(bags)} conversations have no label, and count in no bag metric.")
+
+    metrics = compute_metrics(Outcomes.of(zip(scorer.predictions(bags), bags, strict=True)))
+    if scorer.processes.is_main_process:
+        report = json.dumps(metrics | {"bags": len(bags)}, indent=2)
+        print(report)
+        if output:
+            with staged(output) as draft:
+                draft.write_text(report + "\n", encoding="utf-8")
+
+
+def _source(name: str, split: str, data_dir: str | None) -> Any:
+    path = Path(name)
+    if (name == "-" or path.suffix or path.exists()) and not built_metadata(path):
+        return name
+    splits = open_dataset(name, data_dir)
+    if split not in splits:
+        raise InputError(f"{name} has no split {split!r}. Give --split one of: {', '.join(splits)}.")
+    return splits[split]

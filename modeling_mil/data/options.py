@@ -1,0 +1,39 @@
+"""How to read a user's file. Each option is a flag of `mil train`, `predict` and `evaluate`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+FORMATS = ("csv", "tsv", "txt", "xlsx", "json", "jsonl", "parquet")
+
+
+def option(default: Any, help: str, **metadata: Any) -> Any:
+    return field(default=default, metadata={"help": help, **metadata})
+
+
+@dataclass
+class ReadOptions:
+    """A column that is not named is found by its usual names. The name `none` leaves it out."""
+
+    bag_column: str | None = option(None, "The conversation's id. `none` puts each row on its own.")
+    text_column: str | None = option(None, "The text, or a list of texts. JSON takes dotted paths.")
+    label_column: str | None = option(None, "The conversation's label.")
+    instance_label_column: str | None = option(None, "The message's label.")
+    instance_id_column: str | None = option(None, "The message's id.")
+    author_column: str | None = option(None, "The message's author.")
+    time_column: str | None = option(None, "The message's time.")
+
+    positive_label: str | None = option(None, "The label word that means offensive. Others mean clear.")
+    labels_file: str | None = option(None, "A table of conversation ids and labels.")
+    positive_ids: str | None = option(None, "A list of offensive conversations' ids. Others are clear.")
+    allow_unmatched_ids: bool = option(False, "Go on although many listed ids match no conversation.")
+
+    file_per_bag: bool = option(False, "Each file is one conversation.")
+    split_sentences: bool = option(False, "Each row is a document, and its sentences are the messages.")
+    exclude_text: list[str] | None = option(
+        None, "Leave out messages that hold one of these.", action="extend"
+    )
+    exclude_author: list[str] | None = option(None, "Leave out these authors' messages.", action="extend")
+
+    input_format: str | None = option(None, "Default: by the file's name or content.", choices=FORMATS)
+    encoding: str | None = option(None, "Default: by the byte order mark, else UTF-8, else cp1252.")
+    sheet: str | None = option(None, "The sheet of a workbook that has several.")

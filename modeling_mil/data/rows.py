@@ -1,0 +1,152 @@
+"""Flat records to rows: a bag's id and label, with one or more of its messages."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ..errors import InputError, require_extra
+from ..notes import note
+from . import limits
+from .columns import Columns, choose_columns
+from .labels import parse_label
+from .options import ReadOptions
+from .records import Record
+
+# A column's role, and the list that it fills in the bag's record.
+CARRIED = {"instance_id": "instance_ids", "author": "instance_authors", "time": "instance_times"}
+OFFSETS = ("instance_starts", "instance_ends")
+
+
+class Row(NamedTuple):
+    where: str
+    bag_id: str | None
+    whole: bool  # it is all of its bag
+    label: int | None
+    lists: dict[str, list[Any]]  # `texts`, and what goes with each text
+
+
+class RowReader:
+    """Chooses columns from the records' keys, and again when a record brings a new key."""
+
+    def __init__(self, options: ReadOptions, labels: bool) -> None:
+        self.options, self.labels = options, labels
+        self._said: set[str] = set()
+        if not labels or options.labels_file or options.positive_ids:
+            self.options = replace(options, label_column="none")
+
+    def rows(self, records: Iterable[Record], name: str, file_bag: str | None) -> Iterator[Row]:
+        """`file_bag` is the id to use if these records turn out to be the messages of one bag."""
+        is_list: dict[str, bool] = {}
+        columns: Columns | None = None
+        for where, record in records:
+            seen = {key: isinstance(value, list) for key, value in record.items() if value is not None}
+            if columns is None or not seen.keys() <= is_list.keys():
+                is_list = seen | is_list
+                kinds = dict.fromkeys(record, False) | is_list
+                chosen = choose_columns(kinds, self.options, where, self.labels)
+                if columns is None:
+                    self._check_shape(chosen, list(record), name, file_bag)
+                elif chosen.text != columns.text or (chosen.bag != columns.bag and not chosen.listed):
+                    raise InputError(f"{where}: its keys differ from the rows above. Give all the same keys.")
+                columns = chosen
+                self._say(f"Columns of {name}: ", f"{columns}.")
+            yield self._row(record, columns, where, file_bag)
+
+    def _say(self, prefix: str, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            note(prefix + message)
+
+    def _check_shape(self, columns: Columns, names: list[str], name: str, file_bag: str | None) -> None:
+        options = self.options
+        if columns.listed and options.split_sentences:
+            raise InputError(f"{name} holds lists of texts already. Leave out --split_sentences.")
+        if columns.bag or columns.listed or options.split_sentences or options.bag_column:
+            return
+        if file_bag is not None:
+            self._say("", "With no conversation id, each file is one conversation.")
+        elif unused := [key for key in columns.unused(names) if key.lower() != "label"]:
+            raise InputError(
+                f"{name}: which of {unused} is the conversation's id? Name it with --bag_column. Or pass "
+                "--bag_column none for single messages, or --split_sentences for documents."
+            )
+        else:
+            self._say("", "With no conversation id, each row is a conversation of its own.")
+
+    def _row(self, record: dict[str, Any], columns: Columns, where: str, file_bag: str | None) -> Row:
+        lists = self._lists(record, columns, where)
+        label = parse_label(record.get(columns.label or ""), self.options.positive_label, where)
+        bag_id = _as_text(record.get(columns.bag or ""))
+        if self.options.split_sentences:
+            return Row(where, bag_id, True, label, _sentences(lists))
+        if columns.listed:
+            return Row(where, file_bag if columns.bag is None else bag_id, True, label, lists)
+        if self.options.file_per_bag or not (columns.bag or self.options.bag_column or file_bag is None):
+            return Row(where, file_bag, False, label, lists)
+        if columns.bag is None:
+            return Row(where, lists.get("instance_ids", [None])[0], True, label, lists)
+        if bag_id is None or not bag_id.strip():
+            raise InputError(f"{where}: {columns.bag!r} is empty. Fill it in, or remove the row.")
+        return Row(where, bag_id, False, label, lists)
+
+    def _lists(self, record: dict[str, Any], columns: Columns, where: str) -> dict[str, list[Any]]:
+        if columns.text not in record:
+            raise InputError(f"{where}: {columns.text!r} is missing or empty. Give it a text, or remove it.")
+        texts = record[columns.text] if columns.listed else [record[columns.text]]
+        if not isinstance(texts, list) or (columns.text == "texts" and not columns.listed):
+            raise InputError(f'{where}: {columns.text!r} must be a list, like ["first text", "second text"].')
+        if not texts:
+            raise InputError(f"{where}: the bag is empty. Give it at least one text, or remove it.")
+
+        def values(column: str) -> list[Any]:
+            value = record.get(column)
+            if not isinstance(value, list):
+                return [value] * len(texts)
+            if len(value) != len(texts):
+                raise InputError(
+                    f"{where}: {len(texts)} texts but {len(value)} in {column!r}. Give one each."
+                )
+            return value
+
+        lists: dict[str, list[Any]] = {"texts": [_message(text, where) for text in texts]}
+        if columns.instance_label:
+            # Our own `instance_labels` are always 0 and 1.
+            word = None if columns.instance_label == "instance_labels" else self.options.positive_label
+            lists["instance_labels"] = [parse_label(v, word, where) for v in values(columns.instance_label)]
+        for role, key in CARRIED.items():
+            if column := getattr(columns, role):
+                lists[key] = [_as_text(value) for value in values(column)]
+        return lists | {key: [int(n) for n in values(key)] for key in OFFSETS if record.get(key)}
+
+
+def _message(value: Any, where: str) -> str:
+    if isinstance(value, list | dict):
+        raise InputError(f"{where}: a message is a {type(value).__name__}, not a text. Set --text_column.")
+    text = _as_text(value) or ""
+    if len(text) > limits.MESSAGE_CHARACTERS:
+        raise InputError(f"{where}: a text of over {limits.MESSAGE_CHARACTERS:,} characters. Split it up.")
+    return text
+
+
+def _as_text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "backslashreplace")
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))  # pandas turns whole numbers into floats beside a gap
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _sentences(document: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    punkt = require_extra("nltk.tokenize.punkt", "sentences")
+    # Punkt's trained models are a download. Untrained, it only has to be told the abbreviations.
+    parameters = punkt.PunktParameters()
+    parameters.abbrev_types = {"mr", "mrs", "ms", "dr", "prof", "st", "vs", "e.g", "i.e", "u.s", "a.m", "p.m"}
+    text = document["texts"][0]
+    spans = list(punkt.PunktSentenceTokenizer(parameters).span_tokenize(text)) or [(0, len(text))]
+    starts, ends = map(list, zip(*spans, strict=True))
+    shared = {
+        key: document[key] * len(spans) for key in ("instance_authors", "instance_times") if key in document
+    }
+    return {"texts": [text[a:b] for a, b in spans], "instance_starts": starts, "instance_ends": ends} | shared

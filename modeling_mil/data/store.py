@@ -1,0 +1,85 @@
+"""Grouping rows into bags on disk, so that memory does not grow with the file."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from ..errors import InputError
+from . import limits
+from .rows import Row
+
+
+class BagStore:
+    """Bags in the order of their first rows. Every row is checked before the first bag is given."""
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self._digest = hashlib.sha256()
+        self._db = sqlite3.connect("")  # a temporary file, gone when the connection closes
+        self._db.execute("CREATE TABLE rows (bag, id, label, size, place, lists)")
+        self._db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?)", self._stored(rows))
+        self._db.executescript(
+            """
+            CREATE INDEX by_bag ON rows (bag);
+            CREATE TABLE bags AS SELECT bag, MIN(rowid) AS first, SUM(size) AS size FROM rows GROUP BY bag;
+            CREATE INDEX by_first ON bags (first);
+            """
+        )
+        self._check()
+
+    def __len__(self) -> int:
+        return int(self._db.execute("SELECT COUNT(*) FROM bags").fetchone()[0])
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        rows = self._db.execute(
+            "SELECT first, id, label, lists FROM bags CROSS JOIN rows USING (bag) ORDER BY first, rows.rowid"
+        )
+        for place, (_, group) in enumerate(groupby(rows, itemgetter(0))):
+            _, ids, labels, parts = zip(*group, strict=True)
+            bag = {"id": str(place) if ids[0] is None else json.loads(ids[0])}
+            bag |= _joined([json.loads(part) for part in parts])
+            if known := [label for label in labels if label is not None]:
+                bag["label"] = known[0]
+            yield bag
+
+    @property
+    def fingerprint(self) -> str:
+        return self._digest.hexdigest()
+
+    def _stored(self, rows: Iterable[Row]) -> Iterator[tuple[Any, ...]]:
+        # JSON keeps what SQLite's text can't, such as half an emoji.
+        for number, row in enumerate(rows):
+            bag_id = None if row.bag_id is None else json.dumps(row.bag_id)
+            lists = json.dumps(row.lists)
+            self._digest.update(f"{bag_id}{lists}".encode())
+            yield (
+                number if row.whole else bag_id,
+                bag_id,
+                row.label,
+                len(row.lists["texts"]),
+                row.where,
+                lists,
+            )
+
+    def _check(self) -> None:
+        conflicts = "SELECT id FROM rows WHERE id NOT NULL GROUP BY id HAVING MIN(label) < MAX(label)"
+        if conflict := self._db.execute(conflicts).fetchone():
+            places = "SELECT place FROM rows WHERE id = ? AND label = ?"
+            offensive, clear = (self._db.execute(places, (conflict[0], n)).fetchone()[0] for n in (1, 0))
+            raise InputError(
+                f"The conversation {conflict[0]} is labelled offensive at {offensive}, and clear at {clear}. "
+                "Give it one label. If the column labels messages, name it with --instance_label_column."
+            )
+        too_large = "SELECT place FROM bags JOIN rows ON rows.rowid = first WHERE bags.size > ?"
+        if found := self._db.execute(too_large, (limits.BAG_MESSAGES,)).fetchone():
+            raise InputError(
+                f"{found[0]} starts a conversation of over {limits.BAG_MESSAGES:,} messages. Check --bag_column."
+            )
+
+
+def _joined(parts: list[dict[str, list[Any]]]) -> dict[str, Any]:
+    keys = dict.fromkeys(key for part in parts for key in part)
+    return {key: [v for part in parts for v in part.get(key) or [None] * len(part["texts"])] for key in keys}

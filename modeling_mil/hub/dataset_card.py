@@ -1,0 +1,61 @@
+"""A built dataset's card. Its metadata is what makes `load_dataset` find the splits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from datasets import Dataset, DatasetDict, DatasetInfo
+from huggingface_hub import DatasetCard, DatasetCardData
+
+FORMAT_VERSION = 1
+MARKER = "modeling_mil"  # the metadata key that only our folders have
+
+
+def dataset_card(
+    name: str, splits: DatasetDict, info: DatasetInfo, files: Mapping[str, str], settings: Mapping[str, Any]
+) -> DatasetCard:
+    metadata = DatasetCardData(
+        pretty_name=name,
+        language="en",
+        license=info.license or "unknown",
+        task_categories=["text-classification"],
+        tags=["multiple-instance-learning", "not-for-all-audiences"],
+        configs=[
+            {"config_name": "default", "data_files": [{"split": s, "path": p} for s, p in files.items()]}
+        ],
+        **{MARKER: {"format_version": FORMAT_VERSION, "builder": name, **settings}},
+    )
+    rows = "\n".join(_statistics(split, bags) for split, bags in splits.items())
+    return DatasetCard(
+        f"""---
+{metadata.to_yaml()}
+---
+
+# {name}
+
+**This dataset holds offensive text.**
+
+{info.description}
+## Statistics
+
+| split | bags | offensive bags | instances | offensive instances | witness rate |
+|---|---|---|---|---|---|
+{rows}
+
+The witness rate is the share of offensive instances within offensive bags.
+
+## Fields
+
+Each row is a bag: its `id`, its `texts`, its `label` (1 is offensive), and for each text an entry in
+`instance_labels` and `instance_ids`.
+"""
+    )
+
+
+def _statistics(split: str, bags: Dataset) -> str:
+    labels = list(bags["instance_labels"])
+    offensive = [bag for bag in labels if any(bag)]
+    instances, witnesses = sum(map(len, labels)), sum(map(sum, labels))
+    return (
+        f"| {split} | {len(labels):,} | {len(offensive) / len(labels):.1%} | {instances:,} | "
+        f"{witnesses / instances:.1%} | {witnesses / max(sum(map(len, offensive)), 1):.1%} |"
+    )

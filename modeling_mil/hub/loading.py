@@ -1,0 +1,46 @@
+"""Loading a model that a user named, with plain errors."""
+
+import importlib.util
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub.utils import httpx
+from safetensors import SafetensorError
+from transformers import PreTrainedConfig
+
+from ..errors import InputError
+from ..model.configuration import MultiInstanceConfig
+from ..model.errors import ModelError
+from ..model.modeling import BertForMultiInstanceClassification
+
+
+def load_model(name: str, trained: bool = False, **settings: Any) -> BertForMultiInstanceClassification:
+    """With `trained`, refuse a bare encoder, whose new head would give noise."""
+    try:
+        if (
+            trained
+            and PreTrainedConfig.get_config_dict(name)[0].get("model_type") != MultiInstanceConfig.model_type
+        ):
+            raise InputError(f"{name} is not a trained model. Give the --output_dir of `mil train`.")
+        return BertForMultiInstanceClassification.from_pretrained(name, **settings)
+    except (InputError, ModelError):
+        raise
+    except (OSError, ValueError, SafetensorError, json.JSONDecodeError, httpx.HTTPError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(
+            f"Could not load or download the model {name} ({reason}) Check the path or the Hub id, and the "
+            "connection. With no network, give a folder that holds the model."
+        ) from error
+
+
+def import_fusion_file(path: str | None) -> None:
+    """Run a user's file, so that it registers its heads."""
+    if path is None:
+        return
+    spec = importlib.util.spec_from_file_location(f"mil_fusion_{Path(path).stem}", path)
+    if spec is None or spec.loader is None or not Path(path).is_file():
+        raise InputError(f"There is no Python file {path}. Check --fusion_file.")
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)

@@ -1,0 +1,70 @@
+"""A trained model's card. It holds settings and figures, and never a training text."""
+
+from collections.abc import Mapping
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+
+from ..model.configuration import MultiInstanceConfig
+
+LIBRARIES = ("modeling-mil", "transformers", "torch", "accelerate", "datasets", "tokenizers")
+SHOWN = ("bag_f1", "bag_accuracy", "instance_f1", "instance_accuracy", "disagreement")
+
+
+def model_card(
+    config: MultiInstanceConfig,
+    location: str,
+    dataset: str | None = None,
+    metrics: Mapping[str, Mapping[str, float]] | None = None,
+) -> ModelCard:
+    """`location` is the folder or the repo that the example loads. `metrics` are by split."""
+    name = Path(location).name
+    encoder = config.base_encoder or "unknown"
+    results = [
+        EvalResult(
+            task_type="text-classification",
+            dataset_type=dataset or "private",
+            dataset_name=dataset or "private data",
+            dataset_split=split,
+            metric_type=metric,
+            metric_value=round(values[metric], 4),
+        )
+        for split, values in (metrics or {}).items()
+        for metric in SHOWN
+        if metric in values
+    ]
+    metadata = ModelCardData(
+        model_name=name,
+        language="en",
+        library_name="transformers",
+        tags=["modeling-mil", "multiple-instance-learning", "content-moderation"],
+        base_model=config.base_encoder,
+        datasets=[dataset] if dataset else None,
+        eval_results=results or None,
+    )
+    supervised = config.fusion == "supervised"
+    return ModelCard.from_template(
+        metadata,
+        template_str=Path(__file__).with_suffix(".md").read_text(encoding="utf-8"),
+        name=name,
+        location=Path(location).as_posix(),
+        config=config,
+        base_model=encoder,
+        data=f"`{dataset}`" if dataset else "private data",
+        supervision="message labels"
+        if supervised
+        else f"conversation labels {'and message labels' if config.instance_loss_weight else 'alone'}",
+        results=results,
+        versions=library_versions(),
+    )
+
+
+def library_versions() -> dict[str, str]:
+    versions = {}
+    for library in LIBRARIES:
+        try:
+            versions[library] = version(library)
+        except PackageNotFoundError:
+            versions[library] = "(not installed)"
+    return versions

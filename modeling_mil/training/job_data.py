@@ -1,0 +1,71 @@
+"""The bags of a training run, checked before any long work."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..data.holdout import hold_out
+from ..data.inspection import check_labels, summary, warnings
+from ..data.options import ReadOptions
+from ..data.reading import Bag, read_labelled
+from ..errors import InputError
+from ..hub.dataset_folder import open_dataset
+from ..notes import note
+from .job_arguments import DataArguments
+
+DEFAULT_DATASET = "olid_bags"
+RUN_NAMES = {"olid_bags": "olid", "olid": "olid_tweets", "-": "model", "": "model"}
+
+
+@dataclass
+class Splits:
+    train: Any  # a list of bags, or a stream
+    validation: list[Bag]
+    test: list[Bag] | None
+    dataset_name: str | None
+
+
+def default_output_dir(source: str | None) -> str:
+    name = Path(source or DEFAULT_DATASET).name.partition(".")[0]
+    return f"runs/{RUN_NAMES.get(name, name)}"
+
+
+def load_splits(data: DataArguments, options: ReadOptions, with_test: bool) -> Splits:
+    if data.train_file and (data.dataset_name or data.streaming):
+        raise InputError("--train_file goes with neither --dataset_name nor --streaming. Give one source.")
+    name = None if data.train_file else data.dataset_name or DEFAULT_DATASET
+    sources = dict(open_dataset(name, data.data_dir, data.streaming)) if name else {"train": data.train_file}
+    if data.validation_file:
+        sources["validation"] = data.validation_file
+    for split in ("train", *["validation"] * data.streaming, *["test"] * with_test):
+        if split not in sources:
+            raise InputError(f"This run needs a {split} split, and the data has only: {', '.join(sources)}.")
+
+    wanted = ["train"] * (not data.streaming) + ["validation"] + ["test"] * with_test
+    wanted = [split for split in wanted if split in sources]
+    bags = dict(zip(wanted, read_labelled([sources[split] for split in wanted], options), strict=True))
+    for split in bags:
+        source = sources[split]
+        check_labels(bags[split], source if isinstance(source, str) else f"The {split} split of {name}")
+    if "validation" not in bags:
+        bags["train"], bags["validation"] = hold_out(bags["train"], data.validation_share)
+    for split in bags:
+        note(f"{split.capitalize()}: {summary(bags[split])}.")
+
+    splits = Splits(bags.get("train"), bags["validation"], bags.get("test"), name and _public_name(name))
+    if data.streaming:
+        if options != ReadOptions():
+            raise InputError("A stream must hold bag records as they are. Leave out the reading flags.")
+        return replace(splits, train=sources["train"].shuffle(seed=0))
+    for warning in warnings(splits.train, splits.validation):
+        note(f"Warning: {warning}")
+    return splits
+
+
+def has_instance_labels(bags: list[Bag]) -> bool:
+    """Of both classes, which is what a loss or a threshold needs."""
+    return {0, 1} <= {label for bag in bags for label in bag.get("instance_labels") or []}
+
+
+def _public_name(name: str) -> str:
+    return Path(name).resolve().name if Path(name).exists() else name
