@@ -9,6 +9,7 @@ from datasets_scripts.sources import SourceError
 from ..errors import InputError
 from ..model.errors import ModelError
 
+USER_ERRORS = (InputError, ModelError, SourceError)
 COMMANDS = {
     "train": "train a model on labelled conversations",
     "predict": "score conversations, and flag their messages",
@@ -30,7 +31,7 @@ def main(argv: list[str] | None = None) -> int:
         return 2
     try:
         import_module(f".{command}", __name__).run(arguments)
-    except (InputError, ModelError, SourceError) as error:
+    except USER_ERRORS as error:
         print(f"mil {command}: error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

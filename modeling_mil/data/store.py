@@ -76,7 +76,8 @@ class BagStore:
         too_large = "SELECT place FROM bags JOIN rows ON rows.rowid = first WHERE bags.size > ?"
         if found := self._db.execute(too_large, (limits.BAG_MESSAGES,)).fetchone():
             raise InputError(
-                f"{found[0]} starts a conversation of over {limits.BAG_MESSAGES:,} messages. Check --bag_column."
+                f"{found[0]} starts a conversation of over {limits.BAG_MESSAGES:,} messages. "
+                "Check --bag_column."
             )
 
 

@@ -48,15 +48,18 @@ class Outcomes:
     def top_instance_scores(self) -> NDArray[np.float64]:
         return np.maximum.reduceat(self.instances.scores, self.starts)
 
+    def disagreements(self) -> NDArray[np.bool_]:
+        """Bags that are flagged with no flagged instance, or clear with one."""
+        return np.logical_or.reduceat(self.instances.flags, self.starts) != self.bags.flags
+
 
 def compute_metrics(outcomes: Outcomes) -> dict[str, float]:
     """Every metric that the labels allow. F1 is macro, and unknown labels are left out."""
-    any_flagged = np.logical_or.reduceat(outcomes.instances.flags, outcomes.starts)
     return {
         **_level_metrics("bag", outcomes.bags.labelled()),
         **_level_metrics("instance", outcomes.instances.labelled()),
         **_top_is_witness(outcomes),
-        "disagreement": float(np.mean(any_flagged != outcomes.bags.flags)),
+        "disagreement": float(outcomes.disagreements().mean()),
     }
 
 

@@ -19,7 +19,7 @@ from .errors import ModelError
 from .fusion import BiasedLinear, Logits, build_head, instance_loss
 from .fusion_hybrid import MutualAttention  # noqa: F401  (importing a head's file registers it)
 from .fusion_score import ScoreNoisyOr  # noqa: F401
-from .pretrained_encoder import load_encoder
+from .pretrained_encoder import load_encoder, load_tokenizer
 from .processing import BagInput, MultiInstanceProcessor
 from .scoring import BATCH_SIZE, score_bags
 
@@ -151,7 +151,8 @@ class BertForMultiInstanceClassification(PreTrainedModel):
                 )
         else:
             model, report = cls._from_encoder(name, kwargs), {}
-        model.processor = MultiInstanceProcessor.from_pretrained(name, trust_remote_code=False, **hub)
+        tokenizer = load_tokenizer(name, model.config.encoder_config, **hub)
+        model.processor = None if tokenizer is None else MultiInstanceProcessor(tokenizer)
         return (model, report) if wants_report else model
 
     @classmethod

@@ -1,8 +1,8 @@
-"""Loading a bare encoder, and making sure that its weights arrived."""
+"""Loading an encoder and its tokenizer, and making sure that they arrived."""
 
 from typing import Any
 
-from transformers import AutoModel, PreTrainedModel
+from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel
 from transformers.utils import logging
 
 from .errors import ModelError
@@ -25,3 +25,9 @@ def load_encoder(name: str, **hub_arguments: Any) -> PreTrainedModel:
             "weights don't match its config.json: download it again, or choose another encoder."
         )
     return encoder
+
+
+def load_tokenizer(name: str, encoder_config: PreTrainedConfig, **hub_arguments: Any) -> Any:
+    """None where the files are absent, for which transformers makes up one that knows no word."""
+    tokenizer = AutoTokenizer.from_pretrained(name, config=encoder_config, **hub_arguments)
+    return tokenizer if len(tokenizer) > len(tokenizer.all_special_tokens) else None

@@ -22,7 +22,9 @@ def score_bags(
         raise ModelError("Give a list of bags, even for one: predict([['first text', 'second text']]).")
     check_batch_size(batch_size)
     if model.processor is None:
-        raise ModelError("This model has no processor. Set model.processor = MultiInstanceProcessor(...).")
+        raise ModelError(
+            "This model has no tokenizer files. Restore them, or set model.processor = MultiInstanceProcessor(...)."
+        )
     bf16 = choose_precision(model.device, precision) == "bf16"
     records = (_as_record(bag, place) for place, bag in enumerate(bags))
     while batch := list(islice(records, batch_size)):

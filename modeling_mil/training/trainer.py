@@ -49,7 +49,9 @@ class MultiInstanceTrainer(Trainer):
             )
         model.processor = kwargs.pop("processing_class", None) or model.processor
         if model.processor is None:
-            raise InputError("The model has no processor. Give processing_class=MultiInstanceProcessor(...).")
+            raise InputError(
+                "The model has no tokenizer files. Restore them, or give processing_class=MultiInstanceProcessor(...)."
+            )
         _apply_instance_label_rule(model, args.instance_labels)
         kwargs.setdefault("data_collator", MultiInstanceCollator(model.processor))
         kwargs.setdefault("compute_metrics", self._metrics)

@@ -1,0 +1,51 @@
+"""Grid files to runs.
+
+A grid has a `recipe` name, the `settings` of `mil train` that its runs share, and `blocks`. In a
+block, a list gives one run for each value, and several lists are crossed.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from modeling_mil.errors import InputError
+from modeling_mil.model.configuration import DEFAULT_FUSION
+
+DEFAULTS = {"dataset_name": "olid_bags", "fusion": DEFAULT_FUSION, "seed": 42}
+
+
+@dataclass
+class Run:
+    recipe: str
+    settings: dict[str, Any]
+    transfer_to: list[str]  # other datasets whose test split it is scored on
+
+    @property
+    def method(self) -> str:
+        own = self.settings.get("fusion_settings", {})
+        return " ".join([self.settings["fusion"], *(f"{key}={value}" for key, value in sorted(own.items()))])
+
+    @property
+    def name(self) -> str:
+        parts = (self.recipe, self.settings["dataset_name"], self.method, f"seed{self.settings['seed']}")
+        return re.sub(r"[^\w.]+", "-", "-".join(parts))
+
+
+def read_grid(path: Path) -> list[Run]:
+    try:
+        grid = json.loads(path.read_bytes())
+        recipe, shared, blocks = grid["recipe"], grid.get("settings", {}), grid["blocks"]
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"{path} is not a grid with `recipe` and `blocks` ({error!r}).") from error
+    runs: dict[str, Run] = {}
+    for block in blocks:
+        transfer_to = block.pop("transfer_to", [])
+        choices = [value if isinstance(value, list) else [value] for value in block.values()]
+        for values in product(*choices):
+            run = Run(recipe, DEFAULTS | shared | dict(zip(block, values, strict=True)), transfer_to)
+            if runs.setdefault(run.name, run).settings != run.settings:
+                raise InputError(f"{path}: two unlike runs are called {run.name}. Give each a recipe.")
+    return list(runs.values())

@@ -1,0 +1,41 @@
+"""Fill the generated parts of docs/results.md from the result files."""
+
+import re
+from pathlib import Path
+
+from . import tables
+from .cells import gather, read_results
+from .lambda_plot import Curves, draw_curves, lambda_curves
+
+PLOT = "lambda.png"
+PART = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def filled_page(page: str, results_dir: Path) -> str:
+    results = read_results(results_dir)
+    cells = gather(results)
+    parts = {
+        "main": "\n\n".join(tables.main_table(cells, dataset) for dataset in tables.TITLES),
+        "ablation": tables.ablation_table(cells),
+        "transfer": tables.transfer_table(cells),
+        "lambda": _lambda_part(lambda_curves(cells)),
+        "claims": tables.claims_table(cells),
+        "runs": tables.runs_table(results),
+    }
+    return PART.sub(lambda part: f"{part[1]}{parts[part[2]]}\n{part[3]}", page)
+
+
+def write_report(page: Path, results_dir: Path) -> None:
+    page.write_text(filled_page(page.read_text(encoding="utf-8"), results_dir), encoding="utf-8")
+    if curves := lambda_curves(gather(read_results(results_dir))):
+        draw_curves(curves, page.with_name(PLOT))
+
+
+def _lambda_part(curves: Curves) -> str:
+    rows = [
+        [recipe, tables.TITLES.get(dataset, dataset), lam, cell.shown("bag_f1"), cell.shown("instance_f1")]
+        for (recipe, dataset), curve in curves.items()
+        for lam, cell in curve.items()
+    ]
+    table = tables.markdown(["recipe", "dataset", "λ", "bag F1", "instance F1"], rows)
+    return table + f"\n\n![F1 against λ]({PLOT})" * bool(rows)

@@ -1,0 +1,115 @@
+"""One trained model's test figures, under each way of reading it."""
+
+import hashlib
+import json
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from datasets_scripts.bag_records import Message, bag_record
+from datasets_scripts.olid_bags import draw_bags
+from datasets_scripts.olid_tweets import read_olid
+from modeling_mil import BagLayout
+from modeling_mil.evaluation.bootstrap import resampled_metrics
+from modeling_mil.evaluation.metrics import Outcomes, compute_metrics, macro_f1
+from modeling_mil.evaluation.thresholds import choose_thresholds
+from modeling_mil.hub.dataset_folder import open_dataset
+from modeling_mil.model.flags import prediction_record
+from modeling_mil.model.fusion import build_head
+
+DRAWS = 20
+METRICS = ("bag_f1", "bag_accuracy", "instance_f1", "instance_accuracy", "disagreement")
+Bags = list[dict[str, Any]]
+
+
+class Encoded:
+    """Sets of bags, encoded once, for the head to read in several ways."""
+
+    def __init__(self, model: Any, sets: list[Bags]) -> None:
+        self.model, self.sets = model, sets
+        self.bags = [bag for bags in sets for bag in bags]
+        inputs = model.processor(self.bags).to(model.device)
+        self.layout = BagLayout(inputs["lengths"] > 0)
+        self.vectors = model.encode(**inputs)
+
+    def outcomes(self, with_instance_labels: bool = True) -> list[Outcomes]:
+        """For each set, by the model's present head and thresholds."""
+        logits = self.model.fuse(self.vectors, self.layout)
+        scores = logits.bags[:, 0].double().sigmoid().tolist()
+        instances = logits.instances[:, 0].double().sigmoid().split(self.layout.sizes.tolist())
+        pairs = (
+            (
+                prediction_record(self.model.config, bag, score, own.tolist()),
+                bag if with_instance_labels else {"label": bag["label"]},
+            )
+            for bag, score, own in zip(self.bags, scores, instances, strict=True)
+        )
+        return [Outcomes.of(next(pairs) for _ in bags) for bags in self.sets]
+
+
+@torch.no_grad()
+def score_model(model: Any, trained_on: str, tested_on: list[str]) -> dict[str, Any]:
+    """Figures by test set and by reading. Thresholds always come from `trained_on`'s validation split."""
+    validation = Encoded(model, [list(open_dataset(trained_on)["validation"])])
+    tests = {name: Encoded(model, _test_sets(name)) for name in tested_on}
+    results: dict[str, Any] = {name: {"fingerprint": _fingerprint(test.bags)} for name, test in tests.items()}
+    readings = {"paper": {}, "label_free": model.head.label_free_settings}
+    if model.config.fusion == "mutual_attention":
+        readings["without_i2b"] = {"i2b": False}
+    for reading, settings in readings.items():
+        _rebuild_head(model, settings)
+        label_free = reading == "label_free"
+        [outcomes] = validation.outcomes(with_instance_labels=not label_free)
+        model.config.update(
+            {"consistent_flags": label_free, **choose_thresholds(outcomes, label_free)._asdict()}
+        )
+        for name, test in tests.items():
+            results[name][reading] = _figures(test, with_bootstrap=not label_free)
+    return results
+
+
+def _rebuild_head(model: Any, settings: dict[str, Any]) -> None:
+    config = model.config
+    head = build_head(
+        config.fusion, config.encoder_config.hidden_size, config.num_labels, config.fusion_settings | settings
+    )
+    head.load_state_dict(model.head.state_dict())
+    model.head = head.to(model.device).eval()
+
+
+@cache
+def _test_sets(name: str) -> list[Bags]:
+    """The draws, the standard one first, and last a set that holds each test message once."""
+    standard = list(open_dataset(name)["test"])
+    if name != "olid_bags":
+        return [standard, standard]
+    tweets: list[Message] = read_olid(None, seed=0)["test"]
+    draws = [draw_bags(tweets, "test", seed=0, draw=draw) for draw in range(1, DRAWS)]
+    return [standard, *draws, [bag_record(tweet.id, [tweet]) for tweet in tweets]]
+
+
+def _figures(test: Encoded, with_bootstrap: bool) -> dict[str, Any]:
+    *draws, once = test.outcomes()
+    metrics = [compute_metrics(draw) for draw in draws]
+    flags = once.instances.scores >= test.model.config.instance_threshold
+    figures = {
+        "standard": {name: round(metrics[0][name], 4) for name in METRICS},
+        "mean_of_draws": {name: round(float(np.mean([m[name] for m in metrics])), 4) for name in METRICS},
+        "counted_once": {"instance_f1": round(macro_f1(once.instances.labels, flags), 4)},
+    }
+    if not with_bootstrap:
+        return figures
+    # What is resampled: tweets where bags share them, else whole threads.
+    key = "instance_ids" if len(draws) > 1 else "id"
+    units = [[np.atleast_1d(bag[key]).tolist() for bag in bags] for bags in test.sets]
+    samples = resampled_metrics(draws, units[:-1], once, units[-1])
+    return figures | {
+        "bootstrap": {name: " ".join(f"{v:.4f}" for v in values) for name, values in samples.items()}
+    }
+
+
+def _fingerprint(bags: Bags) -> str:
+    content = json.dumps([(bag["instance_ids"], bag["instance_labels"]) for bag in bags])
+    return hashlib.sha256(content.encode()).hexdigest()[:16]

@@ -1,0 +1,110 @@
+"""Cells to the tables of docs/results.md."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from . import claims, paper
+from .cells import Cell, Key
+
+TITLES = {
+    "olid_bags": "OLID-bags",
+    "toxichat": "ToxiChat",
+    "minor": "MINOR (model-labelled: scores measure agreement with the annotator)",
+}
+NOT_RUN = "not run"
+Cells = dict[Key, Cell]
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    lines = ["| " + " | ".join(map(str, row)) + " |" for row in rows]
+    if not lines:
+        return "No run yet."
+    return "\n".join(["| " + " | ".join(header) + " |", "|" + "---|" * len(header), *lines])
+
+
+def main_table(cells: Cells, dataset: str) -> str:
+    """Table 6. Each figure is bag F1 / instance F1."""
+    drawn = dataset == "olid_bags"
+    header = [
+        "recipe",
+        "method",
+        "seeds",
+        "Liu et al.",
+        *(["standard draw", "20 draws", "once"] if drawn else ["ours"]),
+    ]
+    header += ["no message label: 20 draws", "no message label: once"] if drawn else ["no message label"]
+    rows = []
+    for key, cell in sorted(cells.items()):
+        if key.trained_on == key.tested_on == dataset:
+            theirs = paper.TABLE_6.get(dataset, {}).get(key.method)
+            row = [key.recipe, f"`{key.method}`", len(cell.tests), _figures(theirs) if theirs else ""]
+            row += [_pair(cell, "standard", "paper")] * drawn
+            for reading in ("paper", "label_free"):
+                row += [_pair(cell, "mean_of_draws", reading)]
+                row += [cell.shown("instance_f1", "counted_once", reading)] * drawn
+            rows.append(row)
+    return f"### {TITLES[dataset]}\n\n{markdown(header, rows)}"
+
+
+def ablation_table(cells: Cells) -> str:
+    rows = []
+    for recipe in _recipes(cells, "mutual_attention"):
+        for name, method, reading, theirs in paper.TABLE_7:
+            cell = cells.get(Key(recipe, "olid_bags", "olid_bags", method))
+            ours = (
+                cell
+                and f"{_pair(cell, 'mean_of_draws', reading)} / {cell.shown('disagreement', reading=reading)}"
+            )
+            rows.append([recipe, name, _figures(theirs), ours or NOT_RUN])
+    return markdown(["recipe", "model", "Liu et al.", "ours, 20 draws"], rows)
+
+
+def transfer_table(cells: Cells) -> str:
+    rows = []
+    for recipe in _recipes(cells, "mutual_attention"):
+        for name, trained_on, method, theirs in paper.TABLES_8_AND_9:
+            found = [
+                cells.get(Key(recipe, trained_on.get(test, ""), test, method))
+                for test in ("toxichat", "minor")
+            ]
+            if any(found):
+                ours = [_pair(cell, "standard", "paper") if cell else "" for cell in found]
+                rows.append([recipe, name, _figures(theirs), *ours])
+    return markdown(["recipe", "model", "Liu et al., their MINOR", TITLES["toxichat"], TITLES["minor"]], rows)
+
+
+def claims_table(cells: Cells) -> str:
+    tested = [(claim, comparisons, list(TITLES)) for claim, comparisons in claims.CLAIMS.items()]
+    rows = []
+    for claim, comparisons, datasets in [*tested, (claims.TRANSFER_CLAIM, claims.TRANSFER, ["toxichat"])]:
+        verdicts = [
+            f"**{verdict}** with {recipe} on {TITLES[dataset]}"
+            for recipe in _recipes(cells, "mutual_attention")
+            for dataset in datasets
+            if (verdict := claims.verdict(comparisons, cells, recipe, dataset))
+        ]
+        rows.append([claim, "; ".join(verdicts) or "no verdict: its runs are not done"])
+    return markdown(["claim", "verdict"], rows)
+
+
+def runs_table(results: list[dict[str, Any]]) -> str:
+    rows = [
+        [
+            *(result[key] for key in ("recipe", "dataset", "method", "seed", "hardware", "precision")),
+            f"{result['train_seconds'] / 60:.0f}" + " since resuming" * result["resumed"],
+        ]
+        for result in results
+    ]
+    return markdown(["recipe", "trained on", "method", "seed", "hardware", "precision", "minutes"], rows)
+
+
+def _recipes(cells: Cells, method: str) -> list[str]:
+    return sorted({key.recipe for key in cells if key.method == method})
+
+
+def _pair(cell: Cell, view: str, reading: str) -> str:
+    return " / ".join(cell.shown(metric, view, reading) for metric in claims.LEVELS)
+
+
+def _figures(values: Sequence[float]) -> str:
+    return " / ".join(f"{value:.3f}" for value in values)

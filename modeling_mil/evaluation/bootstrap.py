@@ -1,0 +1,58 @@
+"""A paired bootstrap over the units that are independent: tweets or threads, never overlapping bags.
+
+The resamples depend on the units alone. So two models scored on the same bags get the same ones, and
+can be compared resample by resample.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .metrics import Level, Outcomes
+from .thresholds import macro_f1_of_counts
+
+RESAMPLES = 400
+Units = Sequence[Sequence[str]]  # for each bag, the units that it is made of
+
+
+def resampled_metrics(
+    draws: Sequence[Outcomes], draw_units: Sequence[Units], once: Outcomes, once_units: Units
+) -> dict[str, NDArray[np.float64]]:
+    """Bag F1 and disagreement, as means over `draws`, and instance F1 on `once`, for each resample."""
+    places = {unit: place for place, unit in enumerate(sorted({u for bag in once_units for u in bag}))}
+    counts = np.random.default_rng(0).multinomial(len(places), [1 / len(places)] * len(places), RESAMPLES)
+
+    def weights(units: Units) -> NDArray[Any]:
+        # A bag comes up as often as the product of its units' counts. This is that product's linear
+        # part, which has the same mean, and does not give nearly every large bag a weight of 0.
+        return np.stack([1 + (counts[:, [places[u] for u in bag]] - 1).sum(1) for bag in units], axis=1)
+
+    bag_f1, disagreement = [], []
+    for draw, units in zip(draws, draw_units, strict=True):
+        bag_weights = weights(units)
+        bag_f1.append(_weighted_f1(draw.bags, bag_weights))
+        disagreement.append(bag_weights @ draw.disagreements() / bag_weights.sum(1))
+    sizes = np.diff(once.starts, append=len(once.instances.labels))
+    return {
+        "bag_f1": np.mean(bag_f1, axis=0),
+        "instance_f1": _weighted_f1(once.instances, weights(once_units).repeat(sizes, axis=1)),
+        "disagreement": np.mean(disagreement, axis=0),
+    }
+
+
+def interval(first: NDArray[Any], second: NDArray[Any]) -> tuple[float, float]:
+    """The 95% interval of `first` minus `second`."""
+    low, high = np.percentile(first - second, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def _weighted_f1(level: Level, weights: NDArray[Any]) -> NDArray[np.float64]:
+    offensive, clear = level.labels == 1, level.labels == 0
+    return macro_f1_of_counts(
+        weights @ (level.flags & offensive),
+        weights @ (level.flags & clear),
+        weights @ offensive,
+        weights @ clear,
+    )

@@ -1,0 +1,91 @@
+import os
+import tempfile
+
+# Before the libraries read them: no telemetry, and caches that leave the user's own alone.
+_CACHES = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+os.environ |= {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_XET": "1",
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+    "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),  # tiny models lose by more
+    **{f"HF_{name}_CACHE": os.path.join(_CACHES.name, name) for name in ("DATASETS", "MODULES", "METRICS")},
+}
+if os.environ.get("MIL_DATA_DIR"):
+    os.environ["MIL_DATA_DIR"] = os.path.abspath(os.environ["MIL_DATA_DIR"])
+
+from types import SimpleNamespace  # noqa: E402
+
+import pytest  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+from modeling_mil.cli import main  # noqa: E402
+from tests import toys  # noqa: E402
+
+settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def encoder_dir(tmp_path_factory):
+    return toys.save_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def train_file(tmp_path_factory):
+    return toys.write_jsonl(tmp_path_factory.mktemp("data") / "train.jsonl", toys.planted_bags(160))
+
+
+@pytest.fixture(scope="session")
+def train_command(encoder_dir, train_file):
+    """`mil train` on the toy task. Later flags override these."""
+    data = ["--model_name_or_path", str(encoder_dir), "--train_file", str(train_file)]
+    return ["train", *data, "--learning_rate", "3e-3", "--num_train_epochs", "1", "--bf16", "false"]
+
+
+@pytest.fixture(scope="session")
+def model_dir(tmp_path_factory, train_command):
+    """A model that has learned the toy task."""
+    folder = tmp_path_factory.mktemp("trained") / "model"
+    assert (
+        main(
+            [
+                *train_command,
+                "--num_train_epochs",
+                "4",
+                "--metric_for_best_model",
+                "loss",
+                "--output_dir",
+                str(folder),
+            ]
+        )
+        == 0
+    )
+    return folder
+
+
+@pytest.fixture
+def mil(capsys):
+    def run(*argv, code=0):
+        capsys.readouterr()
+        returned = main([str(argument) for argument in argv])
+        out, err = capsys.readouterr()
+        assert returned == code, err
+        return SimpleNamespace(out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def real_data():
+    if not os.environ.get("MIL_DATA_DIR"):
+        pytest.skip("needs the real data, and MIL_DATA_DIR is unset")
+
+
+@pytest.fixture
+def toy_sources(tmp_path, monkeypatch):
+    return toys.stand_in_for_sources(tmp_path / "raw", monkeypatch)

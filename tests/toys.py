@@ -1,0 +1,163 @@
+"""Tiny encoders, and a task that they can learn: a bag is offensive if it holds an insult."""
+
+import csv
+import hashlib
+import json
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
+
+from datasets_scripts import sources
+from modeling_mil import BertForMultiInstanceClassification, MultiInstanceConfig, MultiInstanceProcessor
+
+ROOT = Path(__file__).parents[1]
+WORDS = ["nice", "shot", "hi", "you", "see", "the", "game", "today", "good", "team", "play", "well"]
+INSULTS = ["clown", "fool"]
+FAMILIES = ["bert", "roberta", "xlm-roberta", "distilbert", "modernbert"]
+
+
+def tokenizer():
+    specials = {"cls_token": "[CLS]", "pad_token": "[PAD]", "sep_token": "[SEP]", "unk_token": "[UNK]"}
+    vocabulary = {word: number for number, word in enumerate([*specials.values(), *WORDS, *INSULTS])}
+    backend = Tokenizer(models.WordLevel(vocabulary, unk_token="[UNK]"))
+    backend.pre_tokenizer = pre_tokenizers.Whitespace()
+    backend.post_processor = processors.TemplateProcessing(
+        "[CLS] $A [SEP]", special_tokens=[("[CLS]", 0), ("[SEP]", 2)]
+    )
+    return PreTrainedTokenizerFast(tokenizer_object=backend, **specials)
+
+
+def encoder_config(family="bert", dropout=0.0, spread=0.1):
+    sizes = {"vocab_size": 18, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    own = {"intermediate_size": 64, "hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout}
+    if family == "distilbert":
+        own = {"hidden_dim": 64, "dropout": dropout, "attention_dropout": dropout}
+    if family == "modernbert":
+        own = {
+            "intermediate_size": 64,
+            "local_attention": 4,
+            "num_hidden_layers": 3,
+            "cls_token_id": 0,
+            "sep_token_id": 2,
+        }
+    tokens = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2, "max_position_embeddings": 66}
+    return AutoConfig.for_model(family, **sizes | own | tokens, initializer_range=spread)
+
+
+def save_encoder(folder, family="bert", dropout=0.0):
+    torch.manual_seed(0)
+    AutoModel.from_config(encoder_config(family, dropout)).save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
+    return folder
+
+
+def new_model(family="bert", spread=0.3, **settings):
+    """An untrained model. Its weights are large, so that its scores differ from text to text."""
+    torch.manual_seed(0)
+    model = BertForMultiInstanceClassification(
+        MultiInstanceConfig(encoder_config(family, spread=spread), **settings)
+    )
+    for weight in model.head.parameters():
+        torch.nn.init.normal_(weight, std=spread)
+    model.processor = MultiInstanceProcessor(tokenizer())
+    return model.eval()
+
+
+def planted_text(chance, offensive):
+    words = chance.choices(WORDS, k=chance.randint(2, 6))
+    if offensive:
+        words[chance.randrange(len(words))] = chance.choice(INSULTS)
+    return " ".join(words)
+
+
+def planted_bags(count, seed=0):
+    chance = random.Random(seed)
+    bags = []
+    for number in range(count):
+        labels = [0] * chance.randint(1, 4)
+        labels[chance.randrange(len(labels))] = number % 2
+        texts = [planted_text(chance, label) for label in labels]
+        bags.append(
+            {"id": f"b{seed}-{number}", "texts": texts, "label": max(labels), "instance_labels": labels}
+        )
+    return bags
+
+
+def write_jsonl(path, records):
+    Path(path).write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def read_jsonl(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def scores(predictions):
+    return [score for p in predictions for score in (p["score"], *(i["score"] for i in p["instances"]))]
+
+
+def weights(folder):
+    return load_file(Path(folder, "model.safetensors"))
+
+
+def python(*argv, check=True, **settings):
+    done = subprocess.run(
+        [sys.executable, *map(str, argv)], capture_output=True, text=True, timeout=400, **settings
+    )
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def stand_in_for_sources(root, monkeypatch):
+    """Made-up raw files in the formats of OLID, ToxiChat and SRQ, which the builders then accept."""
+    chance = random.Random(0)
+    for name in sources.SOURCES:
+        (root / name).mkdir(parents=True)
+    tweets = [
+        (str(n), f"{planted_text(chance, n % 4 == 0)} t{n}", "NOT" if n % 4 else "OFF") for n in range(360)
+    ]
+    train, test = tweets[:300], tweets[300:]
+    train.append(("999", *test[0][1:]))  # as in OLID, a text is in both files
+    for file, delimiter, rows in [
+        ("olid-training-v1.0.tsv", "\t", [("id", "tweet", "subtask_a"), *train]),
+        ("testset-levela.tsv", "\t", [("id", "tweet"), *(row[:2] for row in test)]),
+        ("labels-levela.csv", ",", [(row[0], row[2]) for row in test]),
+    ]:
+        with (root / "olid" / file).open("w", encoding="utf-8", newline="") as stream:
+            csv.writer(stream, delimiter=delimiter).writerows(rows)
+    for seed, file in enumerate(sources.SOURCES["toxichat"].sha256):
+        write_jsonl(root / "toxichat" / file, map(_toxichat_thread, planted_bags(24, seed)))
+    responses = [
+        {
+            "target_id": f"p{n // 2}",
+            "response_id": f"r{n}",
+            "response_text": f"@someone {planted_text(chance, n % 4 == 0)} https://example.com/a",
+            **({"target_text": f"the game t{n}"} if n % 2 else {}),
+        }
+        for n in range(160)
+    ]
+    write_jsonl(root / "srq" / "stance_dataset.json", responses)
+    for name, source in sources.SOURCES.items():
+        hashes = {
+            file: hashlib.sha256((root / name / file).read_bytes()).hexdigest() for file in source.sha256
+        }
+        monkeypatch.setitem(sources.SOURCES, name, sources.Source("http://127.0.0.1:1", hashes))
+    monkeypatch.setenv("MIL_DATA_DIR", str(root))
+    return root
+
+
+def _toxichat_thread(bag):
+    turns = [
+        {"turn_id": turn, "text": f" {text} ", "offense_label": "Offensive" if label else "Safe"}
+        for turn, (text, label) in enumerate(zip(bag["texts"], bag["instance_labels"], strict=True), 1)
+    ]
+    return {
+        "reddit_thread": turns,
+        "final_gpt3_response": {"text": "a chatbot", "offense_label": "Offensive"},
+    }

@@ -1,0 +1,183 @@
+import json
+import random
+from pathlib import Path
+
+import datasets
+import pytest
+import torch
+from transformers import AutoModel
+
+from modeling_mil.training.sampler import BalancedSampler
+from tests import toys
+
+
+def same_weights(first, second, tolerance=0.0):
+    first, second = toys.weights(first), toys.weights(second)
+    return all(torch.allclose(first[key], second[key], atol=tolerance, rtol=0) for key in first)
+
+
+def test_the_folder_holds_the_model_its_state_and_no_pickle(model_dir):
+    names = {path.name for path in model_dir.iterdir() if path.is_file()}
+    assert names >= {"config.json", "model.safetensors", "tokenizer.json", "trainer_state.json", "README.md"}
+    assert {Path(name).suffix for name in names} == {".json", ".safetensors", ".md", ".py"}
+    assert not list(model_dir.rglob("training_args.bin"))
+
+
+def test_bag_labels_alone_find_the_witnesses(mil, train_command):
+    toys.write_jsonl(
+        "bags.jsonl", [{"texts": b["texts"], "label": b["label"]} for b in toys.planted_bags(160)]
+    )
+    trained = mil(
+        *train_command,
+        "--train-file",
+        "bags.jsonl",
+        "--num_train_epochs",
+        4,
+        "--metric_for_best_model",
+        "loss",
+    )
+    assert "precision: fp32" in trained.err and "from bag labels" in trained.err
+    assert "instance_f1" not in json.loads(trained.out)["validation"]
+    metrics = json.loads(
+        mil("evaluate", toys.write_jsonl("test.jsonl", toys.planted_bags(50, 1)), "--model", "runs/bags").out
+    )
+    assert metrics["instance_f1"] > 0.95 and metrics["disagreement"] == 0
+
+
+def test_the_best_epoch_is_kept_with_its_own_thresholds(mil, train_command):
+    worst_is_best = ["--metric_for_best_model", "loss", "--greater_is_better", "true"]
+    mil(*train_command, "--num_train_epochs", 3, *worst_is_best, "--output_dir", "out")
+    assert json.loads(Path("out/trainer_state.json").read_bytes())["best_model_checkpoint"].endswith(
+        "checkpoint-18"
+    )
+    assert same_weights("out", "out/checkpoint-18")
+    kept, first, last = (
+        AutoModel.from_pretrained(f"out/{n}").config for n in ("", "checkpoint-18", "checkpoint-54")
+    )
+    assert kept.instance_threshold == first.instance_threshold != last.instance_threshold
+
+
+@pytest.mark.parametrize(
+    ("flags", "reads_them"),
+    [
+        ([], False),
+        (["--fusion", "mutual_attention", "--instance_labels", "none"], False),
+        (["--fusion", "loss_attention"], False),
+        (["--fusion", "supervised"], True),
+        (["--instance_labels", "train"], True),
+    ],
+)
+def test_scrambled_instance_labels_change_no_weight(mil, train_command, flags, reads_them):
+    bags, chance = toys.planted_bags(24), random.Random(0)
+    scrambled = [bag | {"instance_labels": [chance.randint(0, 1) for _ in bag["texts"]]} for bag in bags]
+    validation = toys.write_jsonl("validation.jsonl", toys.planted_bags(10, 1))
+    for name, records in (("true", bags), ("scrambled", scrambled)):
+        file = toys.write_jsonl(f"{name}.jsonl", records)
+        mil(*train_command, *flags, "--train_file", file, "--validation_file", validation)
+    assert same_weights("runs/true", "runs/scrambled") != reads_them
+
+
+def test_with_none_mutual_attention_reports_the_instances_own_score(mil, train_command):
+    mil(
+        *train_command,
+        "--fusion",
+        "mutual_attention",
+        "--instance_labels",
+        "none",
+        "--max_steps",
+        2,
+        "--output_dir",
+        "out",
+    )
+    config = AutoModel.from_pretrained("out").config
+    assert (
+        config.fusion_settings == {"instance_score": "own"} and "from bag labels" in config.threshold_source
+    )
+
+
+def test_accumulation_equals_a_larger_batch(mil, train_command):
+    plain = [
+        "--optim",
+        "sgd",
+        "--max_grad_norm",
+        0,
+        "--learning_rate",
+        0.05,
+    ]  # Adam and clipping would hide a factor
+    mil(*train_command, *plain, "--output_dir", "whole")
+    halves = [
+        "--per_device_train_batch_size",
+        4,
+        "--gradient_accumulation_steps",
+        2,
+        "--gradient_checkpointing",
+    ]
+    mil(*train_command, *plain, *halves, "--output_dir", "halves")
+    assert same_weights("whole", "halves", 1e-5)
+
+
+def test_training_in_bf16(mil, train_command):
+    trained = mil(*train_command, "--num_train_epochs", 3, "--bf16", "--output_dir", "out")
+    assert "precision: bf16" in trained.err and json.loads(trained.out)["validation"]["bag_f1"] > 0.9
+
+
+def test_an_arguments_file_gives_flags_and_the_command_line_overrides_it(mil, train_command):
+    mil(
+        "train",
+        toys.ROOT / "configs/paper.json",
+        *train_command[1:],
+        "--fusion_settings",
+        '{"lam": 0.6}',
+        "--max_steps",
+        2,
+    )
+    config = AutoModel.from_pretrained("runs/paper").config
+    assert (config.fusion, config.fusion_settings, config.consistent_flags) == (
+        "mutual_attention",
+        {"lam": 0.6},
+        False,
+    )
+
+
+def test_a_stream_trains(mil, encoder_dir):
+    Path("stream").mkdir()
+    for split, count in (("train", 160), ("validation", 20)):
+        datasets.Dataset.from_list(toys.planted_bags(count, count)).to_parquet(f"stream/{split}.parquet")
+    flags = [
+        "--dataset_name",
+        "stream",
+        "--streaming",
+        "--max_steps",
+        70,
+        "--learning_rate",
+        3e-3,
+        "--eval_strategy",
+        "no",
+    ]
+    trained = mil("train", "--model_name_or_path", encoder_dir, *flags)
+    assert json.loads(trained.out)["validation"]["instance_f1"] > 0.9
+
+
+def test_with_no_data_named_olid_bags_is_built_and_used(mil, encoder_dir, toy_sources):
+    trained = mil("train", "--model_name_or_path", encoder_dir, "--max_steps", 2, "--do_predict")
+    evaluated = json.loads(mil("evaluate", "olid_bags", "--model", "runs/olid").out)
+    assert evaluated["bags"] == len(datasets.load_dataset("olid_bags")["test"]) == 21
+    assert evaluated["instance_f1"] == json.loads(trained.out)["test"]["instance_f1"]
+
+
+def test_steps_hold_the_same_bags_however_they_are_dealt():
+    costs = [n**2 for n in range(30)]
+    whole, dealt = (list(BalancedSampler(costs, size, 8 // size, 0, lambda: 0)) for size in (8, 4))
+    assert set(whole) == set(range(30))
+    for start in range(0, 32, 8):
+        step = dealt[start : start + 8]
+        assert sorted(step) == sorted(whole[start : start + 8])
+        assert abs(sum(costs[n] for n in step[:4]) - sum(costs[n] for n in step[4:])) <= max(
+            costs[n] for n in step
+        )
+    assert list(BalancedSampler(costs, 8, 1, 0, lambda: 1)) != whole
+
+
+def test_heavy_bags_go_to_different_processes():
+    order = list(BalancedSampler([100, 100, 1, 1], 2, 2, 0, lambda: 0))
+    assert sorted(order[:2])[0] in (0, 1) and sorted(order[2:])[0] in (0, 1)
