@@ -19,7 +19,7 @@ RESULTS = ROOT / "experiments" / "results"
 
 def compare(method: str, folders: list[Path]) -> str:
     """One method against every other that has the same recipe and data."""
-    cells = gather(read_results(*dict.fromkeys(folder.resolve() for folder in folders)))
+    cells = gather(read_results(*folders))
     rows = [
         [*other, *("{:+.3f} to {:+.3f}".format(*difference([cells[own]], [cells[other]], m)) for m in LEVELS)]
         for own in cells

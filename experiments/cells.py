@@ -36,7 +36,9 @@ class Cell:
 
 
 def read_results(*folders: Path) -> list[dict[str, Any]]:
-    return [json.loads(path.read_bytes()) for folder in folders for path in sorted(folder.glob("*.json"))]
+    """A run that is in several folders is taken from the last."""
+    paths = {path.name: path for folder in folders for path in sorted(folder.glob("*.json"))}
+    return [json.loads(path.read_bytes()) for path in paths.values()]
 
 
 def gather(results: list[dict[str, Any]]) -> dict[Key, Cell]:

@@ -53,7 +53,7 @@ class Encoded:
 def score_model(model: Any, trained_on: str, tested_on: list[str]) -> dict[str, Any]:
     """Figures by test set and by reading. Thresholds always come from `trained_on`'s validation split."""
     validation = Encoded(model, [list(open_dataset(trained_on)["validation"])])
-    tests = {name: Encoded(model, _test_sets(name)) for name in tested_on}
+    tests = {name: Encoded(model, sets_to_test(name)) for name in tested_on}
     results: dict[str, Any] = {name: {"fingerprint": _fingerprint(test.bags)} for name, test in tests.items()}
     readings = {"paper": {}, "label_free": model.head.label_free_settings}
     if model.config.fusion == "mutual_attention":
@@ -80,7 +80,7 @@ def _rebuild_head(model: Any, settings: dict[str, Any]) -> None:
 
 
 @cache
-def _test_sets(name: str) -> list[Bags]:
+def sets_to_test(name: str) -> list[Bags]:
     """The draws, the standard one first, and last a set that holds each test message once."""
     standard = list(open_dataset(name)["test"])
     if name != "olid_bags":

@@ -4,7 +4,8 @@ The resamples depend on the units alone. So two models scored on the same bags g
 can be compared resample by resample.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,22 +25,35 @@ def resampled_metrics(
     places = {unit: place for place, unit in enumerate(sorted({u for bag in once_units for u in bag}))}
     counts = np.random.default_rng(0).multinomial(len(places), [1 / len(places)] * len(places), RESAMPLES)
 
-    def weights(units: Units) -> NDArray[Any]:
-        # A bag comes up as often as the product of its units' counts. This is that product's linear
-        # part, which has the same mean, and does not give nearly every large bag a weight of 0.
-        return np.stack([1 + (counts[:, [places[u] for u in bag]] - 1).sum(1) for bag in units], axis=1)
+    def extra_counts(units: Units) -> NDArray[Any]:
+        return np.stack([(counts[:, [places[u] for u in bag]] - 1).sum(1) for bag in units], axis=1)
 
     bag_f1, disagreement = [], []
     for draw, units in zip(draws, draw_units, strict=True):
-        bag_weights = weights(units)
-        bag_f1.append(_weighted_f1(draw.bags, bag_weights))
-        disagreement.append(bag_weights @ draw.disagreements() / bag_weights.sum(1))
+        extra = extra_counts(units)
+        bag_f1.append(_to_first_order(partial(_weighted_f1, draw.bags), extra))
+        disagreement.append(_to_first_order(partial(_weighted_mean, draw.disagreements()), extra))
     sizes = np.diff(once.starts, append=len(once.instances.labels))
     return {
         "bag_f1": np.mean(bag_f1, axis=0),
-        "instance_f1": _weighted_f1(once.instances, weights(once_units).repeat(sizes, axis=1)),
+        "instance_f1": _weighted_f1(once.instances, 1 + extra_counts(once_units).repeat(sizes, axis=1)),
         "disagreement": np.mean(disagreement, axis=0),
     }
+
+
+def _to_first_order(metric: Callable[[NDArray[Any]], NDArray[Any]], extra: NDArray[Any]) -> NDArray[Any]:
+    """A metric of bags, for each resample of their units.
+
+    A bag comes up as often as the product of its units' counts, which is 0 for nearly every large
+    bag. So this takes the metric's linear change with the counts (the delta method).
+    """
+    step = 1e-4
+    plain = metric(np.ones(extra.shape[1]))
+    return plain + (metric(1 + step * extra) - plain) / step
+
+
+def _weighted_mean(values: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float64]:
+    return weights @ values / weights.sum(-1)
 
 
 def interval(first: NDArray[Any], second: NDArray[Any]) -> tuple[float, float]:

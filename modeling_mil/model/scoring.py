@@ -23,7 +23,8 @@ def score_bags(
     check_batch_size(batch_size)
     if model.processor is None:
         raise ModelError(
-            "This model has no tokenizer files. Restore them, or set model.processor = MultiInstanceProcessor(...)."
+            "This model has no tokenizer files. Restore them, or set "
+            "model.processor = MultiInstanceProcessor(...)."
         )
     bf16 = choose_precision(model.device, precision) == "bf16"
     records = (_as_record(bag, place) for place, bag in enumerate(bags))

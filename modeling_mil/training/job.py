@@ -112,7 +112,11 @@ def _finish(trainer: MultiInstanceTrainer, splits: Splits, record: dict[str, Any
     trainer.save_state()
     trainer.save_metrics("train", record | trainer.results, combined=False)
     trainer.save_model()
-    config = trainer.model.config
+    config, wanted = trainer.model.config, trainer.args.target_precision
+    if wanted and (reached := trainer.results["validation"]["bag_precision"]) < wanted:
+        note(
+            f"Warning: no threshold reaches a precision of {wanted} on validation. The best is {reached:.3f}."
+        )
     note(
         f"Saved {trainer.args.output_dir}. It flags conversations from {config.bag_threshold:.3g} and "
         f"messages from {config.instance_threshold:.3g}: {config.threshold_source}."

@@ -50,7 +50,8 @@ class MultiInstanceTrainer(Trainer):
         model.processor = kwargs.pop("processing_class", None) or model.processor
         if model.processor is None:
             raise InputError(
-                "The model has no tokenizer files. Restore them, or give processing_class=MultiInstanceProcessor(...)."
+                "The model has no tokenizer files. Restore them, or give "
+                "processing_class=MultiInstanceProcessor(...)."
             )
         _apply_instance_label_rule(model, args.instance_labels)
         kwargs.setdefault("data_collator", MultiInstanceCollator(model.processor))

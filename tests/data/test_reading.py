@@ -111,14 +111,17 @@ def test_any_text_comes_back_as_typed(source, texts):
 
 @pytest.mark.parametrize("source", ["csv", "jsonl", "parquet", "gzip"])
 def test_standard_input(source, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(SOURCES[source](ROWS)).read_bytes())))
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BytesIO(Path(SOURCES[source](ROWS)).read_bytes()), "utf-8")
+    )
     assert read_bags("-") == BAGS
 
 
 def test_nested_json_and_numbers_as_typed():
     write(
         "a.jsonl",
-        '{"id": 1.10, "label": true, "messages": [{"id": 5, "text": "hi", "label": 0, "author": {"name": "u"}}]}',
+        '{"id": 1.10, "label": true, '
+        '"messages": [{"id": 5, "text": "hi", "label": 0, "author": {"name": "u"}}]}',
     )
     expected = {"id": "1.10", "texts": ["hi"], "label": 1, "instance_labels": [0], "instance_ids": ["5"]}
     assert read_bags("a.jsonl", author_column="messages.author.name") == [

@@ -19,8 +19,9 @@ from transformers import AutoModel, pipeline
 datasets.config.USE_PARQUET_EXPORT = False  # that would ask another host
 bags = datasets.load_dataset("me/bags")["test"]
 pipe = pipeline("multi-instance-classification", model="me/model")
+local = AutoModel.from_pretrained("me/model")
 remote = AutoModel.from_pretrained("me/model", trust_remote_code=True)
-print(json.dumps([list(bags), AutoModel.from_pretrained("me/model").predict(bags), list(pipe(bags)), remote.predict(bags)]))
+print(json.dumps([list(bags), local.predict(bags), list(pipe(bags)), remote.predict(bags)]))
 """
 
 

@@ -32,7 +32,7 @@ def test_a_run_killed_during_a_save_resumes_to_the_same_weights(mil, command):
     assert same_weights("whole", "killed")
 
 
-@pytest.mark.parametrize(("stop", "checkpoint"), [(19, "checkpoint-18"), (30, "checkpoint-28")])
+@pytest.mark.parametrize(("stop", "checkpoint"), [(20, "checkpoint-19"), (30, "checkpoint-28")])
 def test_ctrl_c_says_how_to_go_on_and_that_is_exact(mil, command, monkeypatch, stop, checkpoint):
     mil(*command, "--output_dir", "whole")
     step = MultiInstanceTrainer.training_step

@@ -48,11 +48,11 @@ def test_the_best_epoch_is_kept_with_its_own_thresholds(mil, train_command):
     worst_is_best = ["--metric_for_best_model", "loss", "--greater_is_better", "true"]
     mil(*train_command, "--num_train_epochs", 3, *worst_is_best, "--output_dir", "out")
     assert json.loads(Path("out/trainer_state.json").read_bytes())["best_model_checkpoint"].endswith(
-        "checkpoint-18"
+        "checkpoint-19"
     )
-    assert same_weights("out", "out/checkpoint-18")
+    assert same_weights("out", "out/checkpoint-19")
     kept, first, last = (
-        AutoModel.from_pretrained(f"out/{n}").config for n in ("", "checkpoint-18", "checkpoint-54")
+        AutoModel.from_pretrained(f"out/{n}").config for n in ("", "checkpoint-19", "checkpoint-57")
     )
     assert kept.instance_threshold == first.instance_threshold != last.instance_threshold
 
@@ -141,7 +141,7 @@ def test_an_arguments_file_gives_flags_and_the_command_line_overrides_it(mil, tr
 
 def test_a_stream_trains(mil, encoder_dir):
     Path("stream").mkdir()
-    for split, count in (("train", 160), ("validation", 20)):
+    for split, count in (("train", 640), ("validation", 20)):
         datasets.Dataset.from_list(toys.planted_bags(count, count)).to_parquet(f"stream/{split}.parquet")
     flags = [
         "--dataset_name",

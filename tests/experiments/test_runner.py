@@ -1,0 +1,122 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from experiments import runner, scoring
+from experiments.__main__ import RESULTS, main
+from experiments.cells import Cell, Key, difference, gather, read_results
+from experiments.claims import Comparison, verdict
+from experiments.grid import read_grid
+from experiments.report import filled_page, write_report
+from modeling_mil.errors import InputError
+from tests import toys
+from tests.model.plain_heads import FUSIONS
+
+PAGE = toys.ROOT / "docs/results.md"
+GRIDS = toys.ROOT / "experiments/grids"
+
+
+def test_the_tables_are_not_stale():
+    page = PAGE.read_text(encoding="utf-8")
+    assert filled_page(page, RESULTS) == page, "run `python -m experiments report`"
+
+
+def test_each_committed_result_is_a_run_of_a_committed_grid():
+    runs = {run.name: run.settings for grid in GRIDS.glob("*.json") for run in read_grid(grid)}
+    for path in RESULTS.glob("*.json"):
+        assert json.loads(path.read_bytes())["settings"] == runs[path.stem]
+
+
+@pytest.mark.parametrize(("grid", "seeds"), [("minilm", [42]), ("paper", range(42, 47))])
+def test_the_grids_cover_every_head_on_every_dataset(grid, seeds):
+    cells = {
+        (run.settings["dataset_name"], run.method, run.settings["seed"])
+        for run in read_grid(GRIDS / f"{grid}.json")
+    }
+    assert cells >= {(d, f, s) for d in ("olid_bags", "minor", "toxichat") for f in FUSIONS for s in seeds}
+
+
+def test_a_grid_runs_resumes_and_fills_the_page(mil, toy_sources, encoder_dir, monkeypatch):
+    scoring.sets_to_test.cache_clear()
+    settings = {
+        "model_name_or_path": str(encoder_dir),
+        "learning_rate": 3e-3,
+        "max_steps": 12,
+        "consistent_flags": False,
+    }
+    blocks = [
+        {
+            "dataset_name": "olid",
+            "fusion": "supervised",
+            "max_steps": 60,
+            "output_dir": "runs/annotator",
+            "transfer_to": ["toxichat"],
+        },
+        {"fusion": "mutual_attention", "transfer_to": ["toxichat", "minor"]},
+        {"fusion": "mutual_attention", "dataset_name": "toxichat_relabelled"},
+        {"fusion": "mutual_attention", "fusion_settings": [{"lam": 0.2}, {"lam": 0.4}]},
+    ]
+    Path("grid.json").write_text(
+        json.dumps({"recipe": "tiny", "settings": settings, "blocks": blocks}), encoding="utf-8"
+    )
+    command = ["run", "grid.json", "--results_dir", "results"]
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(runner, "score_model", lambda *_: 1 / 0)
+        main(command)
+    annotator = Path("runs/experiments/tiny/runs/annotator/model.safetensors")
+    trained_at = annotator.stat().st_mtime_ns
+    assert main(command) == 0 and annotator.stat().st_mtime_ns == trained_at
+    monkeypatch.setattr(runner, "_result", None)
+    assert main(command) == 0
+
+    cells = gather(read_results(Path("results")))
+    [test] = cells[Key("tiny", "olid_bags", "olid_bags", "mutual_attention")].tests
+    model = "runs/experiments/tiny/runs/tiny-olid_bags-mutual_attention-seed42"
+    figures = []
+    for draw in range(scoring.DRAWS):
+        mil("build", "olid_bags", "--draw", draw)
+        figures.append(json.loads(mil("evaluate", "olid_bags", "--model", model, "--precision", "fp32").out))
+    for metric in scoring.METRICS:
+        assert test["paper"]["standard"][metric] == pytest.approx(figures[0][metric], abs=1e-4)
+        assert test["paper"]["mean_of_draws"][metric] == pytest.approx(
+            np.mean([f[metric] for f in figures]), abs=1e-4
+        )
+    assert test["label_free"]["mean_of_draws"]["disagreement"] == 0
+
+    page = Path("results.md")
+    page.write_bytes(PAGE.read_bytes())
+    write_report(page, Path("results"))
+    text = page.read_text(encoding="utf-8")
+    assert f"| tiny | OLID-bags | 0.8 | {test['paper']['mean_of_draws']['bag_f1']:.3f} |" in text
+    assert (
+        "with tiny on OLID-bags" in text
+        and "with tiny on ToxiChat" in text
+        and "| tiny | the annotator itself" in text
+    )
+    assert Path("lambda.png").read_bytes().startswith(b"\x89PNG")
+
+
+def cell(resamples, fingerprint="same"):
+    return Cell([{"fingerprint": fingerprint, "paper": {"bootstrap": {"bag_f1": resamples}}}])
+
+
+@pytest.mark.parametrize(
+    ("lower", "expected"),
+    [
+        (["low"], "holds"),
+        (["low", "near"], "too close to tell"),
+        (["near", "high"], "does not hold"),
+        (["absent"], None),
+    ],
+)
+def test_verdicts(lower, expected):
+    resamples = {"ours": "0.7 0.8", "low": "0.6 0.75", "near": "0.75 0.75", "high": "0.75 0.85"}
+    cells = {Key("r", "d", "d", method): cell(values) for method, values in resamples.items()}
+    assert verdict([Comparison("bag_f1", ["ours"], [other]) for other in lower], cells, "r", "d") == expected
+
+
+def test_runs_on_other_test_bags_are_not_compared():
+    with pytest.raises(InputError, match="different test bags"):
+        difference([cell("0.7")], [cell("0.6", "other")], "bag_f1")

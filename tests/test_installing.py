@@ -1,0 +1,70 @@
+"""New environments. These tests install packages, so they are slow."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from modeling_mil.cli.demo import SAMPLE
+from tests import toys
+
+pytestmark = pytest.mark.slow
+
+
+def run(*argv):
+    done = subprocess.run(list(map(str, argv)), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_installed_from_a_wheel_and_from_git_it_builds_trains_and_predicts(
+    real_data, encoder_dir, monkeypatch
+):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    run("git", "clone", toys.ROOT, "source")
+    run(sys.executable, "-m", "build", "source", "--outdir", "dist")  # the wheel is built from the sdist
+    [wheel] = Path("dist").glob("*.whl")
+    assert {"modeling_mil/py.typed", "modeling_mil/sample/test.jsonl"} <= set(
+        zipfile.ZipFile(wheel).namelist()
+    )
+    run(sys.executable, "-m", "venv", "env")
+    scripts = Path("env", "Scripts" if os.name == "nt" else "bin").resolve()
+    for origin in (wheel, f"git+{toys.ROOT.as_uri()}"):
+        run(scripts / "pip", "install", "--no-compile", "-c", toys.ROOT / "constraints.txt", origin)
+        run(scripts / "mil", "train", "--model_name_or_path", encoder_dir, "--max_steps", 2)
+        predictions = toys.read_jsonl(
+            run(scripts / "mil", "predict", SAMPLE / "test.jsonl", "--model", "runs/olid")
+        )
+        assert [bag["id"] for bag in predictions] == [f"test-{number}" for number in range(1, 31)]
+        assert "| test | 301 |" in Path("olid_bags/README.md").read_text(encoding="utf-8")
+        run(scripts / "pip", "uninstall", "--yes", "modeling-mil")
+        shutil.rmtree("runs")
+        shutil.rmtree("olid_bags")
+
+
+LOADING_SCRIPTS = """
+import json, sys, datasets
+def load(name, **settings):
+    splits = datasets.load_dataset(f"{sys.argv[1]}/{name}.py", trust_remote_code=True, **settings)
+    return [len(bags) for bags in splits.values()]
+minor = load("minor", threads_file="t.jsonl", labels_file="t.jsonl")
+print(json.dumps([datasets.__version__, load("olid_bags", draw=1), minor]))
+"""
+
+
+def test_the_builders_are_loading_scripts_on_datasets_3_6(real_data):
+    toys.python("-m", "pip", "install", "--no-deps", "--target", "old", "datasets==3.6.0", "dill==0.3.8")
+    toys.write_jsonl(
+        "t.jsonl", [{"id": n, "texts": [f"post {n}"], "instance_labels": [n % 2]} for n in range(20)]
+    )
+    done = toys.python(
+        "-c", LOADING_SCRIPTS, toys.ROOT / "datasets_scripts", env=os.environ | {"PYTHONPATH": "old"}
+    )
+    version, olid_bags, minor = json.loads(done.stdout)
+    assert (version, minor) == ("3.6.0", [16, 2, 2])
+    assert olid_bags == pytest.approx([4152, 462, 301], rel=0.05)
