@@ -28,8 +28,8 @@ SET_UP = ("make ", "python -m venv", "pip install", "pytest", "mil demo")  # tes
 @pytest.fixture
 def newcomers_folder(toy_sources, encoder_dir, monkeypatch):
     for name in ("SMALL_ENCODER", "BASE_ENCODER"):
-        monkeypatch.setattr(f"modeling_mil.training.job.{name}", str(encoder_dir))
-    monkeypatch.setattr("modeling_mil.training.trainer.DEFAULT_STEPS", 1)
+        monkeypatch.setattr(f"modeling_mil.training.job_model.{name}", str(encoder_dir))
+    monkeypatch.setattr("modeling_mil.training.plan.DEFAULT_STEPS", 1)
     experiments.scoring.sets_to_test.cache_clear()
     bags = toys.planted_bags(40)
     toys.write_jsonl("bags.jsonl", bags)

@@ -89,6 +89,21 @@ def planted_bags(count, seed=0):
     return bags
 
 
+def long_bags(count, offensive, seed=0):
+    """Bags of 20. The first ones have one witness."""
+    chance = random.Random(seed)
+    return [
+        {
+            "id": f"long{seed}-{number}",
+            "texts": [
+                planted_text(chance, number < offensive and place == number % 20) for place in range(20)
+            ],
+            "label": int(number < offensive),
+        }
+        for number in range(count)
+    ]
+
+
 def write_jsonl(path, records):
     Path(path).write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
     return path

@@ -18,7 +18,7 @@ from .scoring_arguments import ScoringArguments
 def run(argv: list[str]) -> None:
     parser = Parser("evaluate", __doc__, ScoringArguments, ReadOptions)
     parser.add_argument("data", help="A file, a folder, or a dataset's name.")
-    parser.add_flag("split", default="test", help="Of a dataset.")
+    parser.add_flag("split", help="Of a dataset. Default: test.")
     parser.add_flag("data_dir", help="Raw files, for a built-in dataset that has to be built.")
     scoring, options, args = parser.parse(argv)
     output = scoring.output_path([".json"], args.data)
@@ -40,11 +40,11 @@ def run(argv: list[str]) -> None:
                 draft.write_text(report + "\n", encoding="utf-8")
 
 
-def _source(name: str, split: str, data_dir: str | None) -> Any:
+def _source(name: str, split: str | None, data_dir: str | None) -> Any:
     path = Path(name)
-    if (name == "-" or path.suffix or path.exists()) and not built_metadata(path):
+    if not (split or built_metadata(path)) and (name == "-" or path.suffix or path.exists()):
         return name
-    splits = open_dataset(name, data_dir)
+    splits, split = open_dataset(name, data_dir), split or "test"
     if split not in splits:
         raise InputError(f"{name} has no split {split!r}. Give --split one of: {', '.join(splits)}.")
     return splits[split]

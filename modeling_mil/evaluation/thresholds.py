@@ -48,7 +48,7 @@ def choose_thresholds(outcomes: Outcomes, consistent_flags: bool, goal: Goal = B
     return Thresholds(
         best_threshold(outcomes.bags.scores, labels, goal, eligible),
         instance_threshold,
-        f"{goal} on {len(labels)} validation bags; the instance threshold from {basis}",
+        f"{goal} on validation; the instance threshold from {basis}",
     )
 
 

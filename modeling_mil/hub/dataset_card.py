@@ -22,8 +22,8 @@ def dataset_card(
         configs=[
             {"config_name": "default", "data_files": [{"split": s, "path": p} for s, p in files.items()]}
         ],
-        **{MARKER: {"format_version": FORMAT_VERSION, "builder": name, **settings}},
     )
+    metadata[MARKER] = {"format_version": FORMAT_VERSION, "builder": name, **settings}
     rows = "\n".join(_statistics(split, bags) for split, bags in splits.items())
     return DatasetCard(
         f"""---

@@ -1,8 +1,9 @@
 """Loading a model that a user named, with plain errors."""
 
 import importlib.util
-import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +19,26 @@ from ..model.modeling import BertForMultiInstanceClassification
 
 def load_model(name: str, trained: bool = False, **settings: Any) -> BertForMultiInstanceClassification:
     """With `trained`, refuse a bare encoder, whose new head would give noise."""
-    try:
-        if (
-            trained
-            and PreTrainedConfig.get_config_dict(name)[0].get("model_type") != MultiInstanceConfig.model_type
-        ):
-            raise InputError(f"{name} is not a trained model. Give the --output_dir of `mil train`.")
+    if trained and not trained_settings(name):
+        raise InputError(f"{name} is not a trained model. Give the --output_dir of `mil train`.")
+    with _plain_errors(name):
         return BertForMultiInstanceClassification.from_pretrained(name, **settings)
+
+
+def trained_settings(name: str) -> dict[str, Any]:
+    """The config of a checkpoint of ours, and nothing for a bare encoder."""
+    with _plain_errors(name):
+        stored, _ = PreTrainedConfig.get_config_dict(name)
+    return stored if stored.get("model_type") == MultiInstanceConfig.model_type else {}
+
+
+@contextmanager
+def _plain_errors(name: str) -> Iterator[None]:
+    try:
+        yield
     except (InputError, ModelError):
         raise
-    except (OSError, ValueError, SafetensorError, json.JSONDecodeError, httpx.HTTPError) as error:
+    except (OSError, ValueError, SafetensorError, httpx.HTTPError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(
             f"Could not load or download the model {name} ({reason}) Check the path or the Hub id, and the "

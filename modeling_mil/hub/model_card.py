@@ -51,6 +51,7 @@ def model_card(
         location=Path(location).as_posix(),
         config=config,
         base_model=encoder,
+        dataset=dataset,
         data=f"`{dataset}`" if dataset else "private data",
         supervision="message labels"
         if supervised

@@ -20,8 +20,11 @@ class MultiInstancePipeline(Pipeline):
     """
 
     # The model brings its own processor.
-    _load_processor = _load_tokenizer = False
-    _load_image_processor = _load_video_processor = _load_feature_extractor = False
+    _load_processor: Any = False
+    _load_tokenizer: Any = False
+    _load_image_processor: Any = False
+    _load_video_processor: Any = False
+    _load_feature_extractor: Any = False
 
     def __call__(self, inputs: Any, batch_size: int | None = None, **kwargs: Any) -> Any:  # type: ignore[override]
         settings = self._forward_params | self._sanitize_parameters(**kwargs)[1]
@@ -42,14 +45,14 @@ class MultiInstancePipeline(Pipeline):
             raise ModelError(f"Unknown argument {next(iter(unknown))!r}. Use batch_size or precision.")
         return {}, {"precision": precision} if precision else {}, {}
 
-    def preprocess(self, bag: Any, **unused: Any) -> Any:
-        return [[bag] if isinstance(bag, str) else bag]
+    def preprocess(self, input_: Any, **unused: Any) -> Any:
+        return [[input_] if isinstance(input_, str) else input_]
 
     def _forward(self, bags: Any, **settings: Any) -> Iterator[dict[str, Any]]:  # type: ignore[override]
         return score_bags(self.model, bags, **settings)
 
-    def postprocess(self, predictions: Any, **unused: Any) -> Any:
-        return next(predictions)
+    def postprocess(self, model_outputs: Any, **unused: Any) -> Any:
+        return next(model_outputs)
 
     def save_pretrained(self, save_directory: str | PathLike[str], **kwargs: Any) -> None:
         """Save the model alone. A saved pipeline would demand `trust_remote_code` of everyone."""

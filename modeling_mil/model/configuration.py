@@ -8,6 +8,7 @@ from .errors import ModelError
 
 FORMAT_VERSION = 1
 DEFAULT_FUSION = "score_noisy_or"
+UNTUNED = "not tuned"
 POOLINGS = ("first", "mean")
 LONGEST_DEFAULT_WINDOW = 512
 SHORTEST_WINDOW = 8
@@ -49,7 +50,7 @@ class MultiInstanceConfig(PreTrainedConfig):
         instance_loss_weight: float = 0.0,
         bag_threshold: float = 0.5,
         instance_threshold: float = 0.5,
-        threshold_source: str = "not tuned",
+        threshold_source: str = UNTUNED,
         consistent_flags: bool = True,
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,

@@ -52,7 +52,7 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         if hasattr(self.encoder, "pooler"):
             self.encoder.pooler = None  # unused parameters break data-parallel training
         width = config.encoder_config.hidden_size
-        self.head = build_head(config.fusion, width, config.num_labels, config.fusion_settings)
+        self.head = build_head(config.fusion, width, config.num_labels or 1, config.fusion_settings)
         self.processor: MultiInstanceProcessor | None = None
         self.post_init()
 
@@ -142,7 +142,8 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             raise ModelError(f"{name} holds no model: it has no config.json with a model_type.")
         wants_report = kwargs.pop("output_loading_info", False)
         if stored["model_type"] == MultiInstanceConfig.model_type:
-            model, report = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+            loaded: Any = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+            model, report = loaded
             if report["missing_keys"] or model.config.fusion != stored["fusion"]:
                 raise ModelError(
                     f"The weights in {name} don't fill a model with the fusion "

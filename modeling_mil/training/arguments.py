@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from transformers import TrainingArguments
@@ -26,6 +27,10 @@ class MultiInstanceTrainingArguments(TrainingArguments):
     )
     target_precision: float | None = option(None, "Choose thresholds for this validation precision.")
     target_recall: float | None = option(None, "Choose thresholds for this validation recall.")
+    top_instances: int | None = option(
+        None, "Train on this many top messages of each bag. 0 takes all. Default: 4 for long bags."
+    )
+    sample_clear_bags: bool = option(True, "When clear bags swamp the others, take a sample each epoch.")
 
     output_dir: str | None = option(None, "Where the model goes. Default: under runs/, named after the data.")
     num_train_epochs: float = option(-1, "Default: enough for 500 steps, from 1 to 10.")
@@ -62,8 +67,9 @@ class MultiInstanceTrainingArguments(TrainingArguments):
         self.label_names = ["labels", "instance_labels"]
         self.hub_strategy = "end"  # the others upload pickles
         super().__post_init__()
-        if self.accelerator_config.dispatch_batches is None:
-            self.accelerator_config.dispatch_batches = False  # it can't join batches of unlike widths
+        loading: Any = self.accelerator_config
+        if loading.dispatch_batches is None:
+            loading.dispatch_batches = False  # it can't join batches of unlike widths
 
     @property
     def n_gpu(self) -> int:

@@ -1,6 +1,5 @@
 """A whole training run: data, model, Trainer, and a finished model folder."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ from transformers import set_seed
 
 from ..data.options import ReadOptions
 from ..errors import InputError
-from ..hub.loading import import_fusion_file, load_model
+from ..hub.loading import import_fusion_file
 from ..model.configuration import DEFAULT_FUSION
 from ..model.fusion import head_class
 from ..model.modeling import BertForMultiInstanceClassification
@@ -17,8 +16,9 @@ from ..model.unpadded import has_unpadded_path
 from ..notes import note
 from .arguments import MultiInstanceTrainingArguments
 from .checkpoints import check_output_dir, last_checkpoint
-from .job_arguments import BASE_ENCODER, SMALL_ENCODER, DataArguments, ModelArguments
+from .job_arguments import DataArguments, ModelArguments
 from .job_data import Splits, has_instance_labels, load_splits
+from .job_model import new_model
 from .trainer import MultiInstanceTrainer
 
 
@@ -32,22 +32,20 @@ def run_training(
     output_dir = Path(str(args.output_dir))
     check_output_dir(output_dir, args.resume_from_checkpoint)
     import_fusion_file(model_args.fusion_file)
-    head = head_class(model_args.fusion or DEFAULT_FUSION)
+    head_class(model_args.fusion or DEFAULT_FUSION)  # an unknown name stops here, before any download
     if data_args.streaming and args.max_steps <= 0:
         raise InputError("A stream has no known length. Give --max_steps with --streaming.")
 
     with args.main_process_first(desc="building the dataset"):
-        splits = load_splits(data_args, options, with_test=args.do_predict)
-    uses_instance_labels = head.needs_instance_labels or args.instance_labels == "train"
+        splits = load_splits(data_args, options, with_test=args.do_predict, seed=args.seed)
+    set_seed(args.seed)
+    model = new_model(model_args, splits, args)
+    uses_instance_labels = model.head.needs_instance_labels or args.instance_labels == "train"
     if uses_instance_labels and not data_args.streaming and not has_instance_labels(splits.train):
         raise InputError(
             "This run trains on message labels, and the training data has none of both classes. Add "
             "`instance_labels`, or leave out `--fusion supervised` and `--instance_labels train`."
         )
-
-    set_seed(args.seed)
-    label_free = args.instance_labels == "none" or not has_instance_labels(splits.validation)
-    model = _new_model(model_args, head.label_free_settings if label_free else {}, args.use_cpu)
     trainer = MultiInstanceTrainer(
         model,
         args,
@@ -55,6 +53,8 @@ def run_training(
         eval_dataset=splits.validation,
         dataset_name=splits.dataset_name,
     )
+    if trainer.plan and trainer.plan.fits_head_first and model_args.pooling is None:
+        model.config.pooling = "mean"  # a frozen encoder's first token says little
     setup = _setup(model, args)
     note("Training with " + "; ".join(f"{key}: {value}" for key, value in setup.items()) + ".")
     try:
@@ -64,28 +64,6 @@ def run_training(
         raise
     _finish(trainer, splits, output.metrics | setup)
     return trainer.results
-
-
-def _new_model(
-    model_args: ModelArguments, preferred: dict[str, Any], use_cpu: bool
-) -> BertForMultiInstanceClassification:
-    settings = {key: value for key, value in vars(model_args).items() if value is not None}
-    settings.pop("fusion_file", None)
-    name = settings.pop("model_name_or_path", SMALL_ENCODER if use_cpu else BASE_ENCODER)
-    if fusion_settings := preferred | _as_dict(settings.pop("fusion_settings", {})):
-        settings["fusion_settings"] = fusion_settings
-        note(f"The head's settings: {json.dumps(fusion_settings)}.")
-    return load_model(name, **settings)
-
-
-def _as_dict(settings: dict[str, Any] | str) -> dict[str, Any]:
-    try:
-        parsed = json.loads(settings) if isinstance(settings, str) else settings
-    except json.JSONDecodeError:
-        parsed = None
-    if not isinstance(parsed, dict):
-        raise InputError(f"""--fusion_settings must be a JSON object like '{{"lam": 0.9}}', not {settings}""")
-    return parsed
 
 
 def _setup(model: BertForMultiInstanceClassification, args: MultiInstanceTrainingArguments) -> dict[str, Any]:
@@ -107,7 +85,7 @@ def _say_how_to_go_on(output_dir: Path) -> None:
 
 def _finish(trainer: MultiInstanceTrainer, splits: Splits, record: dict[str, Any]) -> None:
     if splits.test:
-        metrics = trainer.evaluate(splits.test, metric_key_prefix="test")  # type: ignore[arg-type]
+        metrics = trainer.evaluate(splits.test, metric_key_prefix="test")
         trainer.results["test"] = {key.removeprefix("test_"): value for key, value in metrics.items()}
     trainer.save_state()
     trainer.save_metrics("train", record | trainer.results, combined=False)

@@ -30,11 +30,13 @@ def default_output_dir(source: str | None) -> str:
     return f"runs/{RUN_NAMES.get(name, name)}"
 
 
-def load_splits(data: DataArguments, options: ReadOptions, with_test: bool) -> Splits:
+def load_splits(data: DataArguments, options: ReadOptions, with_test: bool, seed: int) -> Splits:
     if data.train_file and (data.dataset_name or data.streaming):
         raise InputError("--train_file goes with neither --dataset_name nor --streaming. Give one source.")
     name = None if data.train_file else data.dataset_name or DEFAULT_DATASET
-    sources = dict(open_dataset(name, data.data_dir, data.streaming)) if name else {"train": data.train_file}
+    sources: dict[str, Any] = (
+        dict(open_dataset(name, data.data_dir, data.streaming)) if name else {"train": data.train_file}
+    )
     if data.validation_file:
         sources["validation"] = data.validation_file
     for split in ("train", *["validation"] * data.streaming, *["test"] * with_test):
@@ -56,7 +58,7 @@ def load_splits(data: DataArguments, options: ReadOptions, with_test: bool) -> S
     if data.streaming:
         if options != ReadOptions():
             raise InputError("A stream must hold bag records as they are. Leave out the reading flags.")
-        return replace(splits, train=sources["train"].shuffle(seed=0))
+        return replace(splits, train=sources["train"].shuffle(seed=seed))
     for warning in warnings(splits.train, splits.validation):
         note(f"Warning: {warning}")
     return splits

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from torch.utils.data import Sampler
 
+from .epochs import EpochBags
+
 
 class BalancedSampler(Sampler[int]):
-    """Shuffles bags, then deals each step's bags into batches that cost about the same.
+    """Deals each step's bags into batches that cost about the same.
 
     The bags of a step depend only on the seed, the epoch and the step's size. So a resumed run, or
     one with more processes, takes the same steps. The last step is filled from the epoch's first.
@@ -16,24 +18,23 @@ class BalancedSampler(Sampler[int]):
 
     def __init__(
         self,
+        bags: EpochBags,
         costs: Sequence[int],
         batch_size: int,
         batches_per_step: int,
-        seed: int,
         epoch: Callable[[], int],
         drop_last: bool = False,
     ) -> None:
-        self.costs, self.seed, self.epoch = costs, seed, epoch
+        self.bags, self.costs, self.epoch = bags, costs, epoch
         self.batch_size, self.batches_per_step = batch_size, batches_per_step
         self.step_size = batch_size * batches_per_step
-        self.steps = (math.floor if drop_last else math.ceil)(len(costs) / self.step_size)
+        self.steps = (math.floor if drop_last else math.ceil)(len(bags) / self.step_size)
 
     def __len__(self) -> int:
         return self.steps * self.step_size
 
     def __iter__(self) -> Iterator[int]:
-        order = np.random.default_rng([self.seed, self.epoch()]).permutation(len(self.costs))
-        for step in np.resize(order, (self.steps, self.step_size)):
+        for step in np.resize(self.bags.of_epoch(self.epoch()), (self.steps, self.step_size)):
             for batch in self._deal(step.tolist()):
                 yield from batch
 

@@ -10,7 +10,7 @@ from transformers import EvalPrediction, Trainer
 from transformers.trainer_utils import has_length
 
 from ..errors import InputError
-from ..evaluation.thresholds import Goal
+from ..evaluation.thresholds import Goal, Thresholds
 from ..hub.model_card import model_card
 from ..hub.publishing import open_repo, publish
 from ..model.modeling import BertForMultiInstanceClassification
@@ -18,11 +18,12 @@ from ..notes import note
 from .arguments import MultiInstanceTrainingArguments
 from .checkpoints import SaveWithinEpochs, checkpoint_to_resume
 from .collator import MultiInstanceCollator
+from .epochs import thin_validation
+from .head_fitting import fit_head
+from .plan import Plan
 from .sampler import BalancedSampler
+from .top_instances import TopInstances
 from .validation import Validation
-
-DEFAULT_STEPS = 500
-MOST_DEFAULT_EPOCHS = 10
 
 
 class MultiInstanceTrainer(Trainer):
@@ -34,6 +35,8 @@ class MultiInstanceTrainer(Trainer):
     args: Any  # MultiInstanceTrainingArguments
     model: Any  # BertForMultiInstanceClassification
     train_dataset: Any
+    eval_dataset: Any
+    hub_model_id: Any
 
     def __init__(
         self,
@@ -59,25 +62,74 @@ class MultiInstanceTrainer(Trainer):
         self.dataset_name = dataset_name
         self.results: dict[str, dict[str, float]] = {}  # by split, for the card
         self._tuning = False
+        self._tuned: dict[int, tuple[Thresholds, dict[str, float]]] = {}  # by step
         super().__init__(model, args, **kwargs)
         self.add_callback(SaveWithinEpochs())
+        self.plan = Plan.of(self.train_dataset, model, args) if has_length(self.train_dataset) else None
         if args.num_train_epochs < 0:
-            args.num_train_epochs = self._default_epochs()
+            args.num_train_epochs = self.plan.default_epochs(self._step_size()) if self.plan else 1
+        if self.plan and self.plan.top_instances:
+            self.train_dataset = TopInstances(
+                self.train_dataset, self.plan.top_instances, self.plan.epoch_bags
+            )
+            self.add_callback(self.train_dataset)
+        self._validation_bags, self._clear_repeats = self.eval_dataset, 1
+        if (
+            args.sample_clear_bags
+            and has_length(self.eval_dataset)
+            and not isinstance(self.eval_dataset, dict)
+        ):
+            kept, self._clear_repeats = thin_validation([bag["label"] for bag in self.eval_dataset])
+            self._validation_bags = [self.eval_dataset[index] for index in kept]
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
         checkpoint = None
         if resume_from_checkpoint:
             checkpoint = str(checkpoint_to_resume(resume_from_checkpoint, Path(self.args.output_dir)))
-        self._tuning = True
+        elif self.plan:
+            self._start(self.plan)
+        self._tuning, self._tuned = True, {}
         try:
             output = super().train(checkpoint, *args, **kwargs)
             if self.eval_dataset is not None:
-                # The best epoch's weights are back, and the thresholds must be its own too.
-                metrics = self.evaluate()
-                self.results["validation"] = {k.removeprefix("eval_"): v for k, v in metrics.items()}
+                self._keep_thresholds()
         finally:
             self._tuning = False
         return output
+
+    def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
+        thinned = self._tuning and eval_dataset is None
+        return super().evaluate(self._validation_bags if thinned else eval_dataset, *args, **kwargs)
+
+    def _start(self, plan: Plan) -> None:
+        args, bags = self.args, self.train_dataset
+        epochs = (
+            args.max_steps * self._step_size() / len(plan.epoch_bags)
+            if args.max_steps > 0
+            else args.num_train_epochs
+        )
+        validation = self._validation_bags if isinstance(self._validation_bags, list) else []
+        seconds = plan.expected_seconds(bags, validation, self.model, epochs) / args.world_size
+        note(
+            " ".join(
+                [
+                    *plan.notes(),
+                    f"Epochs: {epochs:.3g}. Expected time: roughly {math.ceil(seconds / 60)} min.",
+                ]
+            )
+        )
+        if plan.fits_head_first:
+            fit_head(self.model, [bags[index] for index in plan.epoch_bags.of_epoch(0).tolist()])
+
+    def _keep_thresholds(self) -> None:
+        """The best epoch's weights may be back, and the thresholds must be their own."""
+        went_back = self.args.load_best_model_at_end and self.state.best_model_checkpoint
+        step = self.state.best_global_step if went_back else self.state.global_step
+        if step not in self._tuned:
+            self.evaluate()
+            step = self.state.global_step
+        thresholds, self.results["validation"] = self._tuned[step]
+        self.model.config.update(thresholds._asdict())
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         """Save without `training_args.bin`, which is a pickle and would hold the Hub token."""
@@ -133,29 +185,27 @@ class MultiInstanceTrainer(Trainer):
 
     def _metrics(self, prediction: EvalPrediction) -> dict[str, float]:
         """Only validation during training moves the thresholds. Afterwards they are only applied."""
-        validation = Validation(prediction, not (self._tuning and self.args.instance_labels == "none"))
-        if self._tuning:
-            validation.tune(self.model.config, Goal(self.args.target_precision, self.args.target_recall))
-        return validation.metrics(self.model.config)
+        config, args = self.model.config, self.args
+        if not self._tuning:
+            return Validation(prediction, use_instance_labels=True).metrics(config)
+        validation = Validation(prediction, args.instance_labels != "none", self._clear_repeats)
+        thresholds = validation.thresholds(config, Goal(args.target_precision, args.target_recall))
+        config.update(thresholds._asdict())
+        metrics = validation.metrics(config)
+        self._tuned[self.state.global_step] = thresholds, metrics.copy()
+        return metrics
 
-    def _batches_per_step(self) -> int:
-        return self.args.world_size * self.args.gradient_accumulation_steps
-
-    def _default_epochs(self) -> int:
-        if not has_length(self.train_dataset):
-            return 1
-        steps = math.ceil(len(self.train_dataset) / (self.args.train_batch_size * self._batches_per_step()))
-        return min(math.ceil(DEFAULT_STEPS / steps), MOST_DEFAULT_EPOCHS)
+    def _step_size(self) -> int:
+        return self._train_batch_size * self.args.world_size * self.args.gradient_accumulation_steps
 
     def _get_train_sampler(self, train_dataset: Any = None) -> Sampler[int] | None:
-        if self.args.train_sampling_strategy == "sequential":
+        if self.plan is None or self.args.train_sampling_strategy == "sequential":
             return super()._get_train_sampler(train_dataset)
-        bags = self.train_dataset if train_dataset is None else train_dataset
         return BalancedSampler(
-            [sum(map(len, bag["texts"])) for bag in bags],  # characters stand in for tokens
+            self.plan.epoch_bags,
+            self.plan.costs,
             self._train_batch_size,
-            self._batches_per_step(),
-            self.args.seed if self.args.data_seed is None else self.args.data_seed,
+            self._step_size() // self._train_batch_size,
             epoch=lambda: int(self.state.epoch or 0),
             drop_last=self.args.dataloader_drop_last,
         )

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from transformers import EvalPrediction
 
 from ..evaluation.metric import MultiInstanceMetric
 from ..evaluation.metrics import Outcomes
-from ..evaluation.thresholds import Goal, choose_thresholds
+from ..evaluation.thresholds import Goal, Thresholds, choose_thresholds
 from ..model.bag_layout import IGNORE
 from ..model.configuration import MultiInstanceConfig
 from ..model.flags import flag
@@ -17,9 +16,15 @@ from ..model.flags import flag
 class Validation:
     """The logits and labels of one pass over some bags."""
 
-    def __init__(self, prediction: EvalPrediction, use_instance_labels: bool) -> None:
-        self.logits, instance_logits = (logits[..., 0].astype(float) for logits in prediction.predictions)
-        self.labels, instance_labels = prediction.label_ids
+    def __init__(self, prediction: Any, use_instance_labels: bool, clear_repeats: int = 1) -> None:
+        """`prediction` is Trainer's. Each clear bag counts `clear_repeats` times."""
+        rows = np.arange(len(prediction.label_ids[0])).repeat(
+            np.where(prediction.label_ids[0], 1, clear_repeats)
+        )
+        self.logits, instance_logits = (
+            logits[rows, ..., 0].astype(float) for logits in prediction.predictions
+        )
+        self.labels, instance_labels = (labels[rows] for labels in prediction.label_ids)
         self.instance_scores = [expit(logits[logits != IGNORE]).tolist() for logits in instance_logits]
         self.references = [
             {
@@ -29,10 +34,9 @@ class Validation:
             for label, own, scores in zip(self.labels, instance_labels, self.instance_scores, strict=True)
         ]
 
-    def tune(self, config: MultiInstanceConfig, goal: Goal) -> None:
-        """Put the best thresholds into the config."""
+    def thresholds(self, config: MultiInstanceConfig, goal: Goal) -> Thresholds:
         outcomes = Outcomes.of(zip(self._predictions(config), self.references, strict=True))
-        config.update(choose_thresholds(outcomes, config.consistent_flags, goal)._asdict())
+        return choose_thresholds(outcomes, config.consistent_flags, goal)
 
     def metrics(self, config: MultiInstanceConfig) -> dict[str, float]:
         metric = MultiInstanceMetric(keep_in_memory=True)

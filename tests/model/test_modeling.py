@@ -136,6 +136,7 @@ def test_a_real_encoder_gives_its_own_vectors_unpadded(name):
         "nice shot",
         "you clown, " + "that was a long game and we lost it. " * 16,
     ]  # past the sliding window
+    assert model.processor([texts])["lengths"][0, 1] > 160  # MiniLM's tokenizer file asks for a cut at 128
     with torch.no_grad():
         expected = [
             stock(**model.processor.tokenizer(t, return_tensors="pt")).last_hidden_state[0, 0] for t in texts

@@ -7,7 +7,6 @@ import pytest
 import torch
 from transformers import AutoModel
 
-from modeling_mil.training.sampler import BalancedSampler
 from tests import toys
 
 
@@ -95,6 +94,35 @@ def test_with_none_mutual_attention_reports_the_instances_own_score(mil, train_c
     )
 
 
+def test_training_goes_on_from_a_trained_model_with_its_head(mil, train_command):
+    mil(
+        *train_command,
+        "--fusion",
+        "mutual_attention",
+        "--fusion_settings",
+        '{"lam": 0.6}',
+        "--max_steps",
+        1,
+        "--output_dir",
+        "first",
+    )
+    mil(
+        *train_command,
+        "--model_name_or_path",
+        "first",
+        "--instance_labels",
+        "none",
+        "--learning_rate",
+        0,
+        "--max_steps",
+        1,
+        "--output_dir",
+        "second",
+    )
+    assert same_weights("first", "second")
+    assert AutoModel.from_pretrained("second").config.fusion_settings == {"lam": 0.6, "instance_score": "own"}
+
+
 def test_accumulation_equals_a_larger_batch(mil, train_command):
     plain = [
         "--optim",
@@ -163,21 +191,3 @@ def test_with_no_data_named_olid_bags_is_built_and_used(mil, encoder_dir, toy_so
     evaluated = json.loads(mil("evaluate", "olid_bags", "--model", "runs/olid").out)
     assert evaluated["bags"] == len(datasets.load_dataset("olid_bags")["test"]) == 21
     assert evaluated["instance_f1"] == json.loads(trained.out)["test"]["instance_f1"]
-
-
-def test_steps_hold_the_same_bags_however_they_are_dealt():
-    costs = [n**2 for n in range(30)]
-    whole, dealt = (list(BalancedSampler(costs, size, 8 // size, 0, lambda: 0)) for size in (8, 4))
-    assert set(whole) == set(range(30))
-    for start in range(0, 32, 8):
-        step = dealt[start : start + 8]
-        assert sorted(step) == sorted(whole[start : start + 8])
-        assert abs(sum(costs[n] for n in step[:4]) - sum(costs[n] for n in step[4:])) <= max(
-            costs[n] for n in step
-        )
-    assert list(BalancedSampler(costs, 8, 1, 0, lambda: 1)) != whole
-
-
-def test_heavy_bags_go_to_different_processes():
-    order = list(BalancedSampler([100, 100, 1, 1], 2, 2, 0, lambda: 0))
-    assert sorted(order[:2])[0] in (0, 1) and sorted(order[2:])[0] in (0, 1)

@@ -1,0 +1,60 @@
+"""Train on a platform-like export with only a list of reported ids, and score OLID's test tweets.
+
+The export is made of OLID's training tweets: threads of 15 to 25, with one or two offensive tweets in
+each reported thread and none in the others. The tweets repeat, which flatters the result and the time.
+Flags that this script does not know go to `mil train`.
+"""
+
+import argparse
+import csv
+import random
+import tempfile
+import time
+from pathlib import Path
+
+from sklearn.metrics import roc_auc_score
+
+from datasets_scripts.olid_tweets import read_olid
+from modeling_mil.cli.train import train
+from modeling_mil.hub.loading import load_model
+from modeling_mil.model.precision import device_name
+
+
+def write_export(folder: Path, texts: list[list[str]], threads: int, reports: int) -> None:
+    """`texts` holds the clear tweets, then the offensive ones."""
+    chance = random.Random(0)
+    rows = []
+    for thread in range(threads):
+        witnesses = chance.randint(1, 2) if thread < reports else 0
+        messages = chance.sample(texts[1], witnesses) + chance.sample(
+            texts[0], chance.randint(15, 25) - witnesses
+        )
+        rows += [(f"t{thread}", message) for message in messages]
+    chance.shuffle(rows)
+    with (folder / "export.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("thread_id", "body"), *rows])
+    (folder / "reported.txt").write_text("".join(f"t{n}\n" for n in range(reports)), encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--threads", type=int, default=100_000)
+    parser.add_argument("--reports", type=int, default=900)
+    args, flags = parser.parse_known_args()
+    tweets = read_olid(None, seed=0)
+    texts = [[tweet.text for tweet in tweets["train"] if tweet.label == label] for label in (0, 1)]
+    with tempfile.TemporaryDirectory() as scratch:
+        write_export(Path(scratch), texts, args.threads, args.reports)
+        files = {"train_file": "export.csv", "positive_ids": "reported.txt", "output_dir": "model"}
+        start = time.perf_counter()
+        train({flag: str(Path(scratch, name)) for flag, name in files.items()}, flags)
+        minutes = (time.perf_counter() - start) / 60
+        model = load_model(str(Path(scratch, "model")), trained=True)
+        predictions = model.predict([[tweet.text] for tweet in tweets["test"]])
+    auc = roc_auc_score([t.label for t in tweets["test"]], [p["instances"][0]["score"] for p in predictions])
+    print(f"{args.threads:,} threads, {args.reports:,} reported, on {device_name(model.device)}")
+    print(f"trained in {minutes:.1f} minutes; instance AUC {auc:.3f} on OLID's test tweets")
+
+
+if __name__ == "__main__":
+    main()

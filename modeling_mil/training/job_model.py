@@ -1,0 +1,44 @@
+"""The model that a training run starts from."""
+
+import json
+from typing import Any
+
+from ..errors import InputError
+from ..hub.loading import load_model, trained_settings
+from ..model.configuration import DEFAULT_FUSION
+from ..model.fusion import head_class
+from ..model.modeling import BertForMultiInstanceClassification
+from ..notes import note
+from .arguments import MultiInstanceTrainingArguments
+from .job_arguments import BASE_ENCODER, SMALL_ENCODER, ModelArguments
+from .job_data import Splits, has_instance_labels
+
+
+def new_model(
+    model_args: ModelArguments, splits: Splits, args: MultiInstanceTrainingArguments
+) -> BertForMultiInstanceClassification:
+    settings = {key: value for key, value in vars(model_args).items() if value is not None}
+    settings.pop("fusion_file", None)
+    name = settings.pop("model_name_or_path", SMALL_ENCODER if args.use_cpu else BASE_ENCODER)
+    stored = trained_settings(name)
+
+    head = head_class(model_args.fusion or stored.get("fusion", DEFAULT_FUSION))
+    label_free = args.instance_labels == "none" or not has_instance_labels(splits.validation)
+    settings["fusion_settings"] = {
+        **stored.get("fusion_settings", {}),
+        **(head.label_free_settings if label_free else {}),
+        **_as_dict(model_args.fusion_settings or {}),
+    }
+    if settings["fusion_settings"]:
+        note(f"The head's settings: {json.dumps(settings['fusion_settings'])}.")
+    return load_model(name, **settings)
+
+
+def _as_dict(settings: dict[str, Any] | str) -> dict[str, Any]:
+    try:
+        parsed = json.loads(settings) if isinstance(settings, str) else settings
+    except json.JSONDecodeError:
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise InputError(f"""--fusion_settings must be a JSON object like '{{"lam": 0.9}}', not {settings}""")
+    return parsed

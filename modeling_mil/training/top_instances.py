@@ -1,0 +1,49 @@
+"""Training on each long bag's highest-scoring instances, where a witness is if there is one."""
+
+import json
+from typing import Any
+
+import torch
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+
+from .epochs import EpochBags
+from .sharing import for_each_text
+
+STATE_KEY = "top_instances"
+
+
+class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
+    """The training bags, each cut down to `count` instances that are chosen again every epoch."""
+
+    def __init__(self, bags: Any, count: int, epoch_bags: EpochBags) -> None:
+        self.bags, self.count, self.epoch_bags = bags, count, epoch_bags
+        self.kept: dict[int, list[int]] = {}
+
+    def __len__(self) -> int:
+        return len(self.bags)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        bag = self.bags[index]
+        texts = [bag["texts"][place] for place in self.kept[index]] if index in self.kept else bag["texts"]
+        return {"id": bag.get("id"), "texts": texts, "label": bag["label"]}
+
+    def on_epoch_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        # The choice is saved with each checkpoint, since weights from mid-epoch would choose otherwise.
+        saved: Any = state.stateful_callbacks
+        epoch = int(state.epoch or 0)
+        if saved.get(STATE_KEY, {}).get("epoch") != epoch:
+            saved[STATE_KEY] = {"epoch": epoch, "kept": json.dumps(self._choose(kwargs["model"], epoch))}
+        self.kept = dict(json.loads(saved[STATE_KEY]["kept"]))
+
+    def _choose(self, model: Any, epoch: int) -> list[tuple[int, list[int]]]:
+        indices = self.epoch_bags.of_epoch(epoch).tolist()
+        long = {index: texts for index in indices if len(texts := self.bags[index]["texts"]) > self.count}
+        texts = [text for own in long.values() for text in own]
+        logits = for_each_text(model, texts, lambda inputs: model(**inputs).instance_logits[:, 0, 0])
+        bags = torch.tensor([logit.item() for logit in logits]).split([len(own) for own in long.values()])
+        return [
+            (index, sorted(own.topk(self.count).indices.tolist()))
+            for index, own in zip(long, bags, strict=False)
+        ]

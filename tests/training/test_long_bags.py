@@ -1,0 +1,82 @@
+import json
+from pathlib import Path
+
+import pytest
+import torch
+from accelerate import PartialState
+from sklearn.metrics import roc_auc_score
+from transformers import AutoModel
+
+from modeling_mil import BertForMultiInstanceClassification, MultiInstanceTrainer
+from modeling_mil.training.head_fitting import fit_head
+from tests import toys
+from tests.training.test_trainer import same_weights
+
+
+def instance_auc(model):
+    bags = toys.planted_bags(60, seed=9)
+    scores = [message["score"] for bag in model.predict(bags) for message in bag["instances"]]
+    return roc_auc_score([label for bag in bags for label in bag["instance_labels"]], scores)
+
+
+def test_the_head_alone_finds_one_witness_in_twenty(encoder_dir):
+    PartialState(cpu=True)
+    model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling="mean")
+    frozen = {key: value.clone() for key, value in model.encoder.state_dict().items()}
+    fit_head(model, toys.long_bags(200, 100))
+    assert instance_auc(model) > 0.9
+    torch.testing.assert_close(model.encoder.state_dict(), frozen, atol=0, rtol=0)
+
+
+def test_an_export_with_few_reports_trains_on_top_messages_and_resumes_exactly(
+    mil, train_command, monkeypatch
+):
+    bags = toys.long_bags(400, 60)
+    toys.write_jsonl(
+        "export.jsonl", [{"thread_id": bag["id"], "body": text} for bag in bags for text in bag["texts"]]
+    )
+    Path("ids.txt").write_text("\n".join(bag["id"] for bag in bags[:60]), encoding="utf-8")
+    command = [
+        *train_command,
+        "--train_file",
+        "export.jsonl",
+        "--positive_ids",
+        "ids.txt",
+        "--num_train_epochs",
+        3,
+    ]
+    command += ["--learning_rate", 1e-3, "--save_steps", 5, "--metric_for_best_model", "loss"]
+    step, batches = MultiInstanceTrainer.training_step, []
+
+    def watched(trainer, model, batch, *arguments):
+        batches.append(batch)
+        if trainer.args.output_dir == "stopped" and len(batches) == 22:
+            raise KeyboardInterrupt
+        return step(trainer, model, batch, *arguments)
+
+    monkeypatch.setattr(MultiInstanceTrainer, "training_step", watched)
+    assert "Expected time" in mil(*command, "--output_dir", "whole").err
+    assert {batch["lengths"].shape[1] for batch in batches} == {4}
+    assert torch.cat([batch["labels"] for batch in batches]).float().mean().item() == pytest.approx(
+        0.5, abs=0.05
+    )
+    assert instance_auc(AutoModel.from_pretrained("whole")) > 0.99
+
+    batches.clear()
+    mil(*command, "--output_dir", "stopped", code=130)
+    mil(*command, "--output_dir", "stopped", "--resume_from_checkpoint", "stopped")
+    assert same_weights("whole", "stopped")
+
+
+def test_a_thinned_validation_gives_the_figures_of_the_whole(mil, train_command, monkeypatch):
+    monkeypatch.setattr("modeling_mil.training.epochs.VALIDATION_LEAST", 1)
+    labelled = [("you clown", 1), ("hi", 1), *[("hi", 0)] * 100]
+    file = toys.write_jsonl(
+        "validation.jsonl", [{"texts": [text], "label": label} for text, label in labelled]
+    )
+    thinned = json.loads(mil(*train_command, "--validation_file", file, "--output_dir", "out").out)[
+        "validation"
+    ]
+    whole = json.loads(mil("evaluate", file, "--model", "out", "--precision", "fp32").out)
+    for metric in ("bag_f1", "bag_accuracy", "bag_precision", "bag_recall"):
+        assert thinned[metric] == pytest.approx(whole[metric])
