@@ -53,10 +53,10 @@ class InputFile:
         first = next((line for line in self.lines() if line.strip()), "")
         return "json" if first.lstrip().startswith(("{", "[")) else "csv"
 
-    def lines(self, newline: str = "") -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
         """Lines with their endings as they were."""
         self._encoding = self._encoding or self.options.encoding or self._find_encoding()
-        for number, line in enumerate(self._decode(self._encoding, newline), 1):
+        for number, line in enumerate(self._decode(self._encoding), 1):
             if not line.isascii() and UNDECODED.search(line):
                 raise InputError(
                     f"{self.name}, line {number}: bytes that are not {self._encoding}. Export the file "
@@ -64,9 +64,9 @@ class InputFile:
                 )
             yield line
 
-    def _decode(self, encoding: str, newline: str = "") -> Iterator[str]:
+    def _decode(self, encoding: str) -> Iterator[str]:
         try:
-            with self.open() as raw, io.TextIOWrapper(raw, encoding, "surrogateescape", newline) as file:
+            with self.open() as raw, io.TextIOWrapper(raw, encoding, "surrogateescape", "") as file:
                 while line := file.readline(limits.LINE_CHARACTERS + 1):
                     if len(line) > limits.LINE_CHARACTERS:
                         raise InputError(

@@ -58,10 +58,10 @@ def _raw_records(file: InputFile) -> Iterator[tuple[str, Any]]:
     kind = file.format
     if kind == "parquet":
         return _parquet_records(file)
-    if kind == "jsonl" or (kind == "json" and _is_json_lines(file)):
-        lines = enumerate(file.lines(newline="\n"), 1)
+    if kind in ("json", "jsonl") and _is_json_lines(file):
+        lines = enumerate(file.lines(), 1)
         return ((f"{file.name}, line {n}", _parse(line, file, n)) for n, line in lines if line.strip())
-    if kind == "json":
+    if kind in ("json", "jsonl"):
         return _json_records(file)
     if kind == "txt" and (file.in_folder or file.options.file_per_bag) and not has_header(file):
         return _plain_text_records(file)
@@ -83,9 +83,13 @@ def _plain_text_records(file: InputFile) -> Iterator[Record]:
 
 
 def _is_json_lines(file: InputFile) -> bool:
-    lines = (line for line in file.lines(newline="\n") if line.strip())
+    """Either suffix is found on either kind of file."""
+    lines = (line for line in file.lines() if line.strip())
+    first = next(lines, "")
+    if file.format == "jsonl" and not first.lstrip().startswith("["):
+        return True
     try:
-        DECODER.decode(next(lines))
+        DECODER.decode(first)
         next(lines)
     except (json.JSONDecodeError, StopIteration):
         return False

@@ -68,6 +68,10 @@ def _delimited_cells(file: InputFile) -> Iterator[Cells]:
     if dialect["delimiter"] == "\t" and not _quotes_are_balanced(file):
         note(f"{file.name} does not quote its cells: reading quotation marks as text.")
         dialect["quoting"] = csv.QUOTE_NONE
+    # Spaces are part of a cell, unless the header shows that every delimiter has one after it.
+    header = max(csv.reader(top, **dialect), key=lambda cells: _merit(cells, file.options), default=[])
+    spaced = header_merit(header, file.options) > 1 and all(cell.startswith(" ") for cell in header[1:])
+    dialect["skipinitialspace"] = spaced
     reader = csv.reader(islice(file.lines(), bool(declared), None), strict=True, **dialect)
     first = line = 1 + bool(declared)
     try:

@@ -89,6 +89,11 @@ EXACT_SOURCES = {
 }
 SOURCES = EXACT_SOURCES | {
     "cp1252": lambda rows: write("a.csv", table(rows), "cp1252"),
+    "spaces after commas": lambda rows: write(
+        "a.csv", "\n".join(", ".join(table([[cell]]).strip() for cell in row) for row in rows)
+    ),
+    "an array as jsonl": lambda rows: write("a.jsonl", json.dumps(records(rows))),
+    "jsonl with CR": lambda rows: write("a.json", "\r".join(map(json.dumps, records(rows)))),
     "xlsx": workbook,
     "folder": lambda rows: (
         Path([write(f"d/{n}.csv", table([rows[0], row])) for n, row in enumerate(rows[1:])][0]).parent
