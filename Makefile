@@ -21,5 +21,5 @@ lint: $(INSTALLED)
 
 $(INSTALLED): setup.cfg constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[xlsx,sentences,experiments,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[xlsx,sentences,features,experiments,dev]'
 	touch $@

@@ -11,8 +11,9 @@ from .olid_tweets import PROVENANCE, read_olid
 from .sources import SourceError  # noqa: F401  (a loading script gets only the files that it imports itself)
 
 DESCRIPTION = f"""\
-OLID's tweets, each a bag of one, labelled offensive or not (sub-task A). The splits are those of
-OLID-bags with the same seed.
+OLID's tweets, each a bag of one. In the config `a`, the default, a label of 1 is offensive. The config
+`b` holds the offensive tweets alone, and there 1 is targeted. The training file is split 4:1 into train
+and validation, as in Lim and Tayyar Madabushi (2020).
 
 {PROVENANCE}"""
 
@@ -25,12 +26,14 @@ class OlidConfig(datasets.BuilderConfig):
 class Olid(datasets.GeneratorBasedBuilder):
     VERSION = datasets.Version("1.0.0")
     BUILDER_CONFIG_CLASS = OlidConfig
+    BUILDER_CONFIGS = [OlidConfig("a"), OlidConfig("b")]
+    DEFAULT_CONFIG_NAME = "a"
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(description=DESCRIPTION, features=bag_features())
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
-        splits = read_olid(self.config.data_dir, self.config.seed)
+        splits = read_olid(self.config.data_dir, self.config.seed, self.config.name, validation_share=0.2)
         return [datasets.SplitGenerator(name, gen_kwargs={"tweets": tuple(splits[name])}) for name in splits]
 
     def _generate_examples(self, tweets: tuple[Message, ...]) -> Iterator[tuple[int, Any]]:

@@ -25,6 +25,8 @@ SOURCES = {
         {
             "olid-training-v1.0.tsv": "907e186e75876f1a77aeff72c97c988bdcd533493926567f7206da6f82f45ae9",
             "testset-levela.tsv": "6ba3269424e3373fc8bb9fc05c884a4545c7699c8a1386bbf5b282478af238a9",
+            "testset-levelb.tsv": "7167f57e53b72659aebbb35aa2387174c5f64bd47cf3073742d7b0a5c731fd9b",
+            "labels-levelb.csv": "aba4e0734de45c741020cae84f4496c29bc78efcf3f89aecd358baf2a22dda6f",
             "labels-levela.csv": "81e61a1d5eff67b048d8ae3fd8b5a6bcc7259c7e05a2ddfd1ca62d77f3e48626",
         },
     ),
@@ -45,20 +47,24 @@ SOURCES = {
 
 def find_source(name: str, file: str, data_dir: str | None = None) -> Path:
     """A checked raw file: from `data_dir`, `$MIL_DATA_DIR/<name>/`, the cache, or a download."""
-    folders = []
-    if data_dir:
-        if not Path(data_dir).is_dir():
-            raise SourceError(f"There is no folder {data_dir}. Give the folder that holds {file}.")
-        folders += [Path(data_dir), Path(data_dir, name)]
-    if root := os.environ.get("MIL_DATA_DIR"):
-        folders.append(Path(root, name))
     cached = Path(datasets.config.HF_CACHE_HOME, "modeling-mil", name, file)
-    for path in [*(folder / file for folder in folders), cached]:
+    for path in [*(folder / file for folder in source_folders(name, data_dir)), cached]:
         if path.is_file():
             _check(path.read_bytes(), name, file, origin=str(path))
             return path
     _download(name, file, cached)
     return cached
+
+
+def source_folders(name: str, data_dir: str | None) -> list[Path]:
+    folders = []
+    if data_dir:
+        if not Path(data_dir).is_dir():
+            raise SourceError(f"There is no folder {data_dir}. Give the folder of the raw {name} files.")
+        folders += [Path(data_dir), Path(data_dir, name)]
+    if root := os.environ.get("MIL_DATA_DIR"):
+        folders.append(Path(root, name))
+    return folders
 
 
 def _download(name: str, file: str, target: Path) -> None:

@@ -31,8 +31,8 @@ class Cell:
         values = self.values(metric, view, reading)
         return f"{np.mean(values):.3f}" + (f" ± {np.std(values, ddof=1):.3f}" if len(values) > 1 else "")
 
-    def resamples(self, metric: str) -> NDArray[np.float64]:
-        return np.mean([np.array(t["paper"]["bootstrap"][metric].split(), float) for t in self.tests], axis=0)
+    def resamples(self, metric: str, reading: str) -> NDArray[np.float64]:
+        return np.mean([np.array(t[reading]["bootstrap"][metric].split(), float) for t in self.tests], axis=0)
 
 
 def read_results(*folders: Path) -> list[dict[str, Any]]:
@@ -49,11 +49,13 @@ def gather(results: list[dict[str, Any]]) -> dict[Key, Cell]:
     return dict(cells)
 
 
-def difference(first: list[Cell], second: list[Cell], metric: str) -> tuple[float, float]:
+def difference(
+    first: list[Cell], second: list[Cell], metric: str, reading: str = "paper"
+) -> tuple[float, float]:
     """The 95% interval of the mean of `first` minus the mean of `second`."""
     if len({test["fingerprint"] for cell in first + second for test in cell.tests}) > 1:
         raise InputError("These runs were scored on different test bags. Run them again on one machine.")
     first_mean, second_mean = (
-        np.mean([c.resamples(metric) for c in cells], axis=0) for cells in (first, second)
+        np.mean([c.resamples(metric, reading) for c in cells], axis=0) for cells in (first, second)
     )
     return interval(first_mean, second_mean)

@@ -40,7 +40,9 @@ TRANSFER_CLAIM = "Training on model-labelled threads beats transfer"
 TRANSFER = [Comparison(level, [MUTUAL], [MUTUAL], "toxichat_relabelled", "olid_bags") for level in LEVELS]
 
 
-def verdict(comparisons: list[Comparison], cells: dict[Key, Cell], recipe: str, dataset: str) -> str | None:
+def verdict(
+    comparisons: list[Comparison], cells: dict[Key, Cell], recipe: str, dataset: str, reading: str = "paper"
+) -> str | None:
     """None while a run that it needs is missing."""
     intervals = []
     for metric, higher, lower, higher_on, lower_on in comparisons:
@@ -50,7 +52,9 @@ def verdict(comparisons: list[Comparison], cells: dict[Key, Cell], recipe: str, 
         ]
         if not all(key in cells for side in sides for key in side):
             return None
-        intervals.append(difference([cells[k] for k in sides[0]], [cells[k] for k in sides[1]], metric))
+        intervals.append(
+            difference([cells[k] for k in sides[0]], [cells[k] for k in sides[1]], metric, reading)
+        )
     if any(high < 0 for _, high in intervals):
         return "does not hold"
     return "holds" if all(low > 0 for low, _ in intervals) else "too close to tell"

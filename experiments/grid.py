@@ -13,8 +13,10 @@ from typing import Any
 
 from modeling_mil.errors import InputError
 from modeling_mil.model.configuration import DEFAULT_FUSION
+from modeling_mil.training.job_arguments import NO_ENCODER
 
 DEFAULTS = {"dataset_name": "olid_bags", "fusion": DEFAULT_FUSION, "seed": 42}
+NAMED = {"positive_weight": "weight", "max_train_samples": "samples"}
 
 
 @dataclass
@@ -24,13 +26,24 @@ class Run:
     transfer_to: list[str]  # other datasets whose test split it is scored on
 
     @property
+    def dataset(self) -> str:
+        """Its name, then its config if it has one."""
+        return f"{self.settings['dataset_name']} {self.settings.get('dataset_config_name', '')}".strip()
+
+    @property
     def method(self) -> str:
-        own = self.settings.get("fusion_settings", {})
-        return " ".join([self.settings["fusion"], *(f"{key}={value}" for key, value in sorted(own.items()))])
+        """The fusion, and whatever else tells the runs of one recipe apart."""
+        settings = self.settings
+        words = ["snn" if settings.get("model_name_or_path") == NO_ENCODER else settings["fusion"]]
+        words += [f"{key}={value}" for key, value in sorted(settings.get("fusion_settings", {}).items())]
+        words += settings.get("corpus_features") or []
+        return " ".join(
+            words + [f"{word}={settings[key]}" for key, word in NAMED.items() if settings.get(key)]
+        )
 
     @property
     def name(self) -> str:
-        parts = (self.recipe, self.settings["dataset_name"], self.method, f"seed{self.settings['seed']}")
+        parts = (self.recipe, self.dataset, self.method, f"seed{self.settings['seed']}")
         return re.sub(r"[^\w.]+", "-", "-".join(parts))
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from . import tables
+from . import offenseval, tables
 from .cells import gather, read_results
 from .lambda_plot import Curves, draw_curves, lambda_curves
 
@@ -20,6 +20,8 @@ def filled_page(page: str, results_dir: Path) -> str:
         "transfer": tables.transfer_table(cells),
         "lambda": _lambda_part(lambda_curves(cells)),
         "claims": tables.claims_table(cells),
+        "offenseval": offenseval.figures_table(cells),
+        "offenseval_claims": offenseval.claims_table(cells),
         "runs": tables.runs_table(results),
     }
     return PART.sub(lambda part: f"{part[1]}{parts[part[2]]}\n{part[3]}", page)

@@ -43,7 +43,7 @@ def run_grid(grid: Path, work_dir: Path, results_dir: Path, only: str = "") -> N
 
 
 def _result(run: Run) -> dict[str, Any]:
-    dataset = run.settings["dataset_name"]
+    dataset = run.dataset
     for name in (dataset, *run.transfer_to):
         if name in ANNOTATED and not Path(name).exists():
             build.run([ANNOTATED[name], "--annotator", str(build.ANNOTATOR), "--output_dir", name])

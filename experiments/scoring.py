@@ -52,7 +52,7 @@ class Encoded:
 @torch.no_grad()
 def score_model(model: Any, trained_on: str, tested_on: list[str]) -> dict[str, Any]:
     """Figures by test set and by reading. Thresholds always come from `trained_on`'s validation split."""
-    validation = Encoded(model, [list(open_dataset(trained_on)["validation"])])
+    validation = Encoded(model, [_split(trained_on, "validation")])
     tests = {name: Encoded(model, sets_to_test(name)) for name in tested_on}
     results: dict[str, Any] = {name: {"fingerprint": _fingerprint(test.bags)} for name, test in tests.items()}
     readings = {"paper": {}, "label_free": model.head.label_free_settings}
@@ -67,13 +67,22 @@ def score_model(model: Any, trained_on: str, tested_on: list[str]) -> dict[str, 
         )
         for name, test in tests.items():
             results[name][reading] = _figures(test, with_bootstrap=not label_free)
+    if trained_on.startswith("olid "):  # Lim and Tayyar Madabushi do not tune a threshold
+        model.config.update({"consistent_flags": False, "bag_threshold": 0.5, "instance_threshold": 0.5})
+        for name, test in tests.items():
+            results[name]["at_half"] = _figures(test, with_bootstrap=True)
     return results
+
+
+def _split(dataset: str, split: str) -> Bags:
+    name, _, config = dataset.partition(" ")
+    return list(open_dataset(name, config=config or None)[split])
 
 
 def _rebuild_head(model: Any, settings: dict[str, Any]) -> None:
     config = model.config
     head = build_head(
-        config.fusion, config.encoder_config.hidden_size, config.num_labels, config.fusion_settings | settings
+        config.fusion, config.vector_width(), config.num_labels, config.fusion_settings | settings
     )
     head.load_state_dict(model.head.state_dict())
     model.head = head.to(model.device).eval()
@@ -82,7 +91,7 @@ def _rebuild_head(model: Any, settings: dict[str, Any]) -> None:
 @cache
 def sets_to_test(name: str) -> list[Bags]:
     """The draws, the standard one first, and last a set that holds each test message once."""
-    standard = list(open_dataset(name)["test"])
+    standard = _split(name, "test")
     if name != "olid_bags":
         return [standard, standard]
     tweets: list[Message] = read_olid(None, seed=0)["test"]

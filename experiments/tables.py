@@ -11,6 +11,7 @@ TITLES = {
     "toxichat": "ToxiChat",
     "minor": "MINOR (model-labelled: scores measure agreement with the annotator)",
 }
+NO_VERDICT = "no verdict: its runs are not done"
 NOT_RUN = "not run"
 Cells = dict[Key, Cell]
 
@@ -83,7 +84,7 @@ def claims_table(cells: Cells) -> str:
             for dataset in datasets
             if (verdict := claims.verdict(comparisons, cells, recipe, dataset))
         ]
-        rows.append([claim, "; ".join(verdicts) or "no verdict: its runs are not done"])
+        rows.append([claim, "; ".join(verdicts) or NO_VERDICT])
     return markdown(["claim", "verdict"], rows)
 
 

@@ -139,8 +139,18 @@ def stand_in_for_sources(root, monkeypatch):
     ]
     train, test = tweets[:300], tweets[300:]
     train.append(("999", *test[0][1:]))  # as in OLID, a text is in both files
+
+    def targeted(row):
+        return "NULL" if row[2] == "NOT" else "TIN" if "clown" in row[1] else "UNT"
+
     for file, delimiter, rows in [
-        ("olid-training-v1.0.tsv", "\t", [("id", "tweet", "subtask_a"), *train]),
+        (
+            "olid-training-v1.0.tsv",
+            "\t",
+            [("id", "tweet", "subtask_a", "subtask_b"), *((*row, targeted(row)) for row in train)],
+        ),
+        ("testset-levelb.tsv", "\t", [("id", "tweet"), *(row[:2] for row in test if row[2] == "OFF")]),
+        ("labels-levelb.csv", ",", [(row[0], targeted(row)) for row in test if row[2] == "OFF"]),
         ("testset-levela.tsv", "\t", [("id", "tweet"), *(row[:2] for row in test)]),
         ("labels-levela.csv", ",", [(row[0], row[2]) for row in test]),
     ]:

@@ -14,6 +14,7 @@ COMMANDS = {
     "train": "train a model on labelled conversations",
     "predict": "score conversations, and flag their messages",
     "evaluate": "measure a model on labelled conversations",
+    "drift": "test whether two files use words differently",
     "build": "build a research dataset",
     "push": "publish a model or a dataset to the Hub",
     "demo": "train on the bundled toy sample, and show the result",

@@ -29,7 +29,7 @@ ANNOTATOR = Path("runs/annotator")
 
 def run(argv: list[str]) -> None:
     parser = Parser("build", __doc__)
-    parser.add_argument("name", choices=list(BUILDERS))
+    parser.add_argument("name", choices=[name for name in BUILDERS if name != "solid"])
     parser.add_flag("data_dir", help="Raw files. Then $MIL_DATA_DIR, the cache and a download are tried.")
     parser.add_flag("output_dir", help="Default: the dataset's name.")
     parser.add_flag("seed", type=int, default=0, help="Of the splits and the bags.")

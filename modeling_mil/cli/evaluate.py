@@ -1,6 +1,7 @@
 """Measure a model on labelled conversations, at the thresholds that it was saved with."""
 
 import json
+from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +20,13 @@ def run(argv: list[str]) -> None:
     parser = Parser("evaluate", __doc__, ScoringArguments, ReadOptions)
     parser.add_argument("data", help="A file, a folder, or a dataset's name.")
     parser.add_flag("split", help="Of a dataset. Default: test.")
+    parser.add_flag("dataset_config_name", help="Of a dataset that has several.")
     parser.add_flag("data_dir", help="Raw files, for a built-in dataset that has to be built.")
     scoring, options, args = parser.parse(argv)
     output = scoring.output_path([".json"], args.data)
     scorer = scoring.scorer()
     with scorer.processes.main_process_first():
-        [bags] = read_labelled([_source(args.data, args.split, args.data_dir)], options)
+        [bags] = read_labelled([_source(args)], options)
     unlabelled = sum(bag.get("label") is None for bag in bags)
     if unlabelled == len(bags) and not any(bag.get("instance_labels") for bag in bags):
         raise InputError(f"{args.data} has no labels. Give --label_column, --labels_file or --positive_ids.")
@@ -40,11 +42,11 @@ def run(argv: list[str]) -> None:
                 draft.write_text(report + "\n", encoding="utf-8")
 
 
-def _source(name: str, split: str | None, data_dir: str | None) -> Any:
-    path = Path(name)
+def _source(args: Namespace) -> Any:
+    name, split, path = args.data, args.split, Path(args.data)
     if not (split or built_metadata(path)) and (name == "-" or path.suffix or path.exists()):
         return name
-    splits, split = open_dataset(name, data_dir), split or "test"
+    splits, split = open_dataset(name, args.data_dir, config=args.dataset_config_name), split or "test"
     if split not in splits:
         raise InputError(f"{name} has no split {split!r}. Give --split one of: {', '.join(splits)}.")
     return splits[split]

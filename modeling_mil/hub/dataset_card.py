@@ -1,30 +1,46 @@
 """A built dataset's card. Its metadata is what makes `load_dataset` find the splits."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from datasets import Dataset, DatasetDict, DatasetInfo
+from datasets import Dataset, DatasetInfo
 from huggingface_hub import DatasetCard, DatasetCardData
 
 FORMAT_VERSION = 1
 MARKER = "modeling_mil"  # the metadata key that only our folders have
 
 
-def dataset_card(
-    name: str, splits: DatasetDict, info: DatasetInfo, files: Mapping[str, str], settings: Mapping[str, Any]
-) -> DatasetCard:
+class Part(NamedTuple):
+    """One split of one config."""
+
+    config: str
+    split: str
+    path: str
+    bags: Dataset
+
+
+def dataset_card(name: str, parts: list[Part], info: DatasetInfo, settings: Mapping[str, Any]) -> DatasetCard:
+    """The first config is the default."""
+    configs = [
+        {
+            "config_name": config,
+            "default": config == parts[0].config,
+            "data_files": [
+                {"split": part.split, "path": part.path} for part in parts if part.config == config
+            ],
+        }
+        for config in dict.fromkeys(part.config for part in parts)
+    ]
     metadata = DatasetCardData(
         pretty_name=name,
         language="en",
         license=info.license or "unknown",
         task_categories=["text-classification"],
         tags=["multiple-instance-learning", "not-for-all-audiences"],
-        configs=[
-            {"config_name": "default", "data_files": [{"split": s, "path": p} for s, p in files.items()]}
-        ],
+        configs=configs,
     )
     metadata[MARKER] = {"format_version": FORMAT_VERSION, "builder": name, **settings}
-    rows = "\n".join(_statistics(split, bags) for split, bags in splits.items())
+    rows = "\n".join(_statistics(f"{p.config} " * (len(configs) > 1) + p.split, p.bags) for p in parts)
     return DatasetCard(
         f"""---
 {metadata.to_yaml()}

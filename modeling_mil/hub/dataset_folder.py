@@ -13,9 +13,15 @@ from huggingface_hub import metadata_load
 from ..atomic import staged
 from ..errors import InputError
 from ..notes import note
-from .dataset_card import FORMAT_VERSION, MARKER, dataset_card
+from .dataset_card import FORMAT_VERSION, MARKER, Part, dataset_card
 
-BUILDERS = {"olid_bags": "OlidBags", "olid": "Olid", "toxichat": "ToxiChat", "minor": "Minor"}
+BUILDERS = {
+    "olid_bags": "OlidBags",
+    "olid": "Olid",
+    "toxichat": "ToxiChat",
+    "minor": "Minor",
+    "solid": "Solid",
+}
 
 
 def build_dataset(
@@ -23,20 +29,23 @@ def build_dataset(
 ) -> None:
     """Write Parquet files and a card. `settings` go to the builder, and `provenance` to the card."""
     check_replaceable(folder)
-    builder_class = getattr(import_module(f"datasets_scripts.{name}"), BUILDERS[name])
+    parts = []
     # A new cache each time, since the builder's own takes no notice of changed input files.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache, staged(folder.resolve()) as draft:
-        builder = builder_class(cache_dir=cache, **settings)
-        builder.download_and_prepare()
-        splits = builder.as_dataset(in_memory=True)
-        files = {str(split): _write_split(bags, str(split), draft) for split, bags in splits.items()}
+        for config in _builder_class(name).builder_configs or [None]:
+            builder = _builder_class(name)(cache_dir=cache, config_name=config, **settings)
+            builder.download_and_prepare()
+            for split, bags in builder.as_dataset(in_memory=True).items():
+                parts.append(
+                    Part(config or "default", str(split), _write_split(bags, str(split), draft), bags)
+                )
         numbers = {key: value for key, value in settings.items() if isinstance(value, int)}
-        dataset_card(name, splits, builder.info, files, {**numbers, **(provenance or {})}).save(
-            draft / "README.md"
-        )
-    note(
-        f"Built {folder}: " + ", ".join(f"{len(bags):,} {split}" for split, bags in splits.items()) + " bags."
-    )
+        dataset_card(name, parts, builder.info, {**numbers, **(provenance or {})}).save(draft / "README.md")
+    note(f"Built {folder}: " + ", ".join(f"{len(part.bags):,} {part.split}" for part in parts) + " bags.")
+
+
+def _builder_class(name: str) -> Any:
+    return getattr(import_module(f"datasets_scripts.{name}"), BUILDERS[name])
 
 
 def _write_split(bags: datasets.Dataset, split: str, folder: Path) -> str:
@@ -57,7 +66,9 @@ def built_metadata(folder: Path) -> dict[str, Any] | None:
 
 def dataset_files(folder: Path) -> list[str]:
     metadata = built_metadata(folder)
-    return ["README.md", *(file["path"] for file in metadata["configs"][0]["data_files"])] if metadata else []
+    if metadata is None:
+        return []
+    return ["README.md", *(file["path"] for config in metadata["configs"] for file in config["data_files"])]
 
 
 def check_replaceable(folder: Path) -> None:
@@ -66,8 +77,20 @@ def check_replaceable(folder: Path) -> None:
         raise InputError(f"{folder} holds files that `mil build` did not write. Give another --output_dir.")
 
 
-def open_dataset(name: str, data_dir: str | None = None, streaming: bool = False) -> Any:
-    """`load_dataset`, after building a built-in dataset that is missing."""
+def open_dataset(
+    name: str,
+    data_dir: str | None = None,
+    streaming: bool = False,
+    config: str | None = None,
+    **settings: Any,
+) -> Any:
+    """`load_dataset`, after building a built-in dataset that is missing. `settings` are SOLID's."""
+    if name == "solid":  # too large to copy, so it always streams from the user's file
+        if config not in (None, *_builder_class(name).builder_configs):
+            raise InputError(f"SOLID has no config {config!r}. Use a or b.")
+        return _builder_class(name)(
+            config_name=config or "a", data_dir=data_dir, **settings
+        ).as_streaming_dataset()
     folder = Path(name)
     if name in BUILDERS and not folder.exists():
         if name == "minor":
@@ -76,9 +99,10 @@ def open_dataset(name: str, data_dir: str | None = None, streaming: bool = False
     if (metadata := built_metadata(folder)) and metadata[MARKER]["format_version"] > FORMAT_VERSION:
         raise InputError(f"{name} was built by a later release. Upgrade modeling-mil.")
     try:
-        return datasets.load_dataset(name, streaming=streaming)
+        return datasets.load_dataset(name, config, streaming=streaming)
     except (OSError, ValueError, datasets.exceptions.DatasetsError) as error:
+        asked = f"{name!r} with the config {config!r}" if config else repr(name)
         raise InputError(
-            f"There is no file or dataset {name!r} that loads ({type(error).__name__}). Give a path, a "
+            f"There is no file or dataset {asked} that loads ({type(error).__name__}). Give a path, a "
             f"Hub id, or one of: {', '.join(BUILDERS)}."
         ) from error

@@ -20,7 +20,9 @@ def model_card(
 ) -> ModelCard:
     """`location` is the folder or the repo that the example loads. `metrics` are by split."""
     name = Path(location).name
-    encoder = config.base_encoder or "unknown"
+    inputs = [f"`{kind}` features" for kind in config.corpus_features]
+    if config.encoder_config is not None:
+        inputs.insert(0, f"the encoder `{config.base_encoder or config.encoder_config.model_type}`")
     results = [
         EvalResult(
             task_type="text-classification",
@@ -50,7 +52,7 @@ def model_card(
         name=name,
         location=Path(location).as_posix(),
         config=config,
-        base_model=encoder,
+        inputs=" and ".join(inputs),
         dataset=dataset,
         data=f"`{dataset}`" if dataset else "private data",
         supervision="message labels"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from transformers import AutoConfig, BertConfig, PreTrainedConfig
+from transformers import AutoConfig, PreTrainedConfig
 
 from .errors import ModelError
 
@@ -18,15 +18,18 @@ class MultiInstanceConfig(PreTrainedConfig):
     """Settings of a `BertForMultiInstanceClassification`.
 
     Args:
-        encoder_config: The encoder's own config.
+        encoder_config: The encoder's own config, or None for a model of corpus features alone.
         base_encoder: The Hub id of the encoder that training started from, if it had one.
         fusion: The head's name in the registry.
         fusion_settings: Keyword arguments of that head.
+        corpus_features: The kinds that join the encoder's vector. The processor holds them.
+        feature_width: Their number of columns.
         pooling: How tokens become one vector: the `"first"` token, or the `"mean"`.
         unpadded: Use the fast path if the encoder's family has one.
         window: The most tokens encoded at once. Longer texts are read in overlapping windows.
         tokens_per_pass: Splits a batch into pieces, to bound memory. It changes no score.
         instance_loss_weight: The weight of the loss on known instance labels. At 0 they are unread.
+        positive_weight: The cost of an offensive label, against a clear one's 1.
         bag_threshold: The score from which a bag is flagged.
         instance_threshold: The score from which an instance is flagged.
         threshold_source: How the thresholds were chosen, in words.
@@ -43,11 +46,14 @@ class MultiInstanceConfig(PreTrainedConfig):
         base_encoder: str | None = None,
         fusion: str = DEFAULT_FUSION,
         fusion_settings: dict[str, Any] | None = None,
+        corpus_features: list[str] | None = None,
+        feature_width: int = 0,
         pooling: str = "first",
         unpadded: bool = True,
         window: int | None = None,
         tokens_per_pass: int = 4096,
         instance_loss_weight: float = 0.0,
+        positive_weight: float = 1.0,
         bag_threshold: float = 0.5,
         instance_threshold: float = 0.5,
         threshold_source: str = UNTUNED,
@@ -62,15 +68,18 @@ class MultiInstanceConfig(PreTrainedConfig):
             )
         if isinstance(encoder_config, dict):
             encoder_config = AutoConfig.for_model(**encoder_config)
-        self.encoder_config = encoder_config or BertConfig()
+        self.encoder_config = encoder_config
         self.base_encoder = base_encoder
         self.fusion = fusion
         self.fusion_settings = dict(fusion_settings or {})
+        self.corpus_features = list(corpus_features or [])
+        self.feature_width = feature_width
         self.pooling = pooling
         self.unpadded = unpadded
         self.window = min(self.longest_window(), LONGEST_DEFAULT_WINDOW) if window is None else window
         self.tokens_per_pass = tokens_per_pass
         self.instance_loss_weight = instance_loss_weight
+        self.positive_weight = positive_weight
         self.bag_threshold = bag_threshold
         self.instance_threshold = instance_threshold
         self.threshold_source = threshold_source
@@ -79,6 +88,10 @@ class MultiInstanceConfig(PreTrainedConfig):
         kwargs.setdefault("id2label", {0: "offensive"})
         super().__init__(**kwargs)
 
+    def vector_width(self) -> int:
+        """What the head gets for each instance."""
+        return getattr(self.encoder_config, "hidden_size", 0) + self.feature_width
+
     def longest_window(self) -> int:
         """The most tokens that the encoder has positions for."""
         positions = getattr(self.encoder_config, "max_position_embeddings", LONGEST_DEFAULT_WINDOW)
@@ -86,6 +99,8 @@ class MultiInstanceConfig(PreTrainedConfig):
 
     def check(self) -> None:
         """Refuse bad settings. `from_pretrained` can change them after `__init__`."""
+        if not self.vector_width():
+            raise ModelError("A model needs an encoder_config, corpus features, or both.")
         if self.pooling not in POOLINGS:
             raise ModelError(f"Unknown pooling {self.pooling!r}. Use one of: {', '.join(POOLINGS)}.")
         if not SHORTEST_WINDOW <= self.window <= self.longest_window():

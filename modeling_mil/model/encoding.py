@@ -49,6 +49,13 @@ def join_texts(texts: Sequence[Tensor]) -> Tensor:
     return torch.cat([texts[0], *(text[1:] for text in texts[1:])])
 
 
+def dense_features(columns: Tensor, values: Tensor, lengths: Tensor, real: Tensor, width: int) -> Tensor:
+    """The processor's sparse corpus features to `[instances, width]`."""
+    used = torch.arange(columns.shape[1], device=columns.device) < lengths.sum(1, keepdim=True)
+    rows = torch.repeat_interleave(lengths[real])
+    return values.new_zeros(int(real.sum()), width).index_put((rows, columns[used]), values[used])
+
+
 def encode_padded(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int], pooling: str) -> Tensor:
     """The reference and the fallback: the encoder's own `forward` on padded texts."""
     pad = getattr(encoder.config, "pad_token_id", None) or 0

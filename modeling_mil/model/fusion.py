@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -49,9 +50,14 @@ def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     return F.binary_cross_entropy_with_logits(logits, labels.to(logits.dtype), reduction="none")
 
 
-def instance_loss(logits: Tensor, labels: Tensor, layout: BagLayout) -> Tensor:
+def costs(labels: Tensor, positive_weight: float) -> Tensor:
+    return torch.where(labels == 1, positive_weight, 1.0)
+
+
+def instance_loss(logits: Tensor, labels: Tensor, layout: BagLayout, positive_weight: float = 1.0) -> Tensor:
     """Each bag's mean cross-entropy over its instances. Unknown labels add nothing."""
-    return layout.mean(cross_entropy(logits, labels.clamp(min=0)) * (labels != IGNORE))
+    weights = costs(labels, positive_weight) * (labels != IGNORE)
+    return layout.mean(cross_entropy(logits, labels.clamp(min=0)) * weights)
 
 
 def mean_probability(logits: Tensor, log_weights: Tensor, layout: BagLayout) -> Tensor:

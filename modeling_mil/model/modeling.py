@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,13 +13,14 @@ from transformers.utils import ModelOutput
 
 from .bag_layout import IGNORE, BagLayout
 from .configuration import MultiInstanceConfig
-from .encoding import encode_texts, join_texts
+from .corpus_features import feature_width, fit_features
+from .encoding import dense_features, encode_texts, join_texts
 from .errors import ModelError
-from .fusion import BiasedLinear, Logits, build_head, instance_loss
+from .fusion import BiasedLinear, Logits, build_head, costs, instance_loss
 from .fusion_hybrid import MutualAttention  # noqa: F401  (importing a head's file registers it)
 from .fusion_score import ScoreNoisyOr  # noqa: F401
-from .pretrained_encoder import load_encoder, load_tokenizer
-from .processing import BagInput, MultiInstanceProcessor
+from .parts import load_encoder, load_processor, load_tokenizer
+from .processing import BagInput, MultiInstanceProcessor, blank_tokenizer
 from .scoring import BATCH_SIZE, score_bags
 
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
@@ -48,11 +48,14 @@ class BertForMultiInstanceClassification(PreTrainedModel):
     def __init__(self, config: MultiInstanceConfig, encoder: PreTrainedModel | None = None) -> None:
         config.check()
         super().__init__(config)
-        self.encoder = AutoModel.from_config(config.encoder_config) if encoder is None else encoder
-        if hasattr(self.encoder, "pooler"):
+        if encoder is None and config.encoder_config is not None:
+            encoder = AutoModel.from_config(config.encoder_config)
+        self.encoder: Any = encoder
+        if hasattr(encoder, "pooler"):
             self.encoder.pooler = None  # unused parameters break data-parallel training
-        width = config.encoder_config.hidden_size
-        self.head = build_head(config.fusion, width, config.num_labels or 1, config.fusion_settings)
+        self.head = build_head(
+            config.fusion, config.vector_width(), config.num_labels or 1, config.fusion_settings
+        )
         self.processor: MultiInstanceProcessor | None = None
         self.post_init()
 
@@ -73,6 +76,9 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         lengths: Tensor,
         labels: Tensor | None = None,
         instance_labels: Tensor | None = None,
+        feature_columns: Tensor | None = None,
+        feature_values: Tensor | None = None,
+        feature_lengths: Tensor | None = None,
     ) -> MultiInstanceOutput:
         """Score the processor's output.
 
@@ -82,14 +88,36 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             labels: `[bags]` or `[bags, 1]`, each 0 or 1. With them, the output has a loss.
             instance_labels: `[bags, instances]`, with -100 for unknown. Read only by the
                 `supervised` head, or when `config.instance_loss_weight` is above 0.
+            feature_columns, feature_values, feature_lengths: The processor's corpus features.
         """
         layout = BagLayout(lengths > 0)
-        logits = self.fuse(self.encode(input_ids, lengths), layout)
+        vectors = self.encode(input_ids, lengths, feature_columns, feature_values, feature_lengths)
+        logits = self.fuse(vectors, layout)
         loss = None if labels is None else self._loss(logits, layout, labels, instance_labels)
         return MultiInstanceOutput(loss, logits.bags, layout.pad(logits.instances, IGNORE))
 
-    def encode(self, input_ids: Tensor, lengths: Tensor) -> Tensor:
+    def encode(
+        self,
+        input_ids: Tensor,
+        lengths: Tensor,
+        feature_columns: Tensor | None = None,
+        feature_values: Tensor | None = None,
+        feature_lengths: Tensor | None = None,
+    ) -> Tensor:
         """The first stage: one vector per instance, `[instances, width]`, bag after bag."""
+        parts = [] if self.encoder is None else [self._encode_texts(input_ids, lengths)]
+        if width := self.config.feature_width:
+            if feature_columns is None or feature_values is None or feature_lengths is None:
+                raise ModelError(
+                    "This model needs corpus features. Call it as model(**model.processor(bags))."
+                )
+            features = dense_features(feature_columns, feature_values, feature_lengths, lengths > 0, width)
+            if self.head.joins_texts:  # a joined text has the sum of its parts' features
+                features = torch.cat([features, BagLayout(lengths > 0).sum(features)])
+            parts.append(features)
+        return torch.cat(parts, dim=1)
+
+    def _encode_texts(self, input_ids: Tensor, lengths: Tensor) -> Tensor:
         sizes = [[length for length in bag if length] for bag in lengths.tolist()]
         bags = [row[: sum(bag)].split(bag) for row, bag in zip(input_ids, sizes, strict=True)]
         texts = [text for bag in bags for text in bag]
@@ -113,16 +141,18 @@ class BertForMultiInstanceClassification(PreTrainedModel):
 
     def _score_alone(self, vectors: Tensor) -> Tensor:
         layout = BagLayout.of_singles(vectors)
+        vectors = nn.functional.pad(vectors, (0, self.config.feature_width))  # a text's windows share these
         return self.fuse(vectors.repeat(2, 1) if self.head.joins_texts else vectors, layout).bags.amax(1)
 
     def _loss(
         self, logits: Logits, layout: BagLayout, labels: Tensor, instance_labels: Tensor | None
     ) -> Tensor:
-        losses = self.head.loss(logits, labels.reshape(logits.bags.shape), layout)
+        labels, positive_weight = labels.reshape(logits.bags.shape), self.config.positive_weight
+        losses = self.head.loss(logits, labels, layout) * costs(labels, positive_weight)
         weight = 1.0 if self.head.needs_instance_labels else self.config.instance_loss_weight
         if weight and instance_labels is not None:
             known = instance_labels[layout.mask].reshape(logits.instances.shape)
-            losses = losses + weight * instance_loss(logits.instances, known, layout)
+            losses = losses + weight * instance_loss(logits.instances, known, layout, positive_weight)
         elif self.head.needs_instance_labels:
             raise ModelError(f"The fusion {self.config.fusion!r} needs instance_labels for its loss.")
         return losses.mean()
@@ -134,6 +164,7 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         """Load a checkpoint with its processor, or put a new head on a bare encoder.
 
         Any argument of `MultiInstanceConfig` may be given, such as `fusion="mutual_attention"`.
+        With `corpus_features=["tfidf"]` on a bare encoder, give the training texts as `corpus`.
         """
         name = str(pretrained_model_name_or_path)
         hub = {key: kwargs[key] for key in HUB_ARGUMENTS if kwargs.get(key) is not None}
@@ -141,6 +172,7 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         if "model_type" not in stored:
             raise ModelError(f"{name} holds no model: it has no config.json with a model_type.")
         wants_report = kwargs.pop("output_loading_info", False)
+        corpus = kwargs.pop("corpus", ())
         if stored["model_type"] == MultiInstanceConfig.model_type:
             loaded: Any = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
             model, report = loaded
@@ -150,25 +182,35 @@ class BertForMultiInstanceClassification(PreTrainedModel):
                     f"{model.config.fusion!r} and these settings. Load it as it was saved "
                     f"(fusion {stored['fusion']!r}), or start from a bare encoder."
                 )
+            model.processor = load_processor(name, model.config, **hub)
         else:
-            model, report = cls._from_encoder(name, kwargs), {}
-        tokenizer = load_tokenizer(name, model.config.encoder_config, **hub)
-        model.processor = None if tokenizer is None else MultiInstanceProcessor(tokenizer)
+            ours = inspect.signature(MultiInstanceConfig.__init__).parameters
+            encoder = load_encoder(name, **{key: value for key, value in kwargs.items() if key not in ours})
+            settings = {key: value for key, value in kwargs.items() if key in ours}
+            tokenizer = load_tokenizer(name, encoder.config, **hub)
+            model, report = cls._with_new_head(encoder, tokenizer, corpus, settings), {}
         return (model, report) if wants_report else model
 
     @classmethod
-    def _from_encoder(cls, name: str, kwargs: dict[str, Any]) -> "BertForMultiInstanceClassification":
-        ours = inspect.signature(MultiInstanceConfig.__init__).parameters
-        settings = {key: value for key, value in kwargs.items() if key in ours}
-        others = {key: value for key, value in kwargs.items() if key not in ours}
-        encoder = load_encoder(name, **{"dtype": torch.float32, **others})
-        # A local path is nobody else's business, and the config may be published.
-        encoder.config.name_or_path = "" if Path(name).exists() else name
-        settings.setdefault("base_encoder", encoder.config.name_or_path or None)
-        # A new config resets its parts' choice of attention, and with none the mask is dropped.
-        attention = {"encoder_config": encoder.config._attn_implementation}
-        model = cls(MultiInstanceConfig(encoder.config, attn_implementation=attention, **settings), encoder)
-        return model.to(encoder.device).eval()
+    def without_encoder(cls, corpus: Iterable[str], **settings: Any) -> "BertForMultiInstanceClassification":
+        """A new head over TF-IDF alone, fitted on `corpus`. `settings` are the config's."""
+        return cls._with_new_head(None, blank_tokenizer(), corpus, {"corpus_features": ["tfidf"], **settings})
+
+    @classmethod
+    def _with_new_head(
+        cls, encoder: Any, tokenizer: Any, corpus: Iterable[str], settings: dict[str, Any]
+    ) -> "BertForMultiInstanceClassification":
+        kinds = settings.get("corpus_features") or []
+        features = fit_features([kinds] if isinstance(kinds, str) else kinds, corpus)
+        settings = settings | {"corpus_features": list(features), "feature_width": feature_width(features)}
+        if encoder is not None:
+            settings.setdefault("base_encoder", encoder.config.name_or_path or None)
+            # A new config resets its parts' choice of attention, and with none the mask is dropped.
+            settings["attn_implementation"] = {"encoder_config": encoder.config._attn_implementation}
+            settings["encoder_config"] = encoder.config
+        model = cls(MultiInstanceConfig(**settings), encoder)
+        model.processor = None if tokenizer is None else MultiInstanceProcessor(tokenizer, features)
+        return model.to(model.device).eval()
 
     def save_pretrained(self, save_directory: str | PathLike[str], *args: Any, **kwargs: Any) -> None:
         """Save the weights, the config, the processor, and the code that runs them."""

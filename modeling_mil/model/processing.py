@@ -1,15 +1,18 @@
 """Bags of texts to the model's tensors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
+from tokenizers import Tokenizer, models
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import BatchFeature, PreTrainedTokenizerBase, ProcessorMixin
+from transformers import BatchFeature, PreTrainedTokenizerBase, PreTrainedTokenizerFast, ProcessorMixin
 
+from .corpus_features import Fitted, feature_rows
 from .errors import ModelError
 
+FEATURE_INPUTS = ("feature_columns", "feature_values", "feature_lengths")
 BagInput = Sequence[str] | Mapping[str, Any]
 
 
@@ -18,12 +21,13 @@ class MultiInstanceProcessor(ProcessorMixin):
 
     tokenizer: PreTrainedTokenizerBase
 
-    def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, corpus_features: Fitted | None = None) -> None:
         super().__init__(tokenizer)
+        self.corpus_features = corpus_features or {}
 
     @property
     def model_input_names(self) -> list[str]:
-        return ["input_ids", "lengths"]
+        return ["input_ids", "lengths", *FEATURE_INPUTS * bool(self.corpus_features)]
 
     def __call__(self, bags: Sequence[BagInput], return_tensors: str = "pt") -> BatchFeature:  # type: ignore[override]
         """Tokenise bags, each a list of texts or a record with `texts`.
@@ -31,26 +35,48 @@ class MultiInstanceProcessor(ProcessorMixin):
         Returns:
             `input_ids`, `[bags, tokens]`: each bag's texts end to end, then filler.
             `lengths`, `[bags, instances]`: each text's number of tokens, then zeros.
+            With corpus features, their columns that are not zero lie end to end in the same way:
+            `feature_columns`, `feature_values` and `feature_lengths`.
         """
         if return_tensors != "pt":
             raise ModelError("The processor gives torch tensors only: use return_tensors='pt'.")
         texts = [texts_of(bag, number) for number, bag in enumerate(bags, 1)]
         if not texts:
             raise ModelError("There are no bags. Give at least one: [['first text', 'second text']].")
+        flat = [_encodable(text) for bag in texts for text in bag]
         # A message that spells out "[SEP]" is text like any other.
         encoded = self.tokenizer(
-            [_encodable(text) for bag in texts for text in bag],
+            flat,
             split_special_tokens=True,
             return_attention_mask=False,
             return_token_type_ids=False,
             verbose=False,
         )
         # With no special tokens an empty text would have length 0, which means padding.
-        tokens = (ids or [0] for ids in encoded["input_ids"])
-        tokenised = [[next(tokens) for _ in bag] for bag in texts]
-        input_ids = [[token for text in bag for token in text] for bag in tokenised]
-        lengths = [[len(text) for text in bag] for bag in tokenised]
-        return BatchFeature({"input_ids": pad_rows(input_ids, 0), "lengths": pad_rows(lengths, 0)})
+        input_ids, lengths = _end_to_end((ids or [0] for ids in encoded["input_ids"]), texts)
+        tensors = {"input_ids": input_ids, "lengths": lengths}
+        if self.corpus_features:
+            rows = feature_rows(self.corpus_features, flat)
+            columns, counts = _end_to_end(map(list, rows), texts)
+            values, _ = _end_to_end((list(row.values()) for row in rows), texts, torch.float32)
+            tensors |= dict(zip(FEATURE_INPUTS, (columns, values, counts), strict=True))
+        return BatchFeature(tensors)
+
+
+def blank_tokenizer() -> PreTrainedTokenizerBase:
+    """One token for any text: with no encoder, a text needs only its place."""
+    return PreTrainedTokenizerFast(
+        tokenizer_object=Tokenizer(models.WordLevel({"text": 0}, unk_token="text"))
+    )
+
+
+def _end_to_end(
+    of_texts: Iterator[list[Any]], bags: list[list[str]], dtype: torch.dtype = torch.long
+) -> tuple[Tensor, Tensor]:
+    """Each bag's values in one row, and how many each of its texts has."""
+    nested = [[next(of_texts) for _ in bag] for bag in bags]
+    values = pad_rows([[value for text in bag for value in text] for bag in nested], 0, dtype)
+    return values, pad_rows([[len(text) for text in bag] for bag in nested], 0)
 
 
 def texts_of(bag: BagInput, number: int) -> list[str]:
@@ -67,8 +93,10 @@ def texts_of(bag: BagInput, number: int) -> list[str]:
     return list(texts)
 
 
-def pad_rows(rows: Sequence[Sequence[int]], fill: int) -> Tensor:
-    return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=fill)
+def pad_rows(rows: Sequence[Sequence[int]], fill: int, dtype: torch.dtype = torch.long) -> Tensor:
+    return pad_sequence(
+        [torch.tensor(row, dtype=dtype) for row in rows], batch_first=True, padding_value=fill
+    )
 
 
 def _encodable(text: str) -> str:

@@ -1,5 +1,6 @@
 """`TrainingArguments` with defaults that suit bags."""
 
+import math
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,9 @@ class MultiInstanceTrainingArguments(TrainingArguments):
         "What message labels may do. none: nothing. thresholds: validation's choose the message "
         "threshold. train: known ones also add a loss.",
         choices=INSTANCE_LABEL_USES,
+    )
+    positive_weight: str | None = option(
+        None, "The cost of an offensive bag against a clear one's 1, or `balanced`. Default: 1."
     )
     target_precision: float | None = option(None, "Choose thresholds for this validation precision.")
     target_recall: float | None = option(None, "Choose thresholds for this validation recall.")
@@ -79,6 +83,16 @@ class MultiInstanceTrainingArguments(TrainingArguments):
     def _check(self) -> None:
         if self.instance_labels not in INSTANCE_LABEL_USES:
             raise InputError(f"instance_labels is one of {', '.join(INSTANCE_LABEL_USES)}.")
+        try:
+            weighable = (
+                self.positive_weight in (None, "balanced") or 0 < float(str(self.positive_weight)) < math.inf
+            )
+        except ValueError:
+            weighable = False
+        if not weighable:
+            raise InputError(
+                f"--positive_weight is a number above 0 or `balanced`, not {self.positive_weight}."
+            )
         targets = [t for t in (self.target_precision, self.target_recall) if t is not None]
         if len(targets) > 1 or not all(0 < target <= 1 for target in targets):
             raise InputError("Give either --target_precision or --target_recall, above 0 and up to 1.")

@@ -69,7 +69,9 @@ def run_training(
 def _setup(model: BertForMultiInstanceClassification, args: MultiInstanceTrainingArguments) -> dict[str, Any]:
     return {
         "fusion": model.config.fusion,
-        "path": "unpadded" if model.config.unpadded and has_unpadded_path(model.encoder) else "padded",
+        "path": "unpadded"
+        if model.encoder is None or (model.config.unpadded and has_unpadded_path(model.encoder))
+        else "padded",
         "precision": "fp32" if args.mixed_precision == "no" else args.mixed_precision,
         "hardware": device_name(args.device),
         "processes": args.world_size,

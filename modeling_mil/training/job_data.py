@@ -1,5 +1,6 @@
 """The bags of a training run, checked before any long work."""
 
+import random
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -34,9 +35,10 @@ def load_splits(data: DataArguments, options: ReadOptions, with_test: bool, seed
     if data.train_file and (data.dataset_name or data.streaming):
         raise InputError("--train_file goes with neither --dataset_name nor --streaming. Give one source.")
     name = None if data.train_file else data.dataset_name or DEFAULT_DATASET
-    sources: dict[str, Any] = (
-        dict(open_dataset(name, data.data_dir, data.streaming)) if name else {"train": data.train_file}
-    )
+    sources: dict[str, Any] = {"train": data.train_file}
+    if name:
+        cuts = {"cut": data.solid_cut, "max_std": data.solid_max_std}
+        sources = dict(open_dataset(name, data.data_dir, data.streaming, data.dataset_config_name, **cuts))
     if data.validation_file:
         sources["validation"] = data.validation_file
     for split in ("train", *["validation"] * data.streaming, *["test"] * with_test):
@@ -51,6 +53,11 @@ def load_splits(data: DataArguments, options: ReadOptions, with_test: bool, seed
         check_labels(bags[split], source if isinstance(source, str) else f"The {split} split of {name}")
     if "validation" not in bags:
         bags["train"], bags["validation"] = hold_out(bags["train"], data.validation_share)
+    if (most := data.max_train_samples) is not None:
+        if data.streaming or most < 2:
+            raise InputError("--max_train_samples must be at least 2. For a stream, use --max_steps.")
+        bags["train"] = random.Random(seed).sample(bags["train"], min(most, len(bags["train"])))
+        check_labels(bags["train"], "The sample of --max_train_samples")
     for split in bags:
         note(f"{split.capitalize()}: {summary(bags[split])}.")
 

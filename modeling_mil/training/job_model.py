@@ -10,7 +10,7 @@ from ..model.fusion import head_class
 from ..model.modeling import BertForMultiInstanceClassification
 from ..notes import note
 from .arguments import MultiInstanceTrainingArguments
-from .job_arguments import BASE_ENCODER, SMALL_ENCODER, ModelArguments
+from .job_arguments import BASE_ENCODER, NO_ENCODER, SMALL_ENCODER, ModelArguments
 from .job_data import Splits, has_instance_labels
 
 
@@ -20,7 +20,7 @@ def new_model(
     settings = {key: value for key, value in vars(model_args).items() if value is not None}
     settings.pop("fusion_file", None)
     name = settings.pop("model_name_or_path", SMALL_ENCODER if args.use_cpu else BASE_ENCODER)
-    stored = trained_settings(name)
+    stored = {} if name == NO_ENCODER else trained_settings(name)
 
     head = head_class(model_args.fusion or stored.get("fusion", DEFAULT_FUSION))
     label_free = args.instance_labels == "none" or not has_instance_labels(splits.validation)
@@ -31,7 +31,16 @@ def new_model(
     }
     if settings["fusion_settings"]:
         note(f"The head's settings: {json.dumps(settings['fusion_settings'])}.")
-    return load_model(name, **settings)
+    if stored:
+        if set(settings.pop("corpus_features", kept := stored.get("corpus_features", []))) != set(kept):
+            raise InputError(
+                f"{name} keeps the corpus features that it was trained with. Leave the flag out."
+            )
+        return load_model(name, **settings)
+    corpus = (text for bag in splits.train for text in bag["texts"])
+    if name == NO_ENCODER:
+        return BertForMultiInstanceClassification.without_encoder(corpus, **settings)
+    return load_model(name, corpus=corpus, **settings)
 
 
 def _as_dict(settings: dict[str, Any] | str) -> dict[str, Any]:

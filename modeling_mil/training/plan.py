@@ -47,12 +47,25 @@ class Plan:
             raise InputError("--top_instances is 0 or more, and 0 when training on message labels.")
         new_head = model.config.threshold_source == UNTUNED
         capped = [cost * min(top or size, size) // size for cost, size in zip(costs, sizes, strict=True)]
-        return cls(epoch_bags, capped, top, fits_head_first=bool(top) and noisy_or and new_head)
+        return cls(
+            epoch_bags,
+            capped,
+            top,
+            fits_head_first=bool(top) and noisy_or and new_head and not model.config.corpus_features,
+        )
 
     def default_epochs(self, step_size: int) -> int:
         return min(
             math.ceil(DEFAULT_STEPS / math.ceil(len(self.epoch_bags) / step_size)), MOST_DEFAULT_EPOCHS
         )
+
+    def balanced_weight(self, bags: Any, model: Any) -> float:
+        """Clear over offensive, among the labels that an epoch's loss sees."""
+        epoch = [bags[index] for index in self.epoch_bags.of_epoch(0).tolist()]
+        labels = [bag["label"] for bag in epoch]
+        if model.head.needs_instance_labels:
+            labels = [label for bag in epoch for label in bag.get("instance_labels") or []]
+        return max(labels.count(0), 1) / max(labels.count(1), 1)
 
     def notes(self) -> list[str]:
         steps = {

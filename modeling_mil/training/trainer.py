@@ -66,6 +66,12 @@ class MultiInstanceTrainer(Trainer):
         super().__init__(model, args, **kwargs)
         self.add_callback(SaveWithinEpochs())
         self.plan = Plan.of(self.train_dataset, model, args) if has_length(self.train_dataset) else None
+        if args.positive_weight == "balanced":
+            if self.plan is None:
+                raise InputError("A stream's class shares are unknown. Give --positive_weight a number.")
+            model.config.positive_weight = self.plan.balanced_weight(self.train_dataset, model)
+        elif args.positive_weight is not None:
+            model.config.positive_weight = float(args.positive_weight)
         if args.num_train_epochs < 0:
             args.num_train_epochs = self.plan.default_epochs(self._step_size()) if self.plan else 1
         if self.plan and self.plan.top_instances:

@@ -24,6 +24,7 @@ GOOD = '{"texts": ["hi"], "label": 0}\n'
         (GOOD * 9, [], ["one class"]),
         (GOOD, ["--fusion", "nope"], ["'nope'", "score_noisy_or"]),
         (GOOD, ["--no_such_flag", "1"], ["--no_such_flag"]),
+        (GOOD, ["--positive_weight", "-1"], ["--positive_weight"]),
         (GOOD, ["--target_recall", "2"], ["--target_recall"]),
         (GOOD, ["--resume_from_checkpoint", "nowhere"], ["no whole checkpoint"]),
         ((GOOD + GOOD.replace("0", "1")) * 3, ["--fusion", "supervised"], ["message labels"]),
@@ -64,7 +65,7 @@ def test_the_script_exits_2_with_no_traceback():
     assert done.stderr == "mil train: error: There is no file or folder absent.jsonl. Check the path.\n"
 
 
-@pytest.mark.parametrize("command", ["train", "predict", "evaluate", "build", "push", "demo"])
+@pytest.mark.parametrize("command", ["train", "predict", "evaluate", "drift", "build", "push", "demo"])
 def test_help(mil, capsys, command):
     with pytest.raises(SystemExit, match="0"):
         mil(command, "--help")

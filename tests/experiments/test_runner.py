@@ -56,6 +56,12 @@ def test_a_grid_runs_resumes_and_fills_the_page(mil, toy_sources, encoder_dir, m
         },
         {"fusion": "mutual_attention", "transfer_to": ["toxichat", "minor"]},
         {"fusion": "mutual_attention", "dataset_name": "toxichat_relabelled"},
+        {
+            "dataset_name": "olid",
+            "dataset_config_name": "a",
+            "model_name_or_path": "none",
+            "positive_weight": [None, "10"],
+        },
         {"fusion": "mutual_attention", "fusion_settings": [{"lam": 0.2}, {"lam": 0.4}]},
     ]
     Path("grid.json").write_text(
@@ -95,6 +101,7 @@ def test_a_grid_runs_resumes_and_fills_the_page(mil, toy_sources, encoder_dir, m
         and "with tiny on ToxiChat" in text
         and "| tiny | the annotator itself" in text
     )
+    assert "| tiny | A | `snn weight=10` | 1 | 0.7523 |" in text and "at 0.5, with tiny" in text
     assert Path("lambda.png").read_bytes().startswith(b"\x89PNG")
 
 

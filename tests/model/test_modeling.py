@@ -219,20 +219,29 @@ def test_predict_shows_the_right_call(bags, message):
         model_with("score_max").predict(bags)
 
 
-def test_a_checkpoint_stands_alone(model_dir):
+def test_a_checkpoint_stands_alone(model_dir, encoder_dir):
     script = """
 import json, sys
 sys.modules["modeling_mil"] = sys.modules["datasets_scripts"] = None  # importing them now fails
 from transformers import AutoModel, AutoProcessor
-bags = json.loads(sys.argv[2])
-model = AutoModel.from_pretrained(sys.argv[1], trust_remote_code=True)
-processor = AutoProcessor.from_pretrained(sys.argv[1], trust_remote_code=True)
-model.save_pretrained("again")
-again = AutoModel.from_pretrained("again", trust_remote_code=True)
-print(json.dumps([model.predict(bags), again.predict(bags), processor(bags)["lengths"].tolist()]))
+bags = json.loads(sys.argv[1])
+for number, folder in enumerate(sys.argv[2:]):
+    model = AutoModel.from_pretrained(folder, trust_remote_code=True)
+    processor = AutoProcessor.from_pretrained(folder, trust_remote_code=True)
+    model.save_pretrained(f"again{number}")
+    again = AutoModel.from_pretrained(f"again{number}", trust_remote_code=True)
+    print(json.dumps([model.predict(bags), again.predict(bags), model(**processor(bags)).logits.tolist()]))
 """
-    bags = [["nice shot", "you clown"], ["hi"]]
-    expected = AutoModel.from_pretrained(model_dir).predict(bags)
-    done = toys.python("-c", script, model_dir, json.dumps(bags), input="")
-    assert json.loads(done.stdout) == [expected, expected, [[4, 4], [3, 0]]]
+    bags, kinds = [["nice shots", "you clown"], ["hi"]], ["tfidf", "noun_counts"]
+    models = BertForMultiInstanceClassification
+    models.from_pretrained(encoder_dir, corpus_features=kinds, corpus=bags[0]).save_pretrained("both")
+    models.without_encoder(bags[0]).save_pretrained("snn")
+    done = toys.python("-c", script, json.dumps(bags), model_dir, "both", "snn", input="")
+    for folder, printed in zip((model_dir, "both", "snn"), toys.read_jsonl(done.stdout), strict=True):
+        model = AutoModel.from_pretrained(folder)
+        assert printed == [
+            model.predict(bags),
+            model.predict(bags),
+            model(**model.processor(bags)).logits.tolist(),
+        ]
     assert "[transformers]" not in done.stderr
