@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BIOME := @biomejs/biome@2.6.11
 INSTALLED := .venv/.installed
 
 .PHONY: demo test test-slow lint
@@ -8,7 +9,7 @@ demo: $(INSTALLED)
 	$(BIN)/mil demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow
@@ -18,6 +19,8 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	@if command -v npx >/dev/null; then npx --yes $(BIOME) lint --error-on-warnings; \
+	else echo "Not linting the pages' HTML, CSS and JavaScript: that needs Node.js."; fi
 
 $(INSTALLED): setup.cfg constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

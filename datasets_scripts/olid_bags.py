@@ -12,7 +12,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from .bag_records import Message, bag_features, bag_record
 from .olid_tweets import PROVENANCE, read_olid
-from .sources import SourceError  # noqa: F401  (a loading script gets only the files that it imports itself)
+
+# A loading script gets only the files that it imports itself, and reads a comment on the line as a URL.
+from .sources import SourceError as SourceError
 
 TWEETS_PER_CLUSTER = 20
 BAG_SIZES = range(2, 9)

@@ -30,3 +30,14 @@ def check_writable(folder: Path) -> None:
             pass
     except OSError as error:
         raise InputError(f"Can't write in {folder} ({error.strerror}). Choose another place.") from error
+
+
+def output_file(name: str, suffixes: list[str], source: Path) -> Path:
+    """A path that can be written, of a known kind, and not the input's."""
+    path = Path(name)
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(f"Can't write {path}. Give a file name that ends in {' or '.join(suffixes)}.")
+    if path.exists() and source.exists() and path.samefile(source):
+        raise InputError(f"{path} is the input. Give another --output.")
+    check_writable(path.parent)
+    return path

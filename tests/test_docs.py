@@ -32,10 +32,12 @@ def newcomers_folder(toy_sources, encoder_dir, monkeypatch):
     monkeypatch.setattr("modeling_mil.training.plan.DEFAULT_STEPS", 1)
     experiments.scoring.sets_to_test.cache_clear()
     bags = toys.planted_bags(40)
+    bags[0]["id"] = "t1"  # the manual decides on its message m9
     toys.write_jsonl("bags.jsonl", bags)
     Path("reported.txt").write_text("\n".join(bag["id"] for bag in bags if bag["label"]), encoding="utf-8")
     with open("export.csv", "w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("thread_id", "text"), *((b["id"], t) for b in bags for t in b["texts"])])
+        rows = [(bag["id"], f"m{n}", text) for bag in bags for n, text in enumerate(bag["texts"], 9)]
+        csv.writer(file).writerows([("thread_id", "message_id", "text"), *rows])
 
 
 def run_line(line):

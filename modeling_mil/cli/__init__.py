@@ -13,6 +13,7 @@ USER_ERRORS = (InputError, ModelError, SourceError)
 COMMANDS = {
     "train": "train a model on labelled conversations",
     "predict": "score conversations, and flag their messages",
+    "review": "make the review page from saved predictions",
     "evaluate": "measure a model on labelled conversations",
     "drift": "test whether two files use words differently",
     "build": "build a research dataset",

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from ..atomic import staged
 from ..data.reading import read_bags
 from ..evaluation.metrics import Outcomes, compute_metrics
 from ..hub.loading import load_model
 from ..notes import note
+from ..review.queue import QueueOptions, QueueWriter
 from ..training.checkpoints import last_checkpoint
 from ..training.job_arguments import SMALL_ENCODER
 from .parser import Parser
@@ -45,3 +47,6 @@ def run(argv: list[str]) -> None:
         f"\nOn {len(bags)} unseen toy conversations: bag F1 {metrics['bag_f1']:.3f}, instance F1 "
         f"{metrics['instance_f1']:.3f}.\nThe model saw no message label. It is in {folder}."
     )
+    with staged(page := folder / "review.html") as draft:
+        QueueWriter(QueueOptions())(predictions, draft)
+    print(f"Open this page to review them: {page.resolve()}")

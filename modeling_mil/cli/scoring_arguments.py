@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..atomic import check_writable
+from ..atomic import output_file
 from ..data.options import option
 from ..errors import InputError
 from ..hub.loading import import_fusion_file, load_model
@@ -21,19 +21,12 @@ class ScoringArguments:
     use_cpu: bool = option(False, "Use the CPU even if there is a GPU.")
     fusion_file: str | None = option(None, "The Python file of the model's head, if it is your own.")
 
-    def scorer(self) -> Scorer:
-        if self.model is None:
+    def scorer(self, model: str | None = None) -> Scorer:
+        """For `--model`, or for another model with the same settings."""
+        if not (name := model or self.model):
             raise InputError("Name a trained model with --model. `mil train` or `mil demo` makes one.")
         import_fusion_file(self.fusion_file)
-        return Scorer(load_model(self.model, trained=True), self.batch_size, self.precision, self.use_cpu)
+        return Scorer(load_model(name, trained=True), self.batch_size, self.precision, self.use_cpu)
 
     def output_path(self, suffixes: list[str], source: str) -> Path | None:
-        if self.output in (None, "-"):
-            return None
-        path = Path(str(self.output))
-        if path.suffix.lower() not in suffixes or path.is_dir():
-            raise InputError(f"Can't write {path}. Give a file name that ends in {' or '.join(suffixes)}.")
-        if path.exists() and Path(source).exists() and path.samefile(source):
-            raise InputError(f"{path} is the input. Give another --output.")
-        check_writable(path.parent)
-        return path
+        return None if self.output in (None, "-") else output_file(str(self.output), suffixes, Path(source))

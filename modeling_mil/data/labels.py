@@ -32,6 +32,22 @@ def parse_label(value: Any, positive_label: str | None, where: str) -> int | Non
     return WORDS[word]
 
 
+def read_ids(path: str) -> list[str]:
+    """A bare list, which may have a header."""
+    ids: list[str] = []
+    for file in input_files(path, ReadOptions()):
+        for where, cells in table_cells(file):
+            filled = [cell.strip() for cell in cells if cell.strip()]
+            if len(filled) > 1:
+                raise InputError(f"{where}: several cells. List one id a line.")
+            ids += filled
+    if header_merit(ids[:1], ReadOptions()):
+        del ids[0]
+    if not ids:
+        raise InputError(f"{path} lists no ids. List one a line.")
+    return ids
+
+
 class OutsideLabels:
     """Labels by bag id, from `--labels_file` or `--positive_ids`."""
 
@@ -40,7 +56,9 @@ class OutsideLabels:
             raise InputError("Give either --labels_file or --positive_ids, not both.")
         self.name = options.labels_file or options.positive_ids or ""
         self.options = options
-        self.labels = self._read_table() if options.labels_file else self._read_ids()
+        self.labels: dict[str, int | None] = (
+            self._read_table() if options.labels_file else dict.fromkeys(read_ids(self.name), 1)
+        )
         self.unlisted = None if options.labels_file else 0
 
     @classmethod
@@ -60,20 +78,6 @@ class OutsideLabels:
                 f"have ids like {bag_ids[:3]}. Check --bag_column, or pass --allow_unmatched_ids."
             )
         note(f"{report} a conversation." + (f" Not found: {unmatched[:3]}." if unmatched else ""))
-
-    def _read_ids(self) -> dict[str, int | None]:
-        ids: list[str] = []
-        for file in input_files(self.name, ReadOptions()):
-            for where, cells in table_cells(file):
-                filled = [cell.strip() for cell in cells if cell.strip()]
-                if len(filled) > 1:
-                    raise InputError(f"{where}: several cells. List one id a line, or use --labels_file.")
-                ids += filled
-        if header_merit(ids[:1], self.options):
-            del ids[0]
-        if not ids:
-            raise InputError(f"{self.name} lists no ids. List one a line.")
-        return dict.fromkeys(ids, 1)
 
     def _read_table(self) -> dict[str, int | None]:
         labels: dict[str, int | None] = {}

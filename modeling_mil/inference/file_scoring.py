@@ -20,7 +20,7 @@ from ..model.precision import choose_precision, device_name, has_accelerator
 from ..model.scoring import BATCH_SIZE, check_batch_size
 from ..notes import note
 from .journal import Journal
-from .writers import WRITERS, json_line
+from .writers import Writer, json_line
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Scorer:
                 sys.stdout.buffer.write(json_line(prediction))
         sys.stdout.flush()
 
-    def write(self, bags: BagStore, output: Path) -> None:
+    def write(self, bags: BagStore, output: Path, writer: Writer) -> None:
         """The output gets its name once it is whole. After a kill, the same call goes on."""
         journal = Journal(output, self._fingerprint(bags)) if self.processes.is_main_process else None
         done = broadcast_object_list([journal.done if journal else 0])[0]
@@ -65,7 +65,7 @@ class Scorer:
             return
         journal.extend(self.predictions(bags, done))
         with staged(output) as draft:
-            WRITERS[output.suffix.lower()](journal, draft)
+            writer(journal, draft)
         journal.path.unlink()
         note(f"Wrote {output}.")
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 Predictions = Iterable[dict[str, Any]]
+Writer = Callable[[Predictions, Path], None]
 
 INSTANCE_FIELDS = {
     "text": pa.string(),
@@ -82,7 +83,7 @@ def _encodable(value: Any) -> Any:
     return value.encode("utf-8", "backslashreplace").decode("utf-8") if isinstance(value, str) else value
 
 
-WRITERS: dict[str, Callable[[Predictions, Path], None]] = {
+WRITERS: dict[str, Writer] = {
     ".jsonl": write_jsonl,
     ".csv": write_csv,
     ".parquet": write_parquet,

@@ -51,8 +51,8 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         if encoder is None and config.encoder_config is not None:
             encoder = AutoModel.from_config(config.encoder_config)
         self.encoder: Any = encoder
-        if hasattr(encoder, "pooler"):
-            self.encoder.pooler = None  # unused parameters break data-parallel training
+        if hasattr(self.encoder, "pooler"):
+            self.encoder.register_module("pooler", None)  # unused parameters break data-parallel training
         self.head = build_head(
             config.fusion, config.vector_width(), config.num_labels or 1, config.fusion_settings
         )

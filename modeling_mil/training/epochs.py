@@ -14,15 +14,23 @@ class EpochBags:
     """Every bag. Or, when clear ones swamp, each offensive bag and a fresh clear one of like size."""
 
     def __init__(
-        self, labels: Sequence[int], sizes: Sequence[int], seed: int, may_sample: bool = True
+        self,
+        labels: Sequence[int],
+        sizes: Sequence[int],
+        seed: int,
+        may_sample: bool = True,
+        pinned: Sequence[int] = (),
     ) -> None:
+        """`pinned` bags are in every epoch."""
         self.seed, self.sizes = seed, np.array(sizes)
         self.offensive, clear = (np.flatnonzero(np.array(labels) == label) for label in (1, 0))
+        self.pinned = np.intersect1d(clear, np.array(pinned, dtype=int))
+        clear = np.setdiff1d(clear, self.pinned)
         self.clear = clear[np.argsort(self.sizes[clear], kind="stable")]
         self.sampled = may_sample and 0 < SWAMPING_RATIO * len(self.offensive) < len(clear)
 
     def __len__(self) -> int:
-        return 2 * len(self.offensive) if self.sampled else len(self.sizes)
+        return 2 * len(self.offensive) + len(self.pinned) if self.sampled else len(self.sizes)
 
     def of_epoch(self, epoch: int) -> NDArray[np.int64]:
         """Their indices, shuffled. They depend on the seed and the epoch alone."""
@@ -37,7 +45,7 @@ class EpochBags:
         rivals -= np.searchsorted(np.sort(wanted), wanted / LIKE_SIZE)
         short = np.maximum(rivals - (high - low), 0)
         drawn = chance.integers(np.maximum(low - short, 0), np.minimum(high + short, len(sizes)))
-        return chance.permutation(np.concatenate([self.offensive, self.clear[drawn]]))
+        return chance.permutation(np.concatenate([self.offensive, self.clear[drawn], self.pinned]))
 
 
 def thin_validation(labels: Sequence[int]) -> tuple[list[int], int]:

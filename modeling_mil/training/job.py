@@ -32,12 +32,14 @@ def run_training(
     output_dir = Path(str(args.output_dir))
     check_output_dir(output_dir, args.resume_from_checkpoint)
     import_fusion_file(model_args.fusion_file)
-    head_class(model_args.fusion or DEFAULT_FUSION)  # an unknown name stops here, before any download
+    head = head_class(model_args.fusion or DEFAULT_FUSION)
     if data_args.streaming and args.max_steps <= 0:
         raise InputError("A stream has no known length. Give --max_steps with --streaming.")
 
     with args.main_process_first(desc="building the dataset"):
-        splits = load_splits(data_args, options, with_test=args.do_predict, seed=args.seed)
+        splits = load_splits(
+            data_args, options, args, head.needs_instance_labels or args.instance_labels == "train"
+        )
     set_seed(args.seed)
     model = new_model(model_args, splits, args)
     uses_instance_labels = model.head.needs_instance_labels or args.instance_labels == "train"
@@ -52,6 +54,7 @@ def run_training(
         train_dataset=splits.train,
         eval_dataset=splits.validation,
         dataset_name=splits.dataset_name,
+        has_decisions=bool(data_args.decisions),
     )
     if trainer.plan and trainer.plan.fits_head_first and model_args.pooling is None:
         model.config.pooling = "mean"  # a frozen encoder's first token says little

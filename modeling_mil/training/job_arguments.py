@@ -45,6 +45,9 @@ class DataArguments:
     data_dir: str | None = option(None, "Raw files, for a built-in dataset that has to be built.")
     train_file: str | None = option(None, "Your own labelled conversations.")
     validation_file: str | None = option(None, "Default: a share of the training bags is held out.")
+    decisions: list[str] | None = option(
+        None, "Files from the review page. They add a loss.", action="extend"
+    )
     validation_share: float = option(0.1, "The share of each class to hold out.")
     streaming: bool = option(False, "Stream the training split of --dataset_name. Needs --max_steps.")
     max_train_samples: int | None = option(None, "Train on a seeded sample of this many bags.")

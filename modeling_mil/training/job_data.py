@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..data.decisions import apply_decisions, read_decisions
 from ..data.holdout import hold_out
 from ..data.inspection import check_labels, summary, warnings
 from ..data.options import ReadOptions
@@ -12,6 +13,7 @@ from ..data.reading import Bag, read_labelled
 from ..errors import InputError
 from ..hub.dataset_folder import open_dataset
 from ..notes import note
+from .arguments import MultiInstanceTrainingArguments
 from .job_arguments import DataArguments
 
 DEFAULT_DATASET = "olid_bags"
@@ -31,7 +33,17 @@ def default_output_dir(source: str | None) -> str:
     return f"runs/{RUN_NAMES.get(name, name)}"
 
 
-def load_splits(data: DataArguments, options: ReadOptions, with_test: bool, seed: int) -> Splits:
+def load_splits(
+    data: DataArguments,
+    options: ReadOptions,
+    args: MultiInstanceTrainingArguments,
+    keep_instance_labels: bool,
+) -> Splits:
+    """Without `keep_instance_labels`, the only message labels that training gets are decisions."""
+    with_test, seed = args.do_predict, args.seed
+    if data.decisions and data.streaming:
+        raise InputError("--decisions can't be matched against a stream. Leave out --streaming.")
+    decisions = read_decisions(data.decisions or [])
     if data.train_file and (data.dataset_name or data.streaming):
         raise InputError("--train_file goes with neither --dataset_name nor --streaming. Give one source.")
     name = None if data.train_file else data.dataset_name or DEFAULT_DATASET
@@ -53,6 +65,10 @@ def load_splits(data: DataArguments, options: ReadOptions, with_test: bool, seed
         check_labels(bags[split], source if isinstance(source, str) else f"The {split} split of {name}")
     if "validation" not in bags:
         bags["train"], bags["validation"] = hold_out(bags["train"], data.validation_share)
+    if data.decisions:
+        for bag in [] if keep_instance_labels else bags["train"]:
+            bag.pop("instance_labels", None)
+        apply_decisions(decisions, bags["train"], bags["validation"])
     if (most := data.max_train_samples) is not None:
         if data.streaming or most < 2:
             raise InputError("--max_train_samples must be at least 2. For a stream, use --max_steps.")

@@ -12,6 +12,7 @@ from ..model.configuration import UNTUNED
 from ..model.fusion_score import ScoreNoisyOr
 from .arguments import MultiInstanceTrainingArguments
 from .epochs import EpochBags
+from .top_instances import labelled_places
 
 DEFAULT_STEPS = 500
 MOST_DEFAULT_EPOCHS = 10
@@ -35,7 +36,12 @@ class Plan:
         labels, sizes, costs = zip(*rows, strict=True)
         shuffled = args.train_sampling_strategy == "random"
         seed = args.seed if args.data_seed is None else args.data_seed
-        epoch_bags = EpochBags(labels, sizes, seed, may_sample=args.sample_clear_bags and shuffled)
+        pinned = (
+            [n for n, bag in enumerate(bags) if labelled_places(bag)]
+            if model.config.instance_loss_weight
+            else []
+        )
+        epoch_bags = EpochBags(labels, sizes, seed, args.sample_clear_bags and shuffled, pinned)
 
         reads_instance_labels = model.head.needs_instance_labels or args.instance_labels == "train"
         noisy_or = isinstance(model.head, ScoreNoisyOr)

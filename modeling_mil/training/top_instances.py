@@ -24,8 +24,14 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         bag = self.bags[index]
-        texts = [bag["texts"][place] for place in self.kept[index]] if index in self.kept else bag["texts"]
-        return {"id": bag.get("id"), "texts": texts, "label": bag["label"]}
+        if index not in self.kept:
+            return bag
+        lists = {
+            key: [bag[key][place] for place in self.kept[index]]
+            for key in ("texts", "instance_labels")
+            if bag.get(key)
+        }
+        return {"id": bag.get("id"), "label": bag["label"], **lists}
 
     def on_epoch_begin(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
@@ -43,7 +49,12 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
         texts = [text for own in long.values() for text in own]
         logits = for_each_text(model, texts, lambda inputs: model(**inputs).instance_logits[:, 0, 0])
         bags = torch.tensor([logit.item() for logit in logits]).split([len(own) for own in long.values()])
-        return [
-            (index, sorted(own.topk(self.count).indices.tolist()))
-            for index, own in zip(long, bags, strict=False)
-        ]
+        kept = []
+        for index, own in zip(long, bags, strict=False):
+            labelled = labelled_places(self.bags[index]) if model.config.instance_loss_weight else []
+            kept.append((index, sorted({*own.topk(self.count).indices.tolist(), *labelled})))
+        return kept
+
+
+def labelled_places(bag: dict[str, Any]) -> list[int]:
+    return [place for place, label in enumerate(bag.get("instance_labels") or []) if label is not None]

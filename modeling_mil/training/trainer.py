@@ -29,7 +29,8 @@ from .validation import Validation
 class MultiInstanceTrainer(Trainer):
     """Trains on bag records, and leaves the model with thresholds chosen on `eval_dataset`.
 
-    It takes `Trainer`'s arguments, and `dataset_name` for the model's card.
+    It takes `Trainer`'s arguments, and `dataset_name` for the model's card. With `has_decisions`, the
+    training bags' instance labels are moderators' decisions, and add a loss under any `instance_labels`.
     """
 
     args: Any  # MultiInstanceTrainingArguments
@@ -44,6 +45,7 @@ class MultiInstanceTrainer(Trainer):
         args: MultiInstanceTrainingArguments,
         *,
         dataset_name: str | None = None,
+        has_decisions: bool = False,
         **kwargs: Any,
     ) -> None:
         if not isinstance(args, MultiInstanceTrainingArguments):
@@ -56,7 +58,7 @@ class MultiInstanceTrainer(Trainer):
                 "The model has no tokenizer files. Restore them, or give "
                 "processing_class=MultiInstanceProcessor(...)."
             )
-        _apply_instance_label_rule(model, args.instance_labels)
+        _apply_instance_label_rule(model, "train" if has_decisions else args.instance_labels)
         kwargs.setdefault("data_collator", MultiInstanceCollator(model.processor))
         kwargs.setdefault("compute_metrics", self._metrics)
         self.dataset_name = dataset_name
@@ -79,14 +81,11 @@ class MultiInstanceTrainer(Trainer):
                 self.train_dataset, self.plan.top_instances, self.plan.epoch_bags
             )
             self.add_callback(self.train_dataset)
-        self._validation_bags, self._clear_repeats = self.eval_dataset, 1
-        if (
-            args.sample_clear_bags
-            and has_length(self.eval_dataset)
-            and not isinstance(self.eval_dataset, dict)
-        ):
-            kept, self._clear_repeats = thin_validation([bag["label"] for bag in self.eval_dataset])
-            self._validation_bags = [self.eval_dataset[index] for index in kept]
+        bags: Any = self.eval_dataset
+        self._validation_bags, self._clear_repeats = bags, 1
+        if args.sample_clear_bags and hasattr(bags, "__len__") and not isinstance(bags, dict):
+            kept, self._clear_repeats = thin_validation([bag["label"] for bag in bags])
+            self._validation_bags = [bags[index] for index in kept]
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
         checkpoint = None

@@ -65,7 +65,9 @@ def test_the_script_exits_2_with_no_traceback():
     assert done.stderr == "mil train: error: There is no file or folder absent.jsonl. Check the path.\n"
 
 
-@pytest.mark.parametrize("command", ["train", "predict", "evaluate", "drift", "build", "push", "demo"])
+@pytest.mark.parametrize(
+    "command", ["train", "predict", "evaluate", "drift", "review", "build", "push", "demo"]
+)
 def test_help(mil, capsys, command):
     with pytest.raises(SystemExit, match="0"):
         mil(command, "--help")

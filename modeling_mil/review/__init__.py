@@ -1,0 +1,1 @@
+"""Pages for people: the review queue, and a model's curves and mistakes."""
