@@ -10,6 +10,14 @@ from ..atomic import check_writable
 from ..errors import InputError
 
 STATE_FILE = "trainer_state.json"
+DEFINING_SETTINGS = (
+    "base_encoder",
+    "fusion",
+    "fusion_settings",
+    "corpus_features",
+    "feature_width",
+    "pooling",
+)
 
 
 class SaveWithinEpochs(TrainerCallback):
@@ -55,6 +63,17 @@ def checkpoint_to_resume(asked: str | bool, output_dir: Path) -> Path:
         f"There is no whole checkpoint in {folder}. Give the run's output folder, or leave out "
         "--resume_from_checkpoint to start anew."
     )
+
+
+def check_same_model(checkpoint: Path, config: Any) -> None:
+    """Trainer would load what fits of another model's weights, and only warn."""
+    saved = json.loads((checkpoint / "config.json").read_bytes())
+    for key in DEFINING_SETTINGS:
+        if saved.get(key) != getattr(config, key):
+            raise InputError(
+                f"{checkpoint} has {key} {saved.get(key)!r}, and this run has {getattr(config, key)!r}. To "
+                "resume, repeat the whole command that started the run."
+            )
 
 
 def check_output_dir(output_dir: Path, resume: str | bool | None) -> None:

@@ -70,11 +70,10 @@ def run_training(
 
 
 def _setup(model: BertForMultiInstanceClassification, args: MultiInstanceTrainingArguments) -> dict[str, Any]:
+    padded = model.encoder is not None and not (model.config.unpadded and has_unpadded_path(model.encoder))
     return {
         "fusion": model.config.fusion,
-        "path": "unpadded"
-        if model.encoder is None or (model.config.unpadded and has_unpadded_path(model.encoder))
-        else "padded",
+        "path": "padded" if padded else "unpadded",
         "precision": "fp32" if args.mixed_precision == "no" else args.mixed_precision,
         "hardware": device_name(args.device),
         "processes": args.world_size,

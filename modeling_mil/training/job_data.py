@@ -1,7 +1,7 @@
 """The bags of a training run, checked before any long work."""
 
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -40,28 +40,13 @@ def load_splits(
     keep_instance_labels: bool,
 ) -> Splits:
     """Without `keep_instance_labels`, the only message labels that training gets are decisions."""
-    with_test, seed = args.do_predict, args.seed
-    if data.decisions and data.streaming:
-        raise InputError("--decisions can't be matched against a stream. Leave out --streaming.")
+    _check_flags(data, options)
     decisions = read_decisions(data.decisions or [])
-    if data.train_file and (data.dataset_name or data.streaming):
-        raise InputError("--train_file goes with neither --dataset_name nor --streaming. Give one source.")
     name = None if data.train_file else data.dataset_name or DEFAULT_DATASET
-    sources: dict[str, Any] = {"train": data.train_file}
-    if name:
-        cuts = {"cut": data.solid_cut, "max_std": data.solid_max_std}
-        sources = dict(open_dataset(name, data.data_dir, data.streaming, data.dataset_config_name, **cuts))
-    if data.validation_file:
-        sources["validation"] = data.validation_file
-    for split in ("train", *["validation"] * data.streaming, *["test"] * with_test):
-        if split not in sources:
-            raise InputError(f"This run needs a {split} split, and the data has only: {', '.join(sources)}.")
-
-    wanted = ["train"] * (not data.streaming) + ["validation"] + ["test"] * with_test
-    wanted = [split for split in wanted if split in sources]
-    bags = dict(zip(wanted, read_labelled([sources[split] for split in wanted], options), strict=True))
-    for split in bags:
-        source = sources[split]
+    sources = _sources(data, name, with_test=args.do_predict)
+    stream = sources.pop("train").shuffle(seed=args.seed) if data.streaming else None
+    bags = dict(zip(sources, read_labelled(list(sources.values()), options), strict=True))
+    for split, source in sources.items():
         check_labels(bags[split], source if isinstance(source, str) else f"The {split} split of {name}")
     if "validation" not in bags:
         bags["train"], bags["validation"] = hold_out(bags["train"], data.validation_share)
@@ -70,21 +55,40 @@ def load_splits(
             bag.pop("instance_labels", None)
         apply_decisions(decisions, bags["train"], bags["validation"])
     if (most := data.max_train_samples) is not None:
-        if data.streaming or most < 2:
-            raise InputError("--max_train_samples must be at least 2. For a stream, use --max_steps.")
-        bags["train"] = random.Random(seed).sample(bags["train"], min(most, len(bags["train"])))
+        bags["train"] = random.Random(args.seed).sample(bags["train"], min(most, len(bags["train"])))
         check_labels(bags["train"], "The sample of --max_train_samples")
     for split in bags:
         note(f"{split.capitalize()}: {summary(bags[split])}.")
-
-    splits = Splits(bags.get("train"), bags["validation"], bags.get("test"), name and _public_name(name))
-    if data.streaming:
-        if options != ReadOptions():
-            raise InputError("A stream must hold bag records as they are. Leave out the reading flags.")
-        return replace(splits, train=sources["train"].shuffle(seed=seed))
-    for warning in warnings(splits.train, splits.validation):
+    for warning in [] if data.streaming else warnings(bags["train"], bags["validation"]):
         note(f"Warning: {warning}")
-    return splits
+    return Splits(
+        bags.get("train", stream), bags["validation"], bags.get("test"), name and _public_name(name)
+    )
+
+
+def _check_flags(data: DataArguments, options: ReadOptions) -> None:
+    if data.train_file and (data.dataset_name or data.streaming):
+        raise InputError("--train_file goes with neither --dataset_name nor --streaming. Give one source.")
+    if data.max_train_samples is not None and data.max_train_samples < 2:
+        raise InputError("--max_train_samples must be at least 2.")
+    if data.streaming and (data.decisions or data.max_train_samples or options != ReadOptions()):
+        raise InputError(
+            "A stream is taken as it is. Leave out --decisions, --max_train_samples and the reading flags."
+        )
+
+
+def _sources(data: DataArguments, name: str | None, with_test: bool) -> dict[str, Any]:
+    """The files or datasets that this run reads, by split."""
+    sources: dict[str, Any] = {"train": data.train_file}
+    if name:
+        cuts = {"cut": data.solid_cut, "max_std": data.solid_max_std}
+        sources = dict(open_dataset(name, data.data_dir, data.streaming, data.dataset_config_name, **cuts))
+    if data.validation_file:
+        sources["validation"] = data.validation_file
+    needed = {"train": True, "validation": data.streaming, "test": with_test}
+    if absent := [split for split in needed if needed[split] and split not in sources]:
+        raise InputError(f"This run needs a {absent[0]} split, and the data has only: {', '.join(sources)}.")
+    return {split: sources[split] for split in needed if split in sources and (split != "test" or with_test)}
 
 
 def has_instance_labels(bags: list[Bag]) -> bool:

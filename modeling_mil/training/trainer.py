@@ -1,43 +1,38 @@
 """`Trainer` for bags."""
 
 import math
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from torch.utils.data import Sampler
-from transformers import EvalPrediction, Trainer
+from transformers import EvalPrediction
 from transformers.trainer_utils import has_length
 
 from ..errors import InputError
 from ..evaluation.thresholds import Goal, Thresholds
-from ..hub.model_card import model_card
-from ..hub.publishing import open_repo, publish
 from ..model.modeling import BertForMultiInstanceClassification
 from ..notes import note
 from .arguments import MultiInstanceTrainingArguments
-from .checkpoints import SaveWithinEpochs, checkpoint_to_resume
+from .checkpoints import SaveWithinEpochs, check_same_model, checkpoint_to_resume
 from .collator import MultiInstanceCollator
 from .epochs import thin_validation
 from .head_fitting import fit_head
 from .plan import Plan
 from .sampler import BalancedSampler
+from .saving import SavingTrainer
 from .top_instances import TopInstances
 from .validation import Validation
 
 
-class MultiInstanceTrainer(Trainer):
+class MultiInstanceTrainer(SavingTrainer):
     """Trains on bag records, and leaves the model with thresholds chosen on `eval_dataset`.
 
     It takes `Trainer`'s arguments, and `dataset_name` for the model's card. With `has_decisions`, the
     training bags' instance labels are moderators' decisions, and add a loss under any `instance_labels`.
     """
 
-    args: Any  # MultiInstanceTrainingArguments
-    model: Any  # BertForMultiInstanceClassification
     train_dataset: Any
     eval_dataset: Any
-    hub_model_id: Any
 
     def __init__(
         self,
@@ -62,7 +57,7 @@ class MultiInstanceTrainer(Trainer):
         kwargs.setdefault("data_collator", MultiInstanceCollator(model.processor))
         kwargs.setdefault("compute_metrics", self._metrics)
         self.dataset_name = dataset_name
-        self.results: dict[str, dict[str, float]] = {}  # by split, for the card
+        self.results = {}
         self._tuning = False
         self._tuned: dict[int, tuple[Thresholds, dict[str, float]]] = {}  # by step
         super().__init__(model, args, **kwargs)
@@ -91,6 +86,7 @@ class MultiInstanceTrainer(Trainer):
         checkpoint = None
         if resume_from_checkpoint:
             checkpoint = str(checkpoint_to_resume(resume_from_checkpoint, Path(self.args.output_dir)))
+            check_same_model(Path(checkpoint), self.model.config)
         elif self.plan:
             self._start(self.plan)
         self._tuning, self._tuned = True, {}
@@ -108,21 +104,13 @@ class MultiInstanceTrainer(Trainer):
 
     def _start(self, plan: Plan) -> None:
         args, bags = self.args, self.train_dataset
-        epochs = (
-            args.max_steps * self._step_size() / len(plan.epoch_bags)
-            if args.max_steps > 0
-            else args.num_train_epochs
-        )
+        epochs = args.num_train_epochs
+        if args.max_steps > 0:
+            epochs = args.max_steps * self._step_size() / len(plan.epoch_bags)
         validation = self._validation_bags if isinstance(self._validation_bags, list) else []
         seconds = plan.expected_seconds(bags, validation, self.model, epochs) / args.world_size
-        note(
-            " ".join(
-                [
-                    *plan.notes(),
-                    f"Epochs: {epochs:.3g}. Expected time: roughly {math.ceil(seconds / 60)} min.",
-                ]
-            )
-        )
+        forecast = f"Epochs: {epochs:.3g}. Expected time: roughly {math.ceil(seconds / 60)} min."
+        note(" ".join([*plan.notes(), forecast]))
         if plan.fits_head_first:
             fit_head(self.model, [bags[index] for index in plan.epoch_bags.of_epoch(0).tolist()])
 
@@ -135,58 +123,6 @@ class MultiInstanceTrainer(Trainer):
             step = self.state.global_step
         thresholds, self.results["validation"] = self._tuned[step]
         self.model.config.update(thresholds._asdict())
-
-    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
-        """Save without `training_args.bin`, which is a pickle and would hold the Hub token."""
-        folder = Path(output_dir or self.args.output_dir)
-        if self.args.should_save:
-            folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as draft:
-                self.model.save_pretrained(draft)
-                self._write_card(Path(draft), str(folder))
-                # The config goes last, so a folder that has one holds a whole model.
-                for path in sorted(Path(draft).iterdir(), key=lambda path: path.name == "config.json"):
-                    path.replace(folder / path.name)
-        if self.args.push_to_hub and not _internal_call:
-            self.push_to_hub()
-
-    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
-        if self.is_world_process_zero():
-            self._write_card(Path(self.args.output_dir), self.args.output_dir)
-
-    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
-        if self.is_world_process_zero():
-            name = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
-            private = self.args.hub_private_repo if private is None else private
-            self.hub_model_id = open_repo(name, "model", private, token or self.args.hub_token)
-            self.push_in_progress = None
-
-    def push_to_hub(
-        self,
-        commit_message: str | None = None,
-        blocking: bool = True,
-        token: str | None = None,
-        revision: str | None = None,
-        private: bool | None = None,
-        **kwargs: Any,
-    ) -> Any:
-        """Save, then publish as `mil push` does. It always blocks."""
-        self.save_model(_internal_call=True)
-        if not self.is_world_process_zero():
-            return None
-        self.init_hf_repo(token, private)
-        commit = publish(
-            Path(self.args.output_dir),
-            str(self.hub_model_id),
-            revision=revision or self.args.hub_revision,
-            token=token or self.args.hub_token,
-            message=commit_message,
-        )
-        note(f"Published {self.hub_model_id}.")
-        return commit
-
-    def _write_card(self, folder: Path, location: str) -> None:
-        model_card(self.model.config, location, self.dataset_name, self.results).save(folder / "README.md")
 
     def _metrics(self, prediction: EvalPrediction) -> dict[str, float]:
         """Only validation during training moves the thresholds. Afterwards they are only applied."""

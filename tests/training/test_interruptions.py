@@ -32,6 +32,12 @@ def test_a_run_killed_during_a_save_resumes_to_the_same_weights(mil, command):
     assert same_weights("whole", "killed")
 
 
+def test_resuming_as_another_model_is_refused(mil, train_command):
+    command = [*train_command, "--output_dir", "out", "--max_steps", 1]
+    mil(*command, "--fusion", "score_max")
+    assert "repeat the whole command" in mil(*command, "--resume_from_checkpoint", "out", code=2).err
+
+
 @pytest.mark.parametrize(("stop", "checkpoint"), [(20, "checkpoint-19"), (30, "checkpoint-28")])
 def test_ctrl_c_says_how_to_go_on_and_that_is_exact(mil, command, monkeypatch, stop, checkpoint):
     mil(*command, "--output_dir", "whole")
