@@ -50,9 +50,9 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         super().__init__(config)
         if encoder is None and config.encoder_config is not None:
             encoder = AutoModel.from_config(config.encoder_config)
+        if encoder is not None and hasattr(encoder, "pooler"):
+            encoder.register_module("pooler", None)  # unused parameters break data-parallel training
         self.encoder: Any = encoder
-        if hasattr(self.encoder, "pooler"):
-            self.encoder.register_module("pooler", None)  # unused parameters break data-parallel training
         self.head = build_head(
             config.fusion, config.vector_width(), config.num_labels or 1, config.fusion_settings
         )
