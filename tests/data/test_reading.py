@@ -215,7 +215,7 @@ def test_texts_and_authors_can_be_left_out(capsys):
         ('thread_id,text\na,"never closed\nb,hi\n', "line 2.*quotes"),
         ("thread_id,text\n,hi\n", "line 2: 'thread_id' is empty"),
         ("thread_id,text\na,café\n".encode() + b"a,caf\xe9\n", "line 3: bytes that are not utf-8"),
-        (gzip.compress(b"thread_id,text\na,hi\n")[:-6], "can't be read"),
+        (gzip.compress(b"thread_id,text\na,hi\n", mtime=0)[:-6], "can't be read"),
     ],
 )
 def test_mistakes_name_the_row_and_the_cure(content, message):

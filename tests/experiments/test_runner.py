@@ -44,6 +44,7 @@ def test_a_grid_runs_resumes_and_fills_the_page(mil, toy_sources, encoder_dir, m
         "model_name_or_path": str(encoder_dir),
         "learning_rate": 3e-3,
         "max_steps": 12,
+        "bf16": False,
         "consistent_flags": False,
     }
     blocks = [

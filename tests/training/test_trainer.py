@@ -187,7 +187,9 @@ def test_a_stream_trains(mil, encoder_dir):
 
 
 def test_with_no_data_named_olid_bags_is_built_and_used(mil, encoder_dir, toy_sources):
-    trained = mil("train", "--model_name_or_path", encoder_dir, "--max_steps", 2, "--do_predict")
-    evaluated = json.loads(mil("evaluate", "olid_bags", "--model", "runs/olid").out)
+    trained = mil(
+        "train", "--model_name_or_path", encoder_dir, "--max_steps", 2, "--do_predict", "--bf16", "false"
+    )
+    evaluated = json.loads(mil("evaluate", "olid_bags", "--model", "runs/olid", "--precision", "fp32").out)
     assert evaluated["bags"] == len(datasets.load_dataset("olid_bags")["test"]) == 21
     assert evaluated["instance_f1"] == json.loads(trained.out)["test"]["instance_f1"]
