@@ -34,5 +34,6 @@ def device_name(device: torch.device) -> str:
         return torch.cuda.get_device_name(device)
     if device.type == "cpu":
         name = torch.cpu.get_capabilities().get("cpu_name") or "CPU"
-        return f"{name} ({torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads)"
+        threads = torch.get_num_threads()
+        return f"{name} ({torch.backends.cpu.get_cpu_capability()}, {threads} thread{'s' * (threads > 1)})"
     return device.type
