@@ -1,0 +1,98 @@
+"""Peak memory and time of `mil` on large generated files. Each command runs in a process of its own."""
+
+import argparse
+import csv
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import torch
+from transformers import AutoTokenizer, BertConfig, BertModel
+
+from datasets_scripts.olid_tweets import read_olid
+from modeling_mil import BertForMultiInstanceClassification
+from modeling_mil.model.precision import device_name
+from modeling_mil.training.job_arguments import SMALL_ENCODER
+
+
+def messages() -> Iterator[str]:
+    """Distinct texts, with the words and lengths of OLID's training tweets."""
+    chance = random.Random(0)
+    tweets = [tweet.text.split() for tweet in read_olid(None, seed=0)["train"]]
+    words = [word for tweet in tweets for word in tweet]
+    for number in range(sys.maxsize):
+        yield " ".join([*chance.choices(words, k=len(chance.choice(tweets))), str(number)])
+
+
+def measure(title: str, folder: Path, command: str) -> tuple[float, float]:
+    """Gigabytes and minutes."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "modeling_mil", *command.split()], cwd=folder)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"mil {command} failed.")
+    gigabytes, minutes = usage.ru_maxrss * 1024 / 1e9, (time.perf_counter() - start) / 60
+    print(f"{title}: {gigabytes:.2f} GB at the peak, {minutes:.1f} minutes", flush=True)
+    return gigabytes, minutes
+
+
+def rows(folder: Path) -> None:
+    """Score 200,000 shuffled rows, then 2 million, with a tiny encoder."""
+    tokenizer = AutoTokenizer.from_pretrained(SMALL_ENCODER)
+    tokenizer.save_pretrained(folder / "encoder")
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
+    BertModel(BertConfig.from_dict(sizes)).save_pretrained(folder / "encoder")
+    BertForMultiInstanceClassification.from_pretrained(folder / "encoder").save_pretrained(folder / "model")
+    chance, costs = random.Random(0), []
+    for count in (200_000, 2_000_000):
+        with (folder / "export.csv").open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(["thread_id", "body"])
+            writer.writerows((chance.randrange(count // 20), text) for text in islice(messages(), count))
+        costs.append(measure(f"{count:,} rows", folder, "predict export.csv --model model --output o.jsonl"))
+    print(
+        f"memory grew {costs[1][0] / costs[0][0]:.2f} times, and time {costs[1][1] / costs[0][1]:.1f} times"
+    )
+
+
+def long_bag(folder: Path) -> None:
+    """One MiniLM step on every message of a bag of 10,000."""
+    texts = messages()
+    for name, sizes in (("train", (1, 10_000)), ("validation", (1, 1))):
+        bags = [{"texts": list(islice(texts, size)), "label": label} for label, size in enumerate(sizes)]
+        (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, bags)), encoding="utf-8")
+    files = "--train_file train.jsonl --validation_file validation.jsonl"
+    step = "--top_instances 0 --max_steps 1 --per_device_train_batch_size 2 --use_cpu"
+    measure("a bag of 10,000", folder, f"train {files} {step}")
+
+
+def solid(folder: Path) -> None:
+    """Fit TF-IDF on 9 million rows in SOLID's format, and take 20 steps with MiniLM."""
+    chance = random.Random(0)
+    with (folder / "task_a_distant.tsv").open("w", encoding="utf-8") as file:
+        file.write("id\ttext\taverage\tstd\n")
+        for number, text in enumerate(islice(messages(), 9_000_000)):
+            file.write(f"{number}\t{text}\t{chance.random() ** 3:.3f}\t0.1\n")
+    flags = "--corpus_features tfidf --max_steps 20 --per_device_train_batch_size 32 --use_cpu"
+    measure("9 million rows", folder, f"train --dataset_name solid --data_dir . {flags}")
+
+
+def main() -> None:
+    cases = {case.__name__: case for case in (rows, long_bag, solid)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", choices=cases, help=" ".join(f"{n}: {c.__doc__}" for n, c in cases.items()))
+    case = cases[parser.parse_args().case]
+    print(device_name(torch.device("cpu")))
+    with tempfile.TemporaryDirectory() as folder:
+        case(Path(folder))
+
+
+if __name__ == "__main__":
+    main()
