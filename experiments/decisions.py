@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from modeling_mil.cli.train import train
+from modeling_mil.cli.train import train_what_is_left
 from modeling_mil.data.decisions import instance_keys
 from modeling_mil.evaluation.comparison import compare
 from modeling_mil.evaluation.metrics import Outcomes, compute_metrics
@@ -42,16 +42,7 @@ def main() -> None:
 
     def trained(count: int, **settings: Any) -> tuple[Any, Outcomes]:
         folder = args.work_dir / str(count)
-        if not (folder / "config.json").exists():
-            train(
-                {
-                    "dataset_name": "toxichat",
-                    "instance_labels": "none",
-                    "output_dir": str(folder),
-                    **settings,
-                },
-                flags,
-            )
+        train_what_is_left({"dataset_name": "toxichat", "instance_labels": "none", **settings}, folder, flags)
         model = load_model(str(folder), trained=True)
         return model, Outcomes.of(zip(model.predict(test), test, strict=True))
 

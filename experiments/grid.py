@@ -1,7 +1,12 @@
 """Grid files to runs.
 
 A grid has a `recipe` name, the `settings` of `mil train` that its runs share, and `blocks`. In a
-block, a list gives one run for each value, and several lists are crossed.
+block, a list gives one run for each value, and several lists are crossed. Beside the settings:
+
+- `variant` names a run whose settings would not tell it from the others.
+- `transfer_to` lists other datasets whose test split it is scored on.
+- `simulate` trains on made-up threads, with the arguments of `simulation.Platform`.
+- `test`, if false, leaves the test sets unread. A search needs that.
 """
 
 import json
@@ -15,7 +20,9 @@ from modeling_mil.errors import InputError
 from modeling_mil.model.configuration import DEFAULT_FUSION
 from modeling_mil.training.job_arguments import NO_ENCODER
 
+SIMULATED = "simulated"
 DEFAULTS = {"dataset_name": "olid_bags", "fusion": DEFAULT_FUSION, "seed": 42}
+NOT_FOR_TRAINING = ("fusion_file", "variant", "simulate", "test")
 NAMED = {"positive_weight": "weight", "max_train_samples": "samples"}
 
 
@@ -28,18 +35,27 @@ class Run:
     @property
     def dataset(self) -> str:
         """Its name, then its config if it has one."""
+        if (platform := self.settings.get("simulate")) is not None:
+            return "_".join([SIMULATED, *(f"{key}{value}" for key, value in platform.items())])
         return f"{self.settings['dataset_name']} {self.settings.get('dataset_config_name', '')}".strip()
 
     @property
     def method(self) -> str:
         """The fusion, and whatever else tells the runs of one recipe apart."""
         settings = self.settings
+        if "variant" in settings:
+            return settings["variant"]
         words = ["snn" if settings.get("model_name_or_path") == NO_ENCODER else settings["fusion"]]
         words += [f"{key}={value}" for key, value in sorted(settings.get("fusion_settings", {}).items())]
         words += settings.get("corpus_features") or []
         return " ".join(
             words + [f"{word}={settings[key]}" for key, word in NAMED.items() if settings.get(key)]
         )
+
+    @property
+    def train_settings(self) -> dict[str, Any]:
+        settings = {key: value for key, value in self.settings.items() if key not in NOT_FOR_TRAINING}
+        return settings | {"dataset_name": self.dataset} if "simulate" in self.settings else settings
 
     @property
     def name(self) -> str:

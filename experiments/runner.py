@@ -1,22 +1,30 @@
-"""Train and score the runs of a grid. Run it again after a kill, and it goes on."""
+"""Train and score the runs of a grid.
+
+Run it again after a kill, and it goes on. Several runners may share a grid: each takes the next free run.
+"""
 
 import json
+import shutil
 import subprocess
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from modeling_mil.atomic import staged
 from modeling_mil.cli import build
-from modeling_mil.cli.train import train
+from modeling_mil.cli.train import train_what_is_left
 from modeling_mil.errors import InputError
+from modeling_mil.hub.dataset_folder import BUILDERS, open_dataset
 from modeling_mil.hub.loading import import_fusion_file, load_model
 from modeling_mil.model.precision import has_accelerator
 from modeling_mil.notes import note
 from modeling_mil.training.checkpoints import last_checkpoint
 
-from .grid import Run, read_grid
-from .scoring import score_model
+from .grid import SIMULATED, Run, read_grid
+from .scoring import score_model, validation_figures
+from .simulation import Platform
 
 # The datasets that need the annotator, and how `mil build` makes them.
 ANNOTATED = {"minor": "minor", "toxichat_relabelled": "toxichat"}
@@ -24,36 +32,42 @@ ANNOTATED = {"minor": "minor", "toxichat_relabelled": "toxichat"}
 
 def run_grid(grid: Path, work_dir: Path, results_dir: Path, only: str = "") -> None:
     for run in read_grid(grid):
-        result_file = results_dir / f"{run.name}.json"
-        if only not in run.name:
-            continue
-        if result_file.exists():
-            if json.loads(result_file.read_bytes())["settings"] != run.settings:
-                raise InputError(f"{result_file} has other settings. Give the grid a new `recipe` name.")
-            continue
-        note(f"== {run.name}")
-        if fusion_file := run.settings.get("fusion_file"):
-            import_fusion_file(str(grid.parent / fusion_file))
-        # Each recipe has its own folder, and so its own annotator and the datasets that it labels.
-        (work_dir / run.recipe).mkdir(parents=True, exist_ok=True)
-        with chdir(work_dir / run.recipe):
-            result = _result(run)
-        with staged(result_file) as draft:
-            draft.write_text(json.dumps(result, indent=1) + "\n", encoding="utf-8")
+        if only in run.name:
+            if fusion_file := run.settings.get("fusion_file"):
+                import_fusion_file(str(grid.parent / fusion_file))
+            # Each recipe has its own folder, and so its own annotator and the datasets that it labels.
+            run_if_free(run, work_dir.resolve() / run.recipe, results_dir / f"{run.name}.json")
+
+
+def run_if_free(run: Run, folder: Path, result_file: Path) -> None:
+    lock = FileLock(folder / "locks" / run.name)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return
+    try:
+        if not result_file.exists():
+            note(f"== {run.name}")
+            with chdir(folder):
+                result = _result(run)
+            with staged(result_file) as draft:
+                draft.write_text(json.dumps(result, indent=1) + "\n", encoding="utf-8")
+        elif json.loads(result_file.read_bytes())["settings"] != run.settings:
+            raise InputError(f"{result_file} has other settings. Give the grid a new `recipe` name.")
+    finally:
+        lock.release()
 
 
 def _result(run: Run) -> dict[str, Any]:
     dataset = run.dataset
-    for name in (dataset, *run.transfer_to):
-        if name in ANNOTATED and not Path(name).exists():
-            build.run([ANNOTATED[name], "--annotator", str(build.ANNOTATOR), "--output_dir", name])
+    for name in (dataset.partition(" ")[0], *run.transfer_to):
+        _build(name, run)
     folder = Path(run.settings.get("output_dir", f"runs/{run.name}"))
     start = _train(run, folder)
     trained = json.loads((folder / "train_results.json").read_bytes())
     model = load_model(str(folder), trained=True)
     if has_accelerator():
         model.to("cuda")
-    own_test = "toxichat" if dataset == "toxichat_relabelled" else dataset
     return {
         "recipe": run.recipe,
         "dataset": dataset,
@@ -64,22 +78,33 @@ def _result(run: Run) -> dict[str, Any]:
         "hardware": trained["hardware"],
         "precision": trained["precision"],
         "train_seconds": round(trained["train_runtime"]),  # since the last resume, if `resumed`
-        "validation_bag_f1": round(trained["validation"]["bag_f1"], 4),
-        "tests": score_model(model, dataset, [own_test, *run.transfer_to]),
+        "validation": validation_figures(model, dataset),
+        "tests": score_model(model, dataset, run.transfer_to) if run.settings.get("test", True) else {},
     }
+
+
+def _build(name: str, run: Run) -> None:
+    with FileLock(Path("locks", Path(name).name)):
+        if Path(name).exists():
+            return
+        if name in ANNOTATED:
+            build.run([ANNOTATED[name], "--annotator", str(build.ANNOTATOR), "--output_dir", name])
+        elif name.startswith(SIMULATED):
+            Platform(**run.settings["simulate"]).write(Path(name))
+        elif name in BUILDERS:
+            open_dataset(name)
 
 
 def _train(run: Run, folder: Path) -> dict[str, Any]:
     """Train what is left, and give the commit that it was trained at."""
     stamp = folder / "started.json"
     if not (folder / "config.json").exists():
-        resumed = last_checkpoint(folder) is not None
         folder.mkdir(parents=True, exist_ok=True)
-        stamp.write_text(json.dumps({"commit": _commit(), "resumed": resumed}), encoding="utf-8")
-        settings = {key: value for key, value in run.settings.items() if key != "fusion_file"}
-        train(
-            settings | {"output_dir": str(folder), "resume_from_checkpoint": str(folder) if resumed else None}
-        )
+        start = {"commit": _commit(), "resumed": last_checkpoint(folder) is not None}
+        stamp.write_text(json.dumps(start), encoding="utf-8")
+    train_what_is_left(run.train_settings, folder)
+    for checkpoint in folder.glob("checkpoint-*"):  # a grid's would fill a disk
+        shutil.rmtree(checkpoint)
     return json.loads(stamp.read_bytes()) if stamp.exists() else {"commit": "unknown", "resumed": False}
 
 

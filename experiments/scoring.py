@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from sklearn.metrics import roc_auc_score
 
 from datasets_scripts.bag_records import Message, bag_record
 from datasets_scripts.olid_bags import draw_bags
@@ -19,6 +20,8 @@ from modeling_mil.hub.dataset_folder import open_dataset
 from modeling_mil.model.flags import prediction_record
 from modeling_mil.model.fusion import build_head
 
+from .grid import SIMULATED
+
 DRAWS = 20
 METRICS = ("bag_f1", "bag_accuracy", "instance_f1", "instance_accuracy", "disagreement")
 Bags = list[dict[str, Any]]
@@ -29,7 +32,7 @@ class Encoded:
 
     def __init__(self, model: Any, sets: list[Bags]) -> None:
         self.model, self.sets = model, sets
-        self.bags = [bag for bags in sets for bag in bags]
+        self.bags = [{"id": None, **bag} for bags in sets for bag in bags]
         inputs = model.processor(self.bags).to(model.device)
         self.layout = BagLayout(inputs["lengths"] > 0)
         self.vectors = model.encode(**inputs)
@@ -50,11 +53,31 @@ class Encoded:
 
 
 @torch.no_grad()
-def score_model(model: Any, trained_on: str, tested_on: list[str]) -> dict[str, Any]:
+def validation_figures(model: Any, trained_on: str) -> dict[str, float]:
+    """What a search may choose by, at the model's own thresholds. Each message counts once."""
+    bags = _split(trained_on, "validation")
+    tweets = _tweets("validation") if trained_on.startswith((SIMULATED, "olid_bags")) else bags
+    of_bags, once = Encoded(model, [bags, tweets]).outcomes()
+    return {
+        "bag_f1": round(macro_f1(of_bags.bags.labels, of_bags.bags.flags), 4),
+        "bag_auc": round(roc_auc_score(of_bags.bags.labels, of_bags.bags.scores), 4),
+        **_counted_once(once, model.config.instance_threshold),
+    }
+
+
+@torch.no_grad()
+def score_model(model: Any, trained_on: str, transfer_to: list[str]) -> dict[str, Any]:
     """Figures by test set and by reading. Thresholds always come from `trained_on`'s validation split."""
+    if trained_on.startswith(SIMULATED):
+        [once] = Encoded(model, [_tweets("test")]).outcomes()
+        return {
+            "olid": {"label_free": {"counted_once": _counted_once(once, model.config.instance_threshold)}}
+        }
+    tested_on = [trained_on.removesuffix("_relabelled"), *transfer_to]
     validation = Encoded(model, [_split(trained_on, "validation")])
     tests = {name: Encoded(model, sets_to_test(name)) for name in tested_on}
     results: dict[str, Any] = {name: {"fingerprint": _fingerprint(test.bags)} for name, test in tests.items()}
+    is_label_free_run = model.config.consistent_flags
     readings = {"paper": {}, "label_free": model.head.label_free_settings}
     if model.config.fusion == "mutual_attention":
         readings["without_i2b"] = {"i2b": False}
@@ -66,7 +89,7 @@ def score_model(model: Any, trained_on: str, tested_on: list[str]) -> dict[str, 
             {"consistent_flags": label_free, **choose_thresholds(outcomes, label_free)._asdict()}
         )
         for name, test in tests.items():
-            results[name][reading] = _figures(test, with_bootstrap=not label_free)
+            results[name][reading] = _figures(test, with_bootstrap=not label_free or is_label_free_run)
     if trained_on.startswith("olid "):  # Lim and Tayyar Madabushi do not tune a threshold
         model.config.update({"consistent_flags": False, "bag_threshold": 0.5, "instance_threshold": 0.5})
         for name, test in tests.items():
@@ -96,17 +119,28 @@ def sets_to_test(name: str) -> list[Bags]:
         return [standard, standard]
     tweets: list[Message] = read_olid(None, seed=0)["test"]
     draws = [draw_bags(tweets, "test", seed=0, draw=draw) for draw in range(1, DRAWS)]
-    return [standard, *draws, [bag_record(tweet.id, [tweet]) for tweet in tweets]]
+    return [standard, *draws, _tweets("test")]
+
+
+def _tweets(split: str) -> Bags:
+    return [bag_record(tweet.id, [tweet]) for tweet in read_olid(None, seed=0)[split]]
+
+
+def _counted_once(once: Outcomes, threshold: float) -> dict[str, float]:
+    known = once.instances.labelled()
+    return {
+        "instance_f1": round(macro_f1(known.labels, known.scores >= threshold), 4),
+        "instance_auc": round(roc_auc_score(known.labels, known.scores), 4),
+    }
 
 
 def _figures(test: Encoded, with_bootstrap: bool) -> dict[str, Any]:
     *draws, once = test.outcomes()
     metrics = [compute_metrics(draw) for draw in draws]
-    flags = once.instances.scores >= test.model.config.instance_threshold
     figures = {
         "standard": {name: round(metrics[0][name], 4) for name in METRICS},
         "mean_of_draws": {name: round(float(np.mean([m[name] for m in metrics])), 4) for name in METRICS},
-        "counted_once": {"instance_f1": round(macro_f1(once.instances.labels, flags), 4)},
+        "counted_once": _counted_once(once, test.model.config.instance_threshold),
     }
     if not with_bootstrap:
         return figures

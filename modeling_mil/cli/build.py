@@ -13,9 +13,8 @@ from ..hub.dataset_folder import BUILDERS, build_dataset, check_replaceable
 from ..hub.loading import load_model
 from ..inference.file_scoring import Scorer
 from ..notes import note
-from ..training.checkpoints import last_checkpoint
 from .parser import Parser
-from .train import train
+from .train import train_what_is_left
 
 # The flags that only some builders take.
 OWN_FLAGS = {
@@ -63,20 +62,9 @@ def _build_minor(args: Namespace, folder: Path) -> None:
 
 
 def _annotator(data_dir: str | None) -> str:
-    if (ANNOTATOR / "config.json").exists():
-        note(f"Using the annotator in {ANNOTATOR}.")
-    else:
-        note(f"Training an annotator on OLID's tweets, into {ANNOTATOR}.")
-        train(
-            {
-                "dataset_name": "olid",
-                "data_dir": data_dir,
-                "fusion": "supervised",
-                "per_device_train_batch_size": 32,
-                "output_dir": str(ANNOTATOR),
-                "resume_from_checkpoint": str(ANNOTATOR) if last_checkpoint(ANNOTATOR) else None,
-            }
-        )
+    note("The annotator is a model trained on OLID's tweets.")
+    settings = {"dataset_name": "olid", "fusion": "supervised", "per_device_train_batch_size": 32}
+    train_what_is_left(settings | {"data_dir": data_dir}, ANNOTATOR)
     return str(ANNOTATOR)
 
 

@@ -6,12 +6,10 @@ from ..atomic import staged
 from ..data.reading import read_bags
 from ..evaluation.metrics import Outcomes, compute_metrics
 from ..hub.loading import load_model
-from ..notes import note
 from ..review.queue import QueueOptions, QueueWriter
-from ..training.checkpoints import last_checkpoint
 from ..training.job_arguments import SMALL_ENCODER
 from .parser import Parser
-from .train import train
+from .train import train_what_is_left
 
 SAMPLE = Path(__file__).parents[1] / "sample"
 SHOWN = 6
@@ -23,18 +21,14 @@ def run(argv: list[str]) -> None:
     parser.add_flag("model_name_or_path", default=SMALL_ENCODER, help="The encoder.")
     [args] = parser.parse(argv)
     folder = Path(args.output_dir)
-    if (folder / "config.json").exists():
-        note(f"Using the model that is in {folder}. Delete the folder to train again.")
-    else:
-        settings = {
-            "train_file": str(SAMPLE / "train.jsonl"),
-            "validation_file": str(SAMPLE / "validation.jsonl"),
-            "instance_labels": "none",
-            "num_train_epochs": 5,
-            "metric_for_best_model": "loss",  # F1 on so few bags ties
-            "resume_from_checkpoint": str(folder) if last_checkpoint(folder) else None,
-        }
-        train(settings | vars(args))
+    settings = {
+        "train_file": str(SAMPLE / "train.jsonl"),
+        "validation_file": str(SAMPLE / "validation.jsonl"),
+        "instance_labels": "none",
+        "num_train_epochs": 5,
+        "metric_for_best_model": "loss",  # F1 on so few bags ties
+    }
+    train_what_is_left(settings | vars(args), folder)
 
     bags = read_bags(SAMPLE / "test.jsonl")
     predictions = load_model(str(folder), trained=True).predict(bags)

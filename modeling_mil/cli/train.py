@@ -9,7 +9,9 @@ from typing import Any
 
 from ..data.options import ReadOptions
 from ..errors import InputError
+from ..notes import note
 from ..training.arguments import MultiInstanceTrainingArguments
+from ..training.checkpoints import last_checkpoint
 from ..training.job import run_training
 from ..training.job_arguments import NO_ENCODER, DataArguments, ModelArguments
 from ..training.job_data import default_output_dir
@@ -46,6 +48,15 @@ def train(settings: dict[str, Any], argv: list[str] | None = None) -> dict[str, 
     with redirect_stdout(sys.stderr):  # Trainer prints its log
         results = run_training(model_args, data_args, options, args)
     return results if args.process_index == 0 else None
+
+
+def train_what_is_left(settings: dict[str, Any], folder: Path, argv: list[str] | None = None) -> None:
+    """Keep the folder's finished model, else go on from its last checkpoint, else start."""
+    if (folder / "config.json").exists():
+        note(f"Using the model in {folder}. Delete the folder to train again.")
+        return
+    resume = str(folder) if last_checkpoint(folder) else None
+    train(settings | {"output_dir": str(folder), "resume_from_checkpoint": resume}, argv)
 
 
 def _read_arguments_file(path: str) -> dict[str, Any]:

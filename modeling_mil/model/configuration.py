@@ -24,10 +24,12 @@ class MultiInstanceConfig(PreTrainedConfig):
         fusion_settings: Keyword arguments of that head.
         corpus_features: The kinds that join the encoder's vector. The processor holds them.
         feature_width: Their number of columns.
+        clean_text: Respell entities, hashtags, emoji and runs of one mention for the encoder.
         pooling: How tokens become one vector: the `"first"` token, or the `"mean"`.
         unpadded: Use the fast path if the encoder's family has one.
         window: The most tokens encoded at once. Longer texts are read in overlapping windows.
         tokens_per_pass: Splits a batch into pieces, to bound memory. It changes no score.
+            Default: 4,096 on a CPU and 16,384 on a GPU.
         instance_loss_weight: The weight of the loss on known instance labels. At 0 they are unread.
         positive_weight: The cost of an offensive label, against a clear one's 1.
         bag_threshold: The score from which a bag is flagged.
@@ -48,10 +50,11 @@ class MultiInstanceConfig(PreTrainedConfig):
         fusion_settings: dict[str, Any] | None = None,
         corpus_features: list[str] | None = None,
         feature_width: int = 0,
+        clean_text: bool = False,
         pooling: str = "first",
         unpadded: bool = True,
         window: int | None = None,
-        tokens_per_pass: int = 4096,
+        tokens_per_pass: int | None = None,
         instance_loss_weight: float = 0.0,
         positive_weight: float = 1.0,
         bag_threshold: float = 0.5,
@@ -74,6 +77,7 @@ class MultiInstanceConfig(PreTrainedConfig):
         self.fusion_settings = dict(fusion_settings or {})
         self.corpus_features = list(corpus_features or [])
         self.feature_width = feature_width
+        self.clean_text = clean_text
         self.pooling = pooling
         self.unpadded = unpadded
         self.window = min(self.longest_window(), LONGEST_DEFAULT_WINDOW) if window is None else window

@@ -9,8 +9,11 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 from transformers import PreTrainedModel
 
+from .bag_layout import BagLayout
 from .configuration import MultiInstanceConfig
 from .unpadded import encode_unpadded, has_unpadded_path
+
+TOKENS_PER_PASS, TOKENS_PER_GPU_PASS = 4096, 16384
 
 
 def encode_texts(
@@ -30,8 +33,9 @@ def encode_texts(
         return vectors
     with torch.no_grad():
         ranks = rank(vectors)
-    rows = torch.arange(len(vectors), device=vectors.device).split([len(text) for text in windows])
-    return vectors[torch.stack([own[ranks[own].argmax()] for own in rows])]
+    counts = torch.tensor([len(text) for text in windows], device=vectors.device)
+    layout = BagLayout(torch.arange(max(map(len, windows)), device=vectors.device) < counts[:, None])
+    return vectors[counts.cumsum(0) - counts + layout.pad(ranks[:, None], -torch.inf).argmax(1)[:, 0]]
 
 
 def split_into_windows(text: Tensor, window: int) -> list[Tensor]:
@@ -79,7 +83,8 @@ def _encode_in_passes(encoder: PreTrainedModel, config: MultiInstanceConfig, tex
     unpadded = config.unpadded and has_unpadded_path(encoder)
     encode = partial(encode_unpadded if unpadded else encode_padded, encoder, pooling=config.pooling)
     order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
-    passes = list(_passes([texts[index] for index in order], config.tokens_per_pass, unpadded))
+    budget = config.tokens_per_pass or (TOKENS_PER_GPU_PASS if texts[0].is_cuda else TOKENS_PER_PASS)
+    passes = list(_passes([texts[index] for index in order], budget, unpadded))
     vectors = []
     for piece in passes:
         inputs = (torch.cat(piece), [len(text) for text in piece])
@@ -88,7 +93,7 @@ def _encode_in_passes(encoder: PreTrainedModel, config: MultiInstanceConfig, tex
             vectors.append(checkpoint(encode, *inputs, use_reentrant=False))
         else:
             vectors.append(encode(*inputs))
-    return torch.cat(vectors)[torch.tensor(order).argsort()]
+    return torch.cat(vectors)[torch.tensor(order).argsort().to(texts[0].device, non_blocking=True)]
 
 
 def _passes(longest_first: list[Tensor], budget: int, unpadded: bool) -> Iterator[list[Tensor]]:

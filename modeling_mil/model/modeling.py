@@ -209,7 +209,8 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             settings["attn_implementation"] = {"encoder_config": encoder.config._attn_implementation}
             settings["encoder_config"] = encoder.config
         model = cls(MultiInstanceConfig(**settings), encoder)
-        model.processor = None if tokenizer is None else MultiInstanceProcessor(tokenizer, features)
+        if tokenizer is not None:
+            model.processor = MultiInstanceProcessor(tokenizer, features, model.config.clean_text)
         return model.to(model.device).eval()
 
     def save_pretrained(self, save_directory: str | PathLike[str], *args: Any, **kwargs: Any) -> None:

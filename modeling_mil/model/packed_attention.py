@@ -1,5 +1,6 @@
 """Self-attention over texts that lie end to end in one matrix."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -9,37 +10,51 @@ from torch.nn import functional as F
 SHORTEST_SHARE = 0.75  # of its group's longest text; a shorter one starts a new group
 
 
-class Group(NamedTuple):
-    texts: int
-    length: int
-    real: Tensor  # [texts, length]
+class Groups(NamedTuple):
+    """Texts of similar length side by side, each group padded to its longest."""
+
+    real: list[Tensor]  # for each group, [texts, length]
+    from_tokens: Tensor  # for each place in the groups, its token's row
+    to_tokens: Tensor  # for each token, its place in the groups
+
+    @classmethod
+    def of(cls, lengths: list[int], device: torch.device) -> "Groups":
+        sizes, counts = torch.tensor(lengths), _group_sizes(lengths)
+        masks, rows = [], []
+        for own, starts in zip(sizes.split(counts), (sizes.cumsum(0) - sizes).split(counts), strict=True):
+            steps = torch.arange(int(own.max()))
+            masks.append(steps < own[:, None])
+            rows.append((starts[:, None] + steps * masks[-1]).flatten())
+        places = torch.cat([mask.flatten() for mask in masks]).nonzero()[:, 0]
+        return cls([mask.to(device) for mask in masks], torch.cat(rows).to(device), places.to(device))
+
+    def blocks(self, flat: Tensor) -> list[Tensor]:
+        """One `[texts, heads, length, head width]` block per group."""
+        parts = flat.index_select(0, self.from_tokens).split([real.numel() for real in self.real])
+        return [p.unflatten(0, real.shape).transpose(1, 2) for real, p in zip(self.real, parts, strict=True)]
 
 
 class PackedTexts:
     """Where each text's tokens are in a flat `[tokens, width]` matrix.
 
-    Only attention needs texts side by side. It takes them in groups of similar length, so it is
-    fastest when the longest come first.
+    A GPU attends over that matrix as it is. Elsewhere attention takes the texts in groups of similar
+    length, so it is fastest when the longest come first.
     """
 
     def __init__(self, lengths: list[int], device: torch.device) -> None:
+        self.sizes, self.device = lengths, device
         sizes = torch.tensor(lengths)
-        starts = sizes.cumsum(0) - sizes
-        self.lengths, self.starts = sizes.to(device), starts.to(device)
-        self.text_index = torch.repeat_interleave(sizes).to(device)
-        self.positions = torch.arange(sum(lengths), device=device) - self.starts[self.text_index]
+        bounds = F.pad(sizes.cumsum(0), (1, 0))
+        text_index = torch.repeat_interleave(sizes)
+        positions = torch.arange(len(text_index)) - bounds[text_index]
+        self.bounds, self.text_index, self.positions = (
+            index.to(device, non_blocking=True) for index in (bounds.int(), text_index, positions)
+        )
+        self.starts = self.bounds[:-1]
 
-        self.groups: list[Group] = []
-        rows, real_rows = [], []
-        counts = _group_sizes(lengths)
-        for group_sizes, group_starts in zip(sizes.split(counts), starts.split(counts), strict=True):
-            steps = torch.arange(int(group_sizes.max()))
-            real = steps < group_sizes[:, None]
-            self.groups.append(Group(len(real), len(steps), real.to(device)))
-            rows.append((group_starts[:, None] + steps * real).flatten())
-            real_rows.append(real.flatten())
-        self._to_groups = torch.cat(rows).to(device)
-        self._from_groups = torch.cat(real_rows).nonzero()[:, 0].to(device)
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups.of(self.sizes, self.device)
 
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, dropout: float, reach: int | None = None
@@ -50,36 +65,58 @@ class PackedTexts:
         With `reach`, a token sees only that many tokens to each side.
         """
         first_only = len(query) != len(key)
+        # The kernel would take a lone query for its text's last token, and reach from there.
+        if _has_varlen_kernel(query) and not (first_only and reach):
+            return self._attend_varlen(query, key, value, dropout, reach)
+        groups = self.groups
         if first_only:
-            queries = [q[:, :, None] for q in query.split([group.texts for group in self.groups])]
+            queries = [q[:, :, None] for q in query.split([len(real) for real in groups.real])]
         else:
-            queries = self._grouped(query)
+            queries = groups.blocks(query)
         outputs = []
-        for group, q, k, v in zip(
-            self.groups, queries, self._grouped(key), self._grouped(value), strict=True
-        ):
-            visible = group.real[:, None, None, :]
-            if reach is not None and group.length > reach:
-                steps = torch.arange(group.length, device=q.device)
+        for real, q, k, v in zip(groups.real, queries, groups.blocks(key), groups.blocks(value), strict=True):
+            visible = real[:, None, None, :]
+            if reach is not None and real.shape[1] > reach:
+                steps = torch.arange(real.shape[1], device=q.device)
                 distance = (steps[: q.shape[2], None] - steps).abs()
                 # A pad token sees itself, or its softmax would be over nothing.
                 visible = (visible & (distance <= reach)) | (distance == 0)
             outputs.append(_attention(q, k, v, visible, dropout).transpose(1, 2).flatten(2).flatten(0, 1))
         joined = torch.cat(outputs)
-        return joined if first_only else joined.index_select(0, self._from_groups)
+        return joined if first_only else joined.index_select(0, groups.to_tokens)
 
     def mean(self, hidden: Tensor) -> Tensor:
-        """Each text's mean token: `[tokens, width]` to `[texts, width]`."""
-        totals = hidden.new_zeros(len(self.lengths), hidden.shape[1])
-        return totals.index_add(0, self.text_index, hidden) / self.lengths[:, None]
+        """Each text's mean token: `[tokens, width]` to `[texts, width]`, summed in at least fp32."""
+        hidden = hidden.to(torch.promote_types(hidden.dtype, torch.float32))
+        totals = hidden.new_zeros(len(self.sizes), hidden.shape[1])
+        return totals.index_add(0, self.text_index, hidden) / self.bounds.diff()[:, None]
 
-    def _grouped(self, flat: Tensor) -> list[Tensor]:
-        """One `[texts, heads, length, head width]` block per group."""
-        blocks = flat.index_select(0, self._to_groups).split([g.texts * g.length for g in self.groups])
-        return [
-            block.unflatten(0, (group.texts, group.length)).transpose(1, 2)
-            for group, block in zip(self.groups, blocks, strict=True)
-        ]
+    def _attend_varlen(
+        self, query: Tensor, key: Tensor, value: Tensor, dropout: float, reach: int | None
+    ) -> Tensor:
+        query_bounds, longest_query = self.bounds, max(self.sizes)
+        if len(query) != len(key):
+            query_bounds, longest_query = torch.arange(len(query) + 1, device=self.device).int(), 1
+        # The kernel behind `varlen_attn`, which does not pass dropout on.
+        output, *_ = torch.ops.aten._flash_attention_forward(
+            *(query, key, value, query_bounds, self.bounds, longest_query, max(self.sizes)),
+            dropout_p=dropout,
+            is_causal=False,
+            return_debug_mask=False,
+            window_size_left=reach,
+            window_size_right=reach,
+        )
+        return output.flatten(1)
+
+
+def _has_varlen_kernel(heads: Tensor) -> bool:
+    return (
+        heads.is_cuda
+        and heads.dtype in (torch.bfloat16, torch.float16)
+        and heads.shape[-1] in range(8, 129, 8)
+        and torch.backends.cuda.is_flash_attention_available()
+        and torch.cuda.get_device_capability(heads.device) >= (8, 0)
+    )
 
 
 def _group_sizes(lengths: list[int]) -> list[int]:

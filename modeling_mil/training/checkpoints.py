@@ -16,6 +16,7 @@ DEFINING_SETTINGS = (
     "fusion_settings",
     "corpus_features",
     "feature_width",
+    "clean_text",
     "pooling",
 )
 

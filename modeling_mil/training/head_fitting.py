@@ -19,19 +19,16 @@ from .sharing import for_each_text
 
 PENALTIES = (1.0, 0.3, 0.1, 0.03, 0.01)
 FOLDS = 5
-MOST_INSTANCES = 100_000
+MOST_TEXTS = 100_000
 
 
 def fit_head(model: Any, bags: Sequence[dict[str, Any]]) -> None:
     """Set the head's weights from bag labels. The L2 penalty is chosen by cross-validation."""
-    sizes = torch.tensor([len(bag["texts"]) for bag in bags])
-    count = max(int((sizes.cumsum(0) <= MOST_INSTANCES).sum()), FOLDS)
-    bags, sizes = bags[:count], sizes[:count]
+    bags = _as_many_as_fit(bags)
     texts = [text for bag in bags for text in bag["texts"]]
-    vectors = torch.stack(for_each_text(model, texts, lambda inputs: model.encode(**inputs)))
-    centre, spread = vectors.mean(0), vectors.std(0).clamp(min=1e-6)
-    labels = torch.tensor([[bag["label"]] for bag in bags])
-    problem = _Problem(model.head, (vectors - centre) / spread, sizes, labels)
+    vectors, rows = for_each_text(model, texts, lambda inputs: model.encode(**inputs))
+    centre, spread = vectors.mean(0), vectors.std(0, correction=0).clamp(min=1e-6)
+    problem = _Problem(model.head, (vectors - centre) / spread, rows, bags)
 
     fold = torch.arange(len(bags)) % FOLDS
     penalty = min(PENALTIES, key=lambda p: sum(problem.held_out_loss(fold == n, p) for n in range(FOLDS)))
@@ -43,19 +40,30 @@ def fit_head(model: Any, bags: Sequence[dict[str, Any]]) -> None:
         classifier.bias.copy_(broadcast((bias - weight @ centre).to(model.device)))
 
 
+def _as_many_as_fit(bags: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
+    texts: set[str] = set()
+    for count, bag in enumerate(bags):
+        texts.update(bag["texts"])
+        if len(texts) > MOST_TEXTS and count >= FOLDS:
+            return bags[:count]
+    return bags
+
+
 class _Problem:
-    def __init__(self, head: ScoreNoisyOr, vectors: Tensor, sizes: Tensor, labels: Tensor) -> None:
-        self.head, self.vectors, self.labels = head, vectors, labels
+    def __init__(self, head: ScoreNoisyOr, vectors: Tensor, rows: Tensor, bags: Sequence[Any]) -> None:
+        self.head, self.vectors, self.rows = head, vectors, rows
+        self.labels = rows.new_tensor([[bag["label"]] for bag in bags])
+        sizes = rows.new_tensor([len(bag["texts"]) for bag in bags])
         self.layout = BagLayout(torch.arange(int(sizes.max())) < sizes[:, None])
-        self.even_bias = math.log(2 ** (1 / sizes.float().mean().item()) - 1)  # a mean bag scores 1/2
+        self.even_bias = math.log(2 ** (len(bags) / len(rows)) - 1)  # a mean bag scores 1/2
 
     def losses(self, weight: Tensor, bias: Tensor) -> Tensor:
-        logits = (self.vectors @ weight + bias)[:, None]
+        logits = (self.vectors @ weight + bias).index_select(0, self.rows)[:, None]
         return cross_entropy(self.head.fuse(logits, self.layout), self.labels)
 
     def fit(self, chosen: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
-        weight = torch.zeros(self.vectors.shape[1], requires_grad=True)
-        bias = torch.tensor([self.even_bias], requires_grad=True)
+        weight = self.vectors.new_zeros(self.vectors.shape[1], requires_grad=True)
+        bias = self.vectors.new_tensor([self.even_bias], requires_grad=True)
         optimiser = torch.optim.LBFGS([weight, bias], max_iter=40, line_search_fn="strong_wolfe")
 
         def objective() -> Tensor:

@@ -8,8 +8,6 @@ from transformers import set_seed
 from ..data.options import ReadOptions
 from ..errors import InputError
 from ..hub.loading import import_fusion_file
-from ..model.configuration import DEFAULT_FUSION
-from ..model.fusion import head_class
 from ..model.modeling import BertForMultiInstanceClassification
 from ..model.precision import device_name
 from ..model.unpadded import has_unpadded_path
@@ -18,7 +16,7 @@ from .arguments import MultiInstanceTrainingArguments
 from .checkpoints import check_output_dir, last_checkpoint
 from .job_arguments import DataArguments, ModelArguments
 from .job_data import Splits, has_instance_labels, load_splits
-from .job_model import new_model
+from .job_model import Start, new_model
 from .trainer import MultiInstanceTrainer
 
 
@@ -32,17 +30,15 @@ def run_training(
     output_dir = Path(str(args.output_dir))
     check_output_dir(output_dir, args.resume_from_checkpoint)
     import_fusion_file(model_args.fusion_file)
-    head = head_class(model_args.fusion or DEFAULT_FUSION)
+    start = Start.of(model_args, args)
+    uses_instance_labels = args.trains_on_instance_labels(start.head)
     if data_args.streaming and args.max_steps <= 0:
         raise InputError("A stream has no known length. Give --max_steps with --streaming.")
 
     with args.main_process_first(desc="building the dataset"):
-        splits = load_splits(
-            data_args, options, args, head.needs_instance_labels or args.instance_labels == "train"
-        )
+        splits = load_splits(data_args, options, args, uses_instance_labels)
     set_seed(args.seed)
-    model = new_model(model_args, splits, args)
-    uses_instance_labels = model.head.needs_instance_labels or args.instance_labels == "train"
+    model = new_model(start, model_args, splits, args)
     if uses_instance_labels and not data_args.streaming and not has_instance_labels(splits.train):
         raise InputError(
             "This run trains on message labels, and the training data has none of both classes. Add "

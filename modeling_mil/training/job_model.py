@@ -1,12 +1,12 @@
 """The model that a training run starts from."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..hub.loading import load_model, trained_settings
 from ..model.configuration import DEFAULT_FUSION
-from ..model.fusion import head_class
+from ..model.fusion import FusionHead, head_class
 from ..model.modeling import BertForMultiInstanceClassification
 from ..notes import note
 from .arguments import MultiInstanceTrainingArguments
@@ -14,15 +14,25 @@ from .job_arguments import BASE_ENCODER, NO_ENCODER, SMALL_ENCODER, ModelArgumen
 from .job_data import Splits, has_instance_labels
 
 
-def new_model(
-    model_args: ModelArguments, splits: Splits, args: MultiInstanceTrainingArguments
-) -> BertForMultiInstanceClassification:
-    settings = {key: value for key, value in vars(model_args).items() if value is not None}
-    settings.pop("fusion_file", None)
-    name = settings.pop("model_name_or_path", SMALL_ENCODER if args.use_cpu else BASE_ENCODER)
-    stored = {} if name == NO_ENCODER else trained_settings(name)
+class Start(NamedTuple):
+    name: str
+    stored: dict[str, Any]  # a trained model's config, and nothing for a bare encoder
+    head: type[FusionHead]
 
-    head = head_class(model_args.fusion or stored.get("fusion", DEFAULT_FUSION))
+    @classmethod
+    def of(cls, model_args: ModelArguments, args: MultiInstanceTrainingArguments) -> "Start":
+        name = model_args.model_name_or_path or (SMALL_ENCODER if args.use_cpu else BASE_ENCODER)
+        stored = {} if name == NO_ENCODER else trained_settings(name)
+        return cls(name, stored, head_class(model_args.fusion or stored.get("fusion", DEFAULT_FUSION)))
+
+
+def new_model(
+    start: Start, model_args: ModelArguments, splits: Splits, args: MultiInstanceTrainingArguments
+) -> BertForMultiInstanceClassification:
+    name, stored, head = start
+    settings = {key: value for key, value in vars(model_args).items() if value is not None}
+    for key in ("fusion_file", "model_name_or_path"):
+        settings.pop(key, None)
     label_free = args.instance_labels == "none" or not has_instance_labels(splits.validation)
     settings["fusion_settings"] = {
         **stored.get("fusion_settings", {}),

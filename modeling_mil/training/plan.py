@@ -43,7 +43,7 @@ class Plan:
         )
         epoch_bags = EpochBags(labels, sizes, seed, args.sample_clear_bags and shuffled, pinned)
 
-        reads_instance_labels = model.head.needs_instance_labels or args.instance_labels == "train"
+        reads_instance_labels = args.trains_on_instance_labels(model.head)
         noisy_or = isinstance(model.head, ScoreNoisyOr)
         top = args.top_instances
         if top is None:
@@ -57,7 +57,10 @@ class Plan:
             epoch_bags,
             capped,
             top,
-            fits_head_first=bool(top) and noisy_or and new_head and not model.config.corpus_features,
+            fits_head_first=(bool(top) if args.fit_head is None else args.fit_head)
+            and noisy_or
+            and new_head
+            and not model.config.corpus_features,
         )
 
     def default_epochs(self, step_size: int) -> int:

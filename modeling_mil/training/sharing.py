@@ -1,6 +1,7 @@
 """A pass over many texts with no gradient, shared among the processes."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import torch
@@ -12,8 +13,10 @@ from tqdm.auto import tqdm
 TEXTS_PER_BATCH = 512
 
 
-def for_each_text(model: Any, texts: Sequence[str], compute: Callable[[Any], Tensor]) -> list[Tensor]:
-    """`compute` gives a row for each bag of one. A repeated text is computed once."""
+def for_each_text(
+    model: Any, texts: Sequence[str], compute: Callable[[Any], Tensor]
+) -> tuple[Tensor, Tensor]:
+    """What `compute` gives for each distinct text as a bag of one, and each text's row in that."""
     processes = PartialState()
     distinct = list(dict.fromkeys(texts))
     own = distinct[processes.process_index :: processes.num_processes]
@@ -24,7 +27,6 @@ def for_each_text(model: Any, texts: Sequence[str], compute: Callable[[Any], Ten
             batch = own[start : start + TEXTS_PER_BATCH]
             inputs = model.processor([[text] for text in batch]).to(model.device)
             done.append((batch, compute(inputs).float().cpu()))
-    rows = {
-        text: row for batch, values in gather_object(done) for text, row in zip(batch, values, strict=True)
-    }
-    return [rows[text] for text in texts]
+    batches, values = zip(*gather_object(done), strict=True)
+    rows = {text: row for row, text in enumerate(chain(*batches))}
+    return torch.cat(values), torch.tensor([rows[text] for text in texts])

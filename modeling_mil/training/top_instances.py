@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
@@ -15,7 +16,8 @@ STATE_KEY = "top_instances"
 class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
     """The training bags, each cut down to `count` instances that are chosen again every epoch."""
 
-    def __init__(self, bags: Any, count: int, epoch_bags: EpochBags) -> None:
+    def __init__(self, bags: Any, count: int, epoch_bags: EpochBags, noise: float = 0) -> None:
+        self.noise = noise
         self.bags, self.count, self.epoch_bags = bags, count, epoch_bags
         self.kept: dict[int, list[int]] = {}
 
@@ -46,11 +48,14 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
     def _choose(self, model: Any, epoch: int) -> list[tuple[int, list[int]]]:
         indices = self.epoch_bags.of_epoch(epoch).tolist()
         long = {index: texts for index in indices if len(texts := self.bags[index]["texts"]) > self.count}
+        if not long:
+            return []
         texts = [text for own in long.values() for text in own]
-        logits = for_each_text(model, texts, lambda inputs: model(**inputs).instance_logits[:, 0, 0])
-        bags = torch.tensor([logit.item() for logit in logits]).split([len(own) for own in long.values()])
+        logits, rows = for_each_text(model, texts, lambda inputs: model(**inputs).instance_logits[:, 0, 0])
+        noise = np.random.default_rng([self.epoch_bags.seed, epoch]).gumbel(size=len(texts)) * self.noise
+        bags = (logits[rows] + torch.from_numpy(noise)).split([len(own) for own in long.values()])
         kept = []
-        for index, own in zip(long, bags, strict=False):
+        for index, own in zip(long, bags, strict=True):
             labelled = labelled_places(self.bags[index]) if model.config.instance_loss_weight else []
             kept.append((index, sorted({*own.topk(self.count).indices.tolist(), *labelled})))
         return kept

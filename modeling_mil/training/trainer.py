@@ -17,6 +17,7 @@ from .checkpoints import SaveWithinEpochs, check_same_model, checkpoint_to_resum
 from .collator import MultiInstanceCollator
 from .epochs import thin_validation
 from .head_fitting import fit_head
+from .layer_rates import groups_by_depth
 from .plan import Plan
 from .sampler import BalancedSampler
 from .saving import SavingTrainer
@@ -73,7 +74,7 @@ class MultiInstanceTrainer(SavingTrainer):
             args.num_train_epochs = self.plan.default_epochs(self._step_size()) if self.plan else 1
         if self.plan and self.plan.top_instances:
             self.train_dataset = TopInstances(
-                self.train_dataset, self.plan.top_instances, self.plan.epoch_bags
+                self.train_dataset, self.plan.top_instances, self.plan.epoch_bags, args.top_noise
             )
             self.add_callback(self.train_dataset)
         bags: Any = self.eval_dataset
@@ -101,6 +102,15 @@ class MultiInstanceTrainer(SavingTrainer):
     def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
         thinned = self._tuning and eval_dataset is None
         return super().evaluate(self._validation_bags if thinned else eval_dataset, *args, **kwargs)
+
+    def create_optimizer(self, model: Any = None) -> Any:
+        is_new = self.optimizer is None
+        optimiser = super().create_optimizer(model)
+        if is_new and self.args.layer_decay != 1:
+            optimiser.param_groups = groups_by_depth(
+                self.model, optimiser.param_groups, self.args.layer_decay
+            )
+        return optimiser
 
     def _start(self, plan: Plan) -> None:
         args, bags = self.args, self.train_dataset
