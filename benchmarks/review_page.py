@@ -11,8 +11,8 @@ from typing import Any
 from playwright.sync_api import sync_playwright
 
 from modeling_mil import read_bags
-from modeling_mil.cli.demo import SAMPLE
 from modeling_mil.review.queue import QueueOptions, QueueWriter
+from modeling_mil.sample import SAMPLE
 
 CONVERSATIONS, MESSAGES, ROUNDS = 5000, 20, 5
 # Until the frame after the key has been drawn.

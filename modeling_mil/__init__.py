@@ -19,6 +19,7 @@ from .model.processing import MultiInstanceProcessor
 if TYPE_CHECKING:
     from .data.reading import read_bags
     from .evaluation.metric import MultiInstanceMetric
+    from .inference.exported import load_export
     from .training.arguments import MultiInstanceTrainingArguments
     from .training.collator import MultiInstanceCollator
     from .training.trainer import MultiInstanceTrainer
@@ -34,6 +35,7 @@ __all__ = [
     "MultiInstanceProcessor",
     "MultiInstanceTrainer",
     "MultiInstanceTrainingArguments",
+    "load_export",
     "read_bags",
     "register_fusion",
 ]
@@ -44,6 +46,7 @@ _ON_FIRST_USE = {
     "MultiInstanceMetric": ".evaluation.metric",
     "MultiInstanceTrainer": ".training.trainer",
     "MultiInstanceTrainingArguments": ".training.arguments",
+    "load_export": ".inference.exported",
     "read_bags": ".data.reading",
 }
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from modeling_mil.cli.demo import SAMPLE
+from modeling_mil.sample import SAMPLE
 from tests import toys
 
 pytestmark = pytest.mark.slow

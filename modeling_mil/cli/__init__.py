@@ -15,6 +15,7 @@ COMMANDS = {
     "predict": "score conversations, and flag their messages",
     "review": "make the review page from saved predictions",
     "evaluate": "measure a model on labelled conversations",
+    "export": "write an int8 model that scores faster on a CPU",
     "drift": "test whether two files use words differently",
     "build": "build a research dataset",
     "push": "publish a model or a dataset to the Hub",

@@ -7,11 +7,11 @@ from ..data.reading import read_bags
 from ..evaluation.metrics import Outcomes, compute_metrics
 from ..hub.loading import load_model
 from ..review.queue import QueueOptions, QueueWriter
+from ..sample import SAMPLE
 from ..training.job_arguments import SMALL_ENCODER
 from .parser import Parser
 from .train import train_what_is_left
 
-SAMPLE = Path(__file__).parents[1] / "sample"
 SHOWN = 6
 
 

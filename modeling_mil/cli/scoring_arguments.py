@@ -7,6 +7,7 @@ from ..atomic import output_file
 from ..data.options import option
 from ..errors import InputError
 from ..hub.loading import import_fusion_file, load_model
+from ..inference.exported import is_export, load_export
 from ..inference.file_scoring import Scorer
 from ..model.precision import PRECISIONS
 from ..model.scoring import BATCH_SIZE
@@ -26,7 +27,8 @@ class ScoringArguments:
         if not (name := model or self.model):
             raise InputError("Name a trained model with --model. `mil train` or `mil demo` makes one.")
         import_fusion_file(self.fusion_file)
-        return Scorer(load_model(name, trained=True), self.batch_size, self.precision, self.use_cpu)
+        loaded = load_export(name) if is_export(name) else load_model(name, trained=True)
+        return Scorer(loaded, self.batch_size, self.precision, self.use_cpu)
 
     def output_path(self, suffixes: list[str], source: str) -> Path | None:
         return None if self.output in (None, "-") else output_file(str(self.output), suffixes, Path(source))

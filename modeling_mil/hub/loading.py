@@ -21,19 +21,19 @@ def load_model(name: str, trained: bool = False, **settings: Any) -> BertForMult
     """With `trained`, refuse a bare encoder, whose new head would give noise."""
     if trained and not trained_settings(name):
         raise InputError(f"{name} is not a trained model. Give the --output_dir of `mil train`.")
-    with _plain_errors(name):
+    with plain_errors(name):
         return BertForMultiInstanceClassification.from_pretrained(name, **settings)
 
 
 def trained_settings(name: str) -> dict[str, Any]:
     """The config of a checkpoint of ours, and nothing for a bare encoder."""
-    with _plain_errors(name):
+    with plain_errors(name):
         stored, _ = PreTrainedConfig.get_config_dict(name)
     return stored if stored.get("model_type") == MultiInstanceConfig.model_type else {}
 
 
 @contextmanager
-def _plain_errors(name: str) -> Iterator[None]:
+def plain_errors(name: str) -> Iterator[None]:
     try:
         yield
     except (InputError, ModelError):

@@ -19,6 +19,7 @@ from ..model.modeling import BertForMultiInstanceClassification
 from ..model.precision import choose_precision, device_name, has_accelerator
 from ..model.scoring import BATCH_SIZE, check_batch_size
 from ..notes import note
+from .exported import ExportedModel
 from .journal import Journal
 from .writers import Writer, json_line
 
@@ -32,11 +33,13 @@ class Scorer:
 
     def __post_init__(self) -> None:
         check_batch_size(self.batch_size)
+        exported = isinstance(self.model, ExportedModel)
         self.processes = PartialState(cpu=self.use_cpu or not has_accelerator())
-        self.model.to(self.processes.device)
+        self.model.to("cpu" if exported else self.processes.device)
         self.precision = choose_precision(self.model.device, self.precision)
+        self.computes_in = self.model.precision if exported else self.precision
         count = self.processes.num_processes
-        note(f"Scoring in {self.precision} on {device_name(self.model.device)}, processes: {count}.")
+        note(f"Scoring in {self.computes_in} on {device_name(self.model.device)}, processes: {count}.")
 
     def predictions(self, bags: BagStore | list[Any], skip: int = 0) -> Iterator[dict[str, Any]]:
         """Processes take batches in turn, and each of them yields every prediction."""
@@ -71,7 +74,7 @@ class Scorer:
 
     def _fingerprint(self, bags: BagStore) -> str:
         digest = hashlib.sha256(
-            f"{bags.fingerprint}{self.precision}{self.model.config.to_json_string()}".encode()
+            f"{bags.fingerprint}{self.computes_in}{self.model.config.to_json_string()}".encode()
         )
         for weight in self.model.parameters():
             digest.update(weight.detach().cpu().flatten().view(torch.uint8).numpy().data)

@@ -80,8 +80,9 @@ def _encode_each_once(encoder: PreTrainedModel, config: MultiInstanceConfig, tex
 
 
 def _encode_in_passes(encoder: PreTrainedModel, config: MultiInstanceConfig, texts: list[Tensor]) -> Tensor:
-    unpadded = config.unpadded and has_unpadded_path(encoder)
+    unpadded = config.unpadded and has_unpadded_path(config.encoder_config)
     encode = partial(encode_unpadded if unpadded else encode_padded, encoder, pooling=config.pooling)
+    encode = getattr(encoder, "encode_packed", encode)  # an exported encoder has its own way
     order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
     budget = config.tokens_per_pass or (TOKENS_PER_GPU_PASS if texts[0].is_cuda else TOKENS_PER_PASS)
     passes = list(_passes([texts[index] for index in order], budget, unpadded))

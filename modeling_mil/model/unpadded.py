@@ -22,15 +22,18 @@ class Family(NamedTuple):
     run_layer: Callable[[Module, Module, Tensor, PackedTexts, bool], Tensor]
 
 
-def has_unpadded_path(encoder: Module) -> bool:
-    config = encoder.config
+def has_unpadded_path(config: Any) -> bool:
     return config.model_type in FAMILIES and not getattr(config, "is_decoder", False)
 
 
 def encode_unpadded(encoder: Module, tokens: Tensor, lengths: list[int], pooling: str) -> Tensor:
     """Texts that lie end to end, `[tokens]`, to one vector each, `[texts, width]`."""
+    return run_layers(encoder, tokens, PackedTexts(lengths, tokens.device), pooling)
+
+
+def run_layers(encoder: Module, tokens: Tensor, texts: Any, pooling: str) -> Tensor:
+    """`texts` is a `PackedTexts`, or what stands in for one in an exported graph."""
     family = FAMILIES[encoder.config.model_type]
-    texts = PackedTexts(lengths, tokens.device)
     hidden = family.embed(encoder, tokens[None], texts.positions[None])[0]
     layers = encoder.get_submodule(family.layers)
     recompute = encoder.training and encoder.is_activation_checkpointing

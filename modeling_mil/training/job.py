@@ -66,7 +66,9 @@ def run_training(
 
 
 def _setup(model: BertForMultiInstanceClassification, args: MultiInstanceTrainingArguments) -> dict[str, Any]:
-    padded = model.encoder is not None and not (model.config.unpadded and has_unpadded_path(model.encoder))
+    padded = model.encoder is not None and not (
+        model.config.unpadded and has_unpadded_path(model.encoder.config)
+    )
     return {
         "fusion": model.config.fusion,
         "path": "padded" if padded else "unpadded",

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from modeling_mil import read_bags
-from modeling_mil.cli.demo import SAMPLE
+from modeling_mil.sample import SAMPLE
 
 
 def test_the_sample_has_no_training_message_label_and_its_splits_share_no_wording():

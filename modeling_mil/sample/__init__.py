@@ -1,0 +1,5 @@
+"""Toy conversations, model-written and model-labelled."""
+
+from pathlib import Path
+
+SAMPLE = Path(__file__).parent
