@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from .dropout import drop
+
 SHORTEST_SHARE = 0.75  # of its group's longest text; a shorter one starts a new group
 
 
@@ -135,4 +137,4 @@ def _attention(query: Tensor, key: Tensor, value: Tensor, visible: Tensor, dropo
         return F.scaled_dot_product_attention(query, key, value, visible, dropout)
     # On a CPU the fused kernel's backward pass is slower than this, by far in bf16.
     scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
-    return F.dropout(scores.masked_fill_(~visible, -torch.inf).softmax(-1), dropout) @ value
+    return drop((scores + torch.where(visible, 0, -torch.inf).to(scores.dtype)).softmax(-1), dropout) @ value

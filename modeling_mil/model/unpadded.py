@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from .dropout import drop
 from .packed_attention import PackedTexts
 
 Module = Any  # each family names its parts in its own way
@@ -76,8 +77,12 @@ def _bert_layer(
         _heads(encoder, attention.value(hidden)),
         attention.dropout.p * layer.training,
     )
-    attended = layer.attention.output(context, kept)
-    return layer.output(layer.intermediate(attended), attended)
+    attended = _bert_output(layer.attention.output, context, kept)
+    return _bert_output(layer.output, layer.intermediate(attended), attended)
+
+
+def _bert_output(output: Module, hidden: Tensor, residual: Tensor) -> Tensor:
+    return output.LayerNorm(drop(output.dense(hidden), output.dropout.p * output.training) + residual)
 
 
 def _distilbert_layer(
