@@ -1,1 +1,1 @@
-"""Timings. Run them on a quiet machine: `python -m benchmarks.training_step`."""
+"""Timings. Run them on a quiet machine: `python -m benchmarks.peers`."""
