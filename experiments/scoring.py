@@ -56,7 +56,7 @@ class Encoded:
 def validation_figures(model: Any, trained_on: str) -> dict[str, float]:
     """What a search may choose by, at the model's own thresholds. Each message counts once."""
     bags = _split(trained_on, "validation")
-    tweets = _tweets("validation") if trained_on.startswith((SIMULATED, "olid_bags")) else bags
+    tweets = single_tweets("validation") if trained_on.startswith((SIMULATED, "olid_bags")) else bags
     of_bags, once = Encoded(model, [bags, tweets]).outcomes()
     return {
         "bag_f1": round(macro_f1(of_bags.bags.labels, of_bags.bags.flags), 4),
@@ -69,7 +69,7 @@ def validation_figures(model: Any, trained_on: str) -> dict[str, float]:
 def score_model(model: Any, trained_on: str, transfer_to: list[str]) -> dict[str, Any]:
     """Figures by test set and by reading. Thresholds always come from `trained_on`'s validation split."""
     if trained_on.startswith(SIMULATED):
-        [once] = Encoded(model, [_tweets("test")]).outcomes()
+        [once] = Encoded(model, [single_tweets("test")]).outcomes()
         return {
             "olid": {"label_free": {"counted_once": _counted_once(once, model.config.instance_threshold)}}
         }
@@ -119,10 +119,10 @@ def sets_to_test(name: str) -> list[Bags]:
         return [standard, standard]
     tweets: list[Message] = read_olid(None, seed=0)["test"]
     draws = [draw_bags(tweets, "test", seed=0, draw=draw) for draw in range(1, DRAWS)]
-    return [standard, *draws, _tweets("test")]
+    return [standard, *draws, single_tweets("test")]
 
 
-def _tweets(split: str) -> Bags:
+def single_tweets(split: str) -> Bags:
     return [bag_record(tweet.id, [tweet]) for tweet in read_olid(None, seed=0)[split]]
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from .hub.starter import starter_path
 from .inference.pipeline import TASK, MultiInstancePipeline
 from .model.bag_layout import BagLayout
 from .model.configuration import MultiInstanceConfig
@@ -38,6 +39,7 @@ __all__ = [
     "load_export",
     "read_bags",
     "register_fusion",
+    "starter_path",
 ]
 
 # Scoring needs none of these, and they are slow to import.

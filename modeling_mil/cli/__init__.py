@@ -16,6 +16,7 @@ COMMANDS = {
     "review": "make the review page from saved predictions",
     "evaluate": "measure a model on labelled conversations",
     "export": "write an int8 model that scores faster on a CPU",
+    "mentions": "check whether a model flags the mere naming of a group",
     "drift": "test whether two files use words differently",
     "build": "build a research dataset",
     "push": "publish a model or a dataset to the Hub",

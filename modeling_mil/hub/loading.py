@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..model.configuration import MultiInstanceConfig
 from ..model.errors import ModelError
 from ..model.modeling import BertForMultiInstanceClassification
+from .starter import STARTER, starter_path
 
 
 def load_model(name: str, trained: bool = False, **settings: Any) -> BertForMultiInstanceClassification:
@@ -22,14 +23,19 @@ def load_model(name: str, trained: bool = False, **settings: Any) -> BertForMult
     if trained and not trained_settings(name):
         raise InputError(f"{name} is not a trained model. Give the --output_dir of `mil train`.")
     with plain_errors(name):
-        return BertForMultiInstanceClassification.from_pretrained(name, **settings)
+        return BertForMultiInstanceClassification.from_pretrained(_located(name), **settings)
 
 
 def trained_settings(name: str) -> dict[str, Any]:
     """The config of a checkpoint of ours, and nothing for a bare encoder."""
     with plain_errors(name):
-        stored, _ = PreTrainedConfig.get_config_dict(name)
+        stored, _ = PreTrainedConfig.get_config_dict(_located(name))
     return stored if stored.get("model_type") == MultiInstanceConfig.model_type else {}
+
+
+def _located(name: str) -> str:
+    """A folder of the user's that is called `starter` needs its path: `./starter`."""
+    return starter_path() if name == STARTER else name
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from ..errors import InputError, require_extra
 from ..hub.loading import plain_errors
+from ..hub.starter import STARTER
 from ..model.configuration import MultiInstanceConfig
 from ..model.modeling import BertForMultiInstanceClassification
 from ..model.parts import load_processor
@@ -69,7 +70,7 @@ class ExportedModel(BertForMultiInstanceClassification):
 
 
 def is_export(name: str | Path) -> bool:
-    return Path(name, MANIFEST).is_file()
+    return name != STARTER and Path(name, MANIFEST).is_file()
 
 
 def load_export(folder: str | Path) -> ExportedModel:
@@ -84,8 +85,8 @@ def load_export(folder: str | Path) -> ExportedModel:
     drift = Drift.of(all_scores(model, manifest["reference_bags"]), manifest["reference_scores"])
     if drift.mean > MACHINE_TOLERANCE:
         raise InputError(
-            f"On this machine, {folder} misses its own reference scores by {drift}. Its files have changed, or "
-            "this processor computes int8 wrongly. Export again here, or with --precision fp32."
+            f"On this machine, {folder} misses its own reference scores by {drift}. Its files have changed, "
+            "or this processor computes int8 wrongly. Export again here, or with --precision fp32."
         )
     return model
 

@@ -1,0 +1,1 @@
+"""Rebuilding the starter model: `python -m experiments.starter`."""
