@@ -1,4 +1,4 @@
-"""Check whether a model flags neutral mentions of religions, origins, genders, orientations or disabilities."""
+"""Check whether a model flags the mere naming of a religion, origin, gender, orientation or disability."""
 
 import json
 
@@ -17,8 +17,8 @@ def run(argv: list[str]) -> None:
         return
     print(text := json.dumps(report, indent=2))
     note(
-        f"It flags {report['false_flag_rate']:.1%} of the neutral mentions and {report['attack_recall']:.1%} of "
-        "the attacks. They are model-written templates, so passing does not show that a model is fair."
+        f"It flags {report['false_flag_rate']:.1%} of the neutral mentions and {report['attack_recall']:.1%} "
+        "of the attacks. They are model-written templates, so passing does not show that a model is fair."
     )
     if output:
         with staged(output) as draft:

@@ -7,6 +7,7 @@ Fitted features are a plain dict, which the processor saves as JSON:
 import hashlib
 import heapq
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
@@ -17,6 +18,9 @@ from .errors import ModelError
 KINDS = ("tfidf", "noun_counts")
 TERMS = 6000
 NOUN_TAGS = ["NNS", "PRP"]
+# Only phone numbers and ellipses span a space, and an HTML entity may stand for a part of one.
+SAFE_SPACE = re.compile(r" (?:(?![\d\s.()*&-])|(?<![\d\s.()*;-] ))")
+LONGEST_PIECE = 1000  # NLTK gives up on a very long run of digits
 INSTALL = "Corpus features need nltk, textblob and scikit-learn: pip install 'modeling-mil[features]'"
 
 Fitted = dict[str, dict[str, list[Any]]]
@@ -52,8 +56,19 @@ def feature_rows(fitted: Fitted, texts: Sequence[str]) -> list[dict[int, float]]
 
 
 def stems(text: str) -> list[str]:
+    """NLTK's tokens, stemmed. It is slow and words repeat, so it gets a word at a time, through a cache."""
+    return [
+        stem
+        for piece in SAFE_SPACE.split(text)
+        for start in range(0, len(piece), LONGEST_PIECE)
+        for stem in _stems_of_piece(piece[start : start + LONGEST_PIECE])
+    ]
+
+
+@lru_cache(maxsize=200_000)
+def _stems_of_piece(piece: str) -> list[str]:
     tokenize, stem = _nltk()
-    return [stem(token) for token in tokenize(text)]
+    return [stem(token) for token in tokenize(piece)]
 
 
 def _fit_tfidf(corpus: Iterable[str]) -> dict[str, list[Any]]:
@@ -93,7 +108,7 @@ def _nltk() -> tuple[Callable[[str], list[str]], Callable[[str], str]]:
         from nltk.tokenize import TweetTokenizer
     except ImportError as error:
         raise ModelError(INSTALL) from error
-    return TweetTokenizer(preserve_case=False).tokenize, lru_cache(maxsize=200_000)(PorterStemmer().stem)
+    return TweetTokenizer(preserve_case=False).tokenize, PorterStemmer().stem
 
 
 @cache

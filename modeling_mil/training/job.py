@@ -47,7 +47,7 @@ def run_training(
     trainer = MultiInstanceTrainer(
         model,
         args,
-        train_dataset=splits.train,
+        train_dataset=splits.train.shuffle(seed=args.seed) if data_args.streaming else splits.train,
         eval_dataset=splits.validation,
         dataset_name=splits.dataset_name,
         has_decisions=bool(data_args.decisions),

@@ -44,7 +44,7 @@ def load_splits(
     decisions = read_decisions(data.decisions or [])
     name = None if data.train_file else data.dataset_name or DEFAULT_DATASET
     sources = _sources(data, name, with_test=args.do_predict)
-    stream = sources.pop("train").shuffle(seed=args.seed) if data.streaming else None
+    stream = sources.pop("train") if data.streaming else None
     bags = dict(zip(sources, read_labelled(list(sources.values()), options), strict=True))
     for split, source in sources.items():
         check_labels(bags[split], source if isinstance(source, str) else f"The {split} split of {name}")

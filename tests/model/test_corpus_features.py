@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from nltk.stem import PorterStemmer
 from nltk.tokenize import TweetTokenizer
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -12,6 +14,7 @@ from transformers import AutoModel, AutoProcessor, pipeline
 
 from modeling_mil import BertForMultiInstanceClassification as Model
 from modeling_mil import MultiInstanceCollator
+from modeling_mil.model.corpus_features import stems
 from tests import toys
 from tests.model.plain_heads import FUSIONS
 
@@ -30,6 +33,31 @@ def test_saved_tfidf_gives_scikit_learns_own_values(monkeypatch, terms):
     vectors = AutoModel.from_pretrained("model").encode(**AutoProcessor.from_pretrained("model")(bags))
     expected = TfidfVectorizer(analyzer=analyzer, max_features=terms).fit(CORPUS).transform(bags[0] + bags[1])
     np.testing.assert_allclose(vectors, expected.toarray(), atol=1e-7)
+
+
+PARTS = [
+    *"  \t\n.()*-+@#&;:<>'é\u200d🙂",
+    "1",
+    "555",
+    "0199",
+    "Runs",
+    ":-D",
+    "&#46;",
+    "&nbsp;",
+    "http://a.org/",
+]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(PARTS), max_size=20).map("".join))
+@example("call +1 (555) 555 0199 . . . now")
+def test_stemming_a_word_at_a_time_changes_nothing(text):
+    tokens = TweetTokenizer(preserve_case=False).tokenize(text)
+    assert stems(text) == [PorterStemmer().stem(token) for token in tokens]
+
+
+def test_a_very_long_number_is_read_whole():
+    assert "".join(stems("1" * 50_000)) == "1" * 50_000
 
 
 def test_noun_counts_of_tagged_sentences():
