@@ -27,7 +27,8 @@ def fit_head(model: Any, bags: Sequence[dict[str, Any]]) -> None:
     bags = _as_many_as_fit(bags)
     texts = [text for bag in bags for text in bag["texts"]]
     vectors, rows = for_each_text(model, texts, lambda inputs: model.encode(**inputs))
-    centre, spread = vectors.mean(0), vectors.std(0, correction=0).clamp(min=1e-6)
+    # One spread for all dimensions. MiniLM has dead ones, whose own would give them enormous weights.
+    centre, spread = vectors.mean(0), vectors.var(0, correction=0).mean().sqrt().clamp(min=1e-6)
     problem = _Problem(model.head, (vectors - centre) / spread, rows, bags)
 
     fold = torch.arange(len(bags)) % FOLDS

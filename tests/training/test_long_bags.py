@@ -28,6 +28,15 @@ def test_the_head_alone_finds_one_witness_in_twenty(encoder_dir):
     torch.testing.assert_close(model.encoder.state_dict(), frozen, atol=0, rtol=0)
 
 
+def test_a_dead_dimension_gets_no_weight(encoder_dir):
+    PartialState(cpu=True)
+    model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling="mean")
+    model.encoder.encoder.layer[-1].output.LayerNorm.weight.data[0] = 1e-7
+    fit_head(model, toys.long_bags(40, 20))
+    weights = model.head.classifier.weight[0].abs()
+    assert weights[0] < 1e-3 * weights.max()
+
+
 def test_an_export_with_few_reports_trains_on_top_messages_and_resumes_exactly(
     mil, train_command, monkeypatch
 ):
