@@ -17,6 +17,7 @@ Array = Any
 # With 8 bits, a CPU that lacks VNNI overflows its 16-bit sums, and says nothing.
 LARGEST_WEIGHT = 63
 HEADROOM = 1.25  # over the largest value that calibration saw
+LEAST_RANGE = 3  # standard deviations, since a channel may be quiet only on the calibration texts
 GELU_FLOOR = 0.17  # no GELU is below minus this
 
 
@@ -45,8 +46,10 @@ def quantise(graph: bytes, run: Callable[[bytes, list[str]], list[Array]]) -> by
 class _Rewriter:
     def __init__(self, graph: Any) -> None:
         self.constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-        for node in graph.node:  # equal weights are stored once
-            if node.op_type == "Identity" and node.input[0] in self.constants:
+        for node in graph.node:
+            if node.op_type == "Constant":
+                self.constants[node.output[0]] = numpy_helper.to_array(node.attribute[0].t)
+            elif node.op_type == "Identity" and node.input[0] in self.constants:  # equal weights are shared
                 self.constants[node.output[0]] = self.constants[node.input[0]]
         self.makers = {name: node for node in graph.node for name in node.output}
         self.readers = defaultdict(list)  # the linear layers that read each value
@@ -60,14 +63,13 @@ class _Rewriter:
 
     def read_with_fixed_scales(self, name: str, seen: Array) -> None:
         layers = [self._linear(node) for node in self.readers[name]]
-        centre = (seen.max(0) + seen.min(0)) / 2
-        reach = np.abs(seen - centre).max(0)
-        reach = np.maximum(reach, max(np.median(reach), 1e-6))  # a channel may be quiet only on these texts
+        norm = self.makers[name]
+        gain, shift = self.constants[norm.input[1]], sum(self.constants[key] for key in norm.input[2:])
+        seen = np.vstack([seen, shift - LEAST_RANGE * gain, shift + LEAST_RANGE * gain])
+        centre, reach = (seen.max(0) + seen.min(0)) / 2, np.ptp(seen, axis=0).clip(1e-6) / 2
         steps = np.sqrt(reach / np.abs(np.hstack([weight for weight, _ in layers])).max(1).clip(1e-6))
         steps *= HEADROOM * (reach / steps).max() / 127
 
-        norm = self.makers[name]
-        gain, shift = self.constants[norm.input[1]], sum(self.constants[key] for key in norm.input[2:])
         settings = {setting.name: helper.get_attribute_value(setting) for setting in norm.attribute}
         scaled = self._add(
             "LayerNormalization", norm.input[0], gain / steps, (shift - centre) / steps, **settings

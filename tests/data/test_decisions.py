@@ -70,3 +70,12 @@ def test_a_decision_is_in_every_epoch_of_long_rare_bags(mil, train_command, monk
     files = ["--train_file", toys.write_jsonl("long.jsonl", bags), "--validation_file", "long.jsonl"]
     mil(*train_command, *files, "--decisions", decisions, "--num_train_epochs", 2)
     assert (len(known), sum(known)) == (6, 16)
+
+
+def test_going_on_from_a_supervised_model_keeps_the_files_labels_beside_decisions(mil, train_command):
+    decided = toys.write_jsonl("decisions.jsonl", [decision(bag, 0, 0) for bag in toys.planted_bags(20)[::2]])
+    mil(*train_command, "--fusion", "supervised", "--max_steps", 1, "--output_dir", "first")
+    command = [*train_command, "--model_name_or_path", "first", "--decisions", decided, "--max_steps", 2]
+    mil(*command, "--output_dir", "unnamed")
+    mil(*command, "--fusion", "supervised", "--output_dir", "named")
+    assert same_weights("unnamed", "named")
