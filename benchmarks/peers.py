@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import re
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -99,6 +100,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="of scoring, on each dataset")
     parser.add_argument("--conversations", type=int, default=56, help="in a round of scoring")
     parser.add_argument("--steps", type=int, default=5, help="of training, on each dataset")
+    parser.add_argument("--only", default="", help="a regular expression for the scorers to time")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -113,7 +115,8 @@ def main() -> None:
         if args.rounds:
             rounds = {name: take(source, args.rounds, args.conversations) for name, source in sources.items()}
             rounds["one conversation"] = take(sources["OLID"], SINGLE_CONVERSATIONS, 1)
-            race(scoring_contenders(*setting), [next(sources["OLID"])], rounds)
+            chosen = {n: run for n, run in scoring_contenders(*setting).items() if re.search(args.only, n)}
+            race(chosen, [next(sources["OLID"])], rounds)
         if args.steps:
             rounds = {name: take(source, args.steps, BAGS_PER_STEP) for name, source in sources.items()}
             race(training_contenders(*setting), list(islice(sources["OLID"], BAGS_PER_STEP)), rounds)

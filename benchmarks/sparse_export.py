@@ -8,6 +8,7 @@ Flags that this script does not know go to `mil train`.
 import argparse
 import csv
 import random
+import resource
 import tempfile
 import time
 from pathlib import Path
@@ -19,8 +20,10 @@ from modeling_mil.cli.train import train
 from modeling_mil.hub.loading import load_model
 from modeling_mil.model.precision import device_name
 
+NOTICE = "This thread was locked by a moderator for breaking rule 1."
 
-def write_export(folder: Path, texts: list[list[str]], threads: int, reports: int) -> None:
+
+def write_export(folder: Path, texts: list[list[str]], threads: int, reports: int, notice: bool) -> None:
     """`texts` holds the clear tweets, then the offensive ones."""
     chance = random.Random(0)
     rows = []
@@ -30,6 +33,7 @@ def write_export(folder: Path, texts: list[list[str]], threads: int, reports: in
             texts[0], chance.randint(15, 25) - witnesses
         )
         rows += [(f"t{thread}", message) for message in messages]
+    rows += [(f"t{thread}", NOTICE) for thread in range(reports * notice)]
     chance.shuffle(rows)
     with (folder / "export.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("thread_id", "body"), *rows])
@@ -40,11 +44,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=100_000)
     parser.add_argument("--reports", type=int, default=900)
+    parser.add_argument(
+        "--notice", action="store_true", help="plant a moderator's notice in reported threads"
+    )
     args, flags = parser.parse_known_args()
     tweets = read_olid(None, seed=0)
     texts = [[tweet.text for tweet in tweets["train"] if tweet.label == label] for label in (0, 1)]
     with tempfile.TemporaryDirectory() as scratch:
-        write_export(Path(scratch), texts, args.threads, args.reports)
+        write_export(Path(scratch), texts, args.threads, args.reports, args.notice)
         files = {"train_file": "export.csv", "positive_ids": "reported.txt", "output_dir": "model"}
         start = time.perf_counter()
         train({flag: str(Path(scratch, name)) for flag, name in files.items()}, flags)
@@ -53,7 +60,10 @@ def main() -> None:
         predictions = model.predict([[tweet.text] for tweet in tweets["test"]])
     auc = roc_auc_score([t.label for t in tweets["test"]], [p["instances"][0]["score"] for p in predictions])
     print(f"{args.threads:,} threads, {args.reports:,} reported, on {device_name(model.device)}")
-    print(f"trained in {minutes:.1f} minutes; instance AUC {auc:.3f} on OLID's test tweets")
+    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(
+        f"trained in {minutes:.1f} minutes and {gigabytes:.1f} GB; instance AUC {auc:.3f} on the test tweets"
+    )
 
 
 if __name__ == "__main__":

@@ -20,7 +20,6 @@ from .onnx_graph import Block
 
 FORMAT_VERSION = 1
 MANIFEST, GRAPH, HEAD = "export.json", "encoder.onnx", "head.safetensors"
-TOKENS_PER_PASS = 1024  # few enough that sorted texts are alike, and the values stay in the cache
 # Another processor rounds a few values the other way, and int8 magnifies that.
 MACHINE_TOLERANCE = 0.03
 
@@ -92,7 +91,7 @@ def load_export(folder: str | Path) -> ExportedModel:
 
 
 def open_export(folder: Path, manifest: dict[str, Any]) -> ExportedModel:
-    config = MultiInstanceConfig(**manifest["config"] | {"tokens_per_pass": TOKENS_PER_PASS})
+    config = MultiInstanceConfig(**manifest["config"] | {"tokens_per_pass": None})
     model = ExportedModel(config, _encoder(folder / GRAPH) if config.encoder_config else None)
     model.head.load_state_dict(load_file(folder / HEAD))
     model.processor, model.precision = load_processor(str(folder), config), manifest["precision"]

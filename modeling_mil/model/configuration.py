@@ -29,7 +29,7 @@ class MultiInstanceConfig(PreTrainedConfig):
         unpadded: Use the fast path if the encoder's family has one.
         window: The most tokens encoded at once. Longer texts are read in overlapping windows.
         tokens_per_pass: Splits a batch into pieces, to bound memory. It changes no score.
-            Default: 4,096 on a CPU and 16,384 on a GPU.
+            Default: on a CPU 4,096 in training and 1,024 in scoring, and 16,384 on a GPU.
         instance_loss_weight: The weight of the loss on known instance labels. At 0 they are unread.
         positive_weight: The cost of an offensive label, against a clear one's 1.
         bag_threshold: The score from which a bag is flagged.

@@ -13,7 +13,8 @@ from .bag_layout import BagLayout
 from .configuration import MultiInstanceConfig
 from .unpadded import encode_unpadded, has_unpadded_path
 
-TOKENS_PER_PASS, TOKENS_PER_GPU_PASS = 4096, 16384
+# Scoring is fastest while its values stay in the cache. Training pays twice for all passes but one.
+SCORING_PASS, TRAINING_PASS, GPU_PASS = 1024, 4096, 16384
 
 
 def encode_texts(
@@ -84,7 +85,8 @@ def _encode_in_passes(encoder: PreTrainedModel, config: MultiInstanceConfig, tex
     encode = partial(encode_unpadded if unpadded else encode_padded, encoder, pooling=config.pooling)
     encode = getattr(encoder, "encode_packed", encode)  # an exported encoder has its own way
     order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
-    budget = config.tokens_per_pass or (TOKENS_PER_GPU_PASS if texts[0].is_cuda else TOKENS_PER_PASS)
+    on_cpu = TRAINING_PASS if encoder.training else SCORING_PASS
+    budget = config.tokens_per_pass or (GPU_PASS if texts[0].is_cuda else on_cpu)
     passes = list(_passes([texts[index] for index in order], budget, unpadded))
     vectors = []
     for piece in passes:

@@ -40,11 +40,13 @@ class MultiInstanceTrainingArguments(TrainingArguments):
     sample_clear_bags: bool = option(True, "When clear bags swamp the others, take a sample each epoch.")
 
     output_dir: str | None = option(None, "Where the model goes. Default: under runs/, named after the data.")
-    num_train_epochs: float = option(-1, "Default: enough for 500 steps, from 1 to 10.")
+    num_train_epochs: float = option(-1, "Default: enough for 500 steps, or 1000 on long bags, from 1 to 10.")
     warmup_steps: float = option(0.1, "A number of steps, or below 1 a share of them.")
     per_device_eval_batch_size: int = option(32, "Bags per device in evaluation.")
     bf16: bool | None = option(None, "Default: on where the hardware has it.", **SWITCH)  # type: ignore[assignment]
-    eval_strategy: str = option("epoch", "When to validate.", choices=["no", "steps", "epoch"])
+    eval_strategy: str | None = option(  # type: ignore[assignment]
+        None, "Default: each epoch, or the last alone if that is slow.", choices=["no", "steps", "epoch"]
+    )
     save_strategy: str | None = option(  # type: ignore[assignment]
         None, "Default: as --eval_strategy.", choices=["no", "steps", "epoch", "best"]
     )
@@ -64,6 +66,7 @@ class MultiInstanceTrainingArguments(TrainingArguments):
             device = (not self.use_cpu and torch.accelerator.current_accelerator()) or torch.device("cpu")
             launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no") != "no"
             self.bf16 = not (self.fp16 or launched) and choose_precision(device) == "bf16"
+        self.may_validate_once, self.eval_strategy = self.eval_strategy is None, self.eval_strategy or "epoch"
         if self.save_strategy is None:
             self.save_strategy = "epoch" if self.eval_strategy == "no" else self.eval_strategy
         if self.load_best_model_at_end is None:

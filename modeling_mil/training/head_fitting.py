@@ -22,8 +22,11 @@ FOLDS = 5
 MOST_TEXTS = 100_000
 
 
-def fit_head(model: Any, bags: Sequence[dict[str, Any]]) -> None:
-    """Set the head's weights from bag labels. The L2 penalty is chosen by cross-validation."""
+def fit_head(model: Any, bags: Sequence[dict[str, Any]]) -> dict[str, float]:
+    """Set the head's weights from bag labels, and give the logits of the texts that it read.
+
+    The L2 penalty is chosen by cross-validation.
+    """
     bags = _as_many_as_fit(bags)
     texts = [text for bag in bags for text in bag["texts"]]
     vectors, rows = for_each_text(model, texts, lambda inputs: model.encode(**inputs))
@@ -39,6 +42,7 @@ def fit_head(model: Any, bags: Sequence[dict[str, Any]]) -> None:
     with torch.no_grad():
         classifier.weight.copy_(broadcast(weight.to(model.device)))
         classifier.bias.copy_(broadcast((bias - weight @ centre).to(model.device)))
+    return dict(zip(texts, ((vectors - centre) @ weight + bias)[rows].tolist(), strict=True))
 
 
 def _as_many_as_fit(bags: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:

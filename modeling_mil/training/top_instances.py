@@ -19,6 +19,7 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
     def __init__(self, bags: Any, count: int, epoch_bags: EpochBags, noise: float = 0) -> None:
         self.noise = noise
         self.bags, self.count, self.epoch_bags = bags, count, epoch_bags
+        self.known_logits: dict[str, float] = {}  # under the present weights
         self.kept: dict[int, list[int]] = {}
 
     def __len__(self) -> int:
@@ -48,14 +49,19 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
     def _choose(self, model: Any, epoch: int) -> list[tuple[int, list[int]]]:
         indices = self.epoch_bags.of_epoch(epoch).tolist()
         long = {index: texts for index in indices if len(texts := self.bags[index]["texts"]) > self.count}
-        if not long:
-            return []
         texts = [text for own in long.values() for text in own]
-        logits, rows = for_each_text(model, texts, lambda inputs: model(**inputs).instance_logits[:, 0, 0])
+        known, self.known_logits = self.known_logits, {}
+        if unknown := [text for text in texts if text not in known]:
+            logits, rows = for_each_text(
+                model, unknown, lambda batch: model(**batch).instance_logits[:, 0, 0]
+            )
+            known.update(zip(unknown, logits[rows].tolist(), strict=True))
         noise = np.random.default_rng([self.epoch_bags.seed, epoch]).gumbel(size=len(texts)) * self.noise
-        bags = (logits[rows] + torch.from_numpy(noise)).split([len(own) for own in long.values()])
+        bags = torch.tensor([known[text] for text in texts] + noise).split(
+            [len(own) for own in long.values()]
+        )
         kept = []
-        for index, own in zip(long, bags, strict=True):
+        for index, own in zip(long, bags, strict=False):
             labelled = labelled_places(self.bags[index]) if model.config.instance_loss_weight else []
             kept.append((index, sorted({*own.topk(self.count).indices.tolist(), *labelled})))
         return kept

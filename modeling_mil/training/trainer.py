@@ -22,7 +22,7 @@ from .plan import Plan
 from .sampler import BalancedSampler
 from .saving import SavingTrainer
 from .top_instances import TopInstances
-from .validation import Validation
+from .validation import ValidateOnce, Validation
 
 
 class MultiInstanceTrainer(SavingTrainer):
@@ -63,7 +63,15 @@ class MultiInstanceTrainer(SavingTrainer):
         self._tuned: dict[int, tuple[Thresholds, dict[str, float]]] = {}  # by step
         super().__init__(model, args, **kwargs)
         self.add_callback(SaveWithinEpochs())
-        self.plan = Plan.of(self.train_dataset, model, args) if has_length(self.train_dataset) else None
+        bags: Any = self.eval_dataset
+        self._validation_bags, self._clear_repeats = bags, 1
+        is_one_set = has_length(bags) and not isinstance(bags, dict)
+        if args.sample_clear_bags and is_one_set:
+            kept, self._clear_repeats = thin_validation([bag["label"] for bag in bags])
+            self._validation_bags = [bags[index] for index in kept]
+        self.plan = None
+        if has_length(self.train_dataset):
+            self.plan = Plan.of(self.train_dataset, self._validation_bags if is_one_set else [], model, args)
         if args.positive_weight == "balanced":
             if self.plan is None:
                 raise InputError("A stream's class shares are unknown. Give --positive_weight a number.")
@@ -77,11 +85,8 @@ class MultiInstanceTrainer(SavingTrainer):
                 self.train_dataset, self.plan.top_instances, self.plan.epoch_bags, args.top_noise
             )
             self.add_callback(self.train_dataset)
-        bags: Any = self.eval_dataset
-        self._validation_bags, self._clear_repeats = bags, 1
-        if args.sample_clear_bags and hasattr(bags, "__len__") and not isinstance(bags, dict):
-            kept, self._clear_repeats = thin_validation([bag["label"] for bag in bags])
-            self._validation_bags = [bags[index] for index in kept]
+        if self.plan and self.plan.validates_once:
+            self.add_callback(ValidateOnce())
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
         checkpoint = None
@@ -117,12 +122,13 @@ class MultiInstanceTrainer(SavingTrainer):
         epochs = args.num_train_epochs
         if args.max_steps > 0:
             epochs = args.max_steps * self._step_size() / len(plan.epoch_bags)
-        validation = self._validation_bags if isinstance(self._validation_bags, list) else []
-        seconds = plan.expected_seconds(bags, validation, self.model, epochs) / args.world_size
+        seconds = plan.expected_seconds(bags, self.model, epochs) / args.world_size
         forecast = f"Epochs: {epochs:.3g}. Expected time: roughly {math.ceil(seconds / 60)} min."
         note(" ".join([*plan.notes(), forecast]))
         if plan.fits_head_first:
-            fit_head(self.model, [bags[index] for index in plan.epoch_bags.of_epoch(0).tolist()])
+            logits = fit_head(self.model, [bags[index] for index in plan.epoch_bags.of_epoch(0).tolist()])
+            if plan.top_instances:
+                bags.known_logits = logits
 
     def _keep_thresholds(self) -> None:
         """The best epoch's weights may be back, and the thresholds must be their own."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from ..evaluation.metric import MultiInstanceMetric
 from ..evaluation.metrics import Outcomes
@@ -11,6 +12,13 @@ from ..evaluation.thresholds import Goal, Thresholds, choose_thresholds
 from ..model.bag_layout import IGNORE
 from ..model.configuration import MultiInstanceConfig
 from ..model.flags import flag
+
+
+class ValidateOnce(TrainerCallback):
+    def on_epoch_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        control.should_evaluate &= state.global_step >= state.max_steps
 
 
 class Validation:

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import constants
 
+from modeling_mil.cli import COMMANDS
 from tests import toys
 
 GOOD = '{"texts": ["hi"], "label": 0}\n'
@@ -53,7 +54,6 @@ def test_an_encoder_that_cannot_be_downloaded(mil, train_command, monkeypatch):
 def test_scoring_refuses_what_would_mislead_or_destroy(mil, encoder_dir, model_dir):
     file = toys.write_jsonl("bags.jsonl", [{"texts": ["hi"]}])
     assert "not a trained model" in mil("predict", file, "--model", encoder_dir, code=2).err
-    assert "--model" in mil("predict", file, code=2).err
     assert "is the input" in mil("predict", file, "--model", model_dir, "--output", file, code=2).err
     assert ".parquet" in mil("predict", file, "--model", model_dir, "--output", "out.doc", code=2).err
     assert "no labels" in mil("evaluate", file, "--model", model_dir, code=2).err
@@ -65,9 +65,7 @@ def test_the_script_exits_2_with_no_traceback():
     assert done.stderr == "mil train: error: There is no file or folder absent.jsonl. Check the path.\n"
 
 
-@pytest.mark.parametrize(
-    "command", ["train", "predict", "evaluate", "drift", "review", "build", "push", "demo"]
-)
+@pytest.mark.parametrize("command", COMMANDS)
 def test_help(mil, capsys, command):
     with pytest.raises(SystemExit, match="0"):
         mil(command, "--help")

@@ -23,7 +23,9 @@ def test_the_head_alone_finds_one_witness_in_twenty(encoder_dir):
     PartialState(cpu=True)
     model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling="mean")
     frozen = {key: value.clone() for key, value in model.encoder.state_dict().items()}
-    fit_head(model, toys.long_bags(200, 100))
+    logits = fit_head(model, toys.long_bags(200, 100))
+    alone = model(**model.processor([[text] for text in logits])).instance_logits
+    assert alone.flatten().tolist() == pytest.approx(list(logits.values()), abs=1e-3)
     assert instance_auc(model) > 0.9
     torch.testing.assert_close(model.encoder.state_dict(), frozen, atol=0, rtol=0)
 
@@ -75,6 +77,14 @@ def test_an_export_with_few_reports_trains_on_top_messages_and_resumes_exactly(
     mil(*command, "--output_dir", "stopped", code=130)
     mil(*command, "--output_dir", "stopped", "--resume_from_checkpoint", "stopped")
     assert same_weights("whole", "stopped")
+
+
+@pytest.mark.parametrize(("flags", "epochs"), [([], [2]), (["--eval_strategy", "epoch"], [1, 2])])
+def test_a_slow_validation_waits_for_the_last_epoch_unless_asked(mil, train_command, flags, epochs):
+    file = toys.write_jsonl("long.jsonl", toys.long_bags(24, 12))
+    mil(*train_command, "--train_file", file, "--validation_file", file, "--num_train_epochs", 2, *flags)
+    log = json.loads(Path("runs/long/trainer_state.json").read_bytes())["log_history"]
+    assert [entry["epoch"] for entry in log if "eval_bag_f1" in entry] == epochs
 
 
 def test_a_thinned_validation_gives_the_figures_of_the_whole(mil, train_command, monkeypatch):
