@@ -63,8 +63,8 @@ def rows(folder: Path) -> None:
 
 
 def long_bag(folder: Path) -> None:
-    """One MiniLM step on every message of a bag of 10,000."""
-    texts = messages()
+    """One MiniLM step on every message of a bag of 10,000. They are short, to save time."""
+    texts = (" ".join(text.split()[-6:]) for text in messages())
     for name, sizes in (("train", (1, 10_000)), ("validation", (1, 1))):
         bags = [{"texts": list(islice(texts, size)), "label": label} for label, size in enumerate(sizes)]
         (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, bags)), encoding="utf-8")

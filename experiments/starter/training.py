@@ -18,20 +18,21 @@ from modeling_mil import (
 from modeling_mil.errors import require_extra
 from modeling_mil.hub.starter import DOWN, SETTINGS, UP, WEIGHTS
 from modeling_mil.model.precision import device_name
+from modeling_mil.training.job_arguments import SMALL_ENCODER
 
 from ..scoring import single_tweets
 from .examples import mention_bags
 
-KEPT = ("base_encoder", "pooling", "clean_text", "bag_threshold", "instance_threshold", "threshold_source")
+KEPT = ("base_encoder", "pooling", "bag_threshold", "instance_threshold", "threshold_source")
 
 
 @dataclass
 class Recipe:
-    encoder: str = "FacebookAI/roberta-base"
-    rank: int = 16
-    learning_rate: float = 5e-4
-    epochs: float = 2
-    batch_size: int = 32
+    encoder: str = SMALL_ENCODER
+    rank: int = 32
+    learning_rate: float = 1e-3
+    epochs: float = 1
+    batch_size: int = 16
     groups_per_template: int = 12
     seed: int = 42
 
@@ -40,9 +41,7 @@ def train_adapter(recipe: Recipe, folder: Path) -> dict[str, Any]:
     """Write the adapter and its settings, and give a record of the run."""
     peft = require_extra("peft", "experiments")
     set_seed(recipe.seed)
-    model = BertForMultiInstanceClassification.from_pretrained(
-        recipe.encoder, pooling="mean", clean_text=True
-    )
+    model = BertForMultiInstanceClassification.from_pretrained(recipe.encoder, pooling="mean")
     # With alpha equal to the rank, a layer gains its two factors' plain product.
     adapter = peft.LoraConfig(r=recipe.rank, lora_alpha=recipe.rank, target_modules="all-linear")
     peft.inject_adapter_in_model(adapter, model.encoder)
@@ -56,7 +55,6 @@ def train_adapter(recipe: Recipe, folder: Path) -> dict[str, Any]:
             learning_rate=recipe.learning_rate,
             num_train_epochs=recipe.epochs,
             per_device_train_batch_size=recipe.batch_size,
-            layer_decay=1,
             eval_strategy="no",
             save_strategy="no",
             seed=recipe.seed,

@@ -24,7 +24,6 @@ class MultiInstanceConfig(PreTrainedConfig):
         fusion_settings: Keyword arguments of that head.
         corpus_features: The kinds that join the encoder's vector. The processor holds them.
         feature_width: Their number of columns.
-        clean_text: Respell entities, hashtags, emoji and runs of one mention for the encoder.
         pooling: How tokens become one vector: the `"first"` token, or the `"mean"`.
         unpadded: Use the fast path if the encoder's family has one.
         window: The most tokens encoded at once. Longer texts are read in overlapping windows.
@@ -50,7 +49,6 @@ class MultiInstanceConfig(PreTrainedConfig):
         fusion_settings: dict[str, Any] | None = None,
         corpus_features: list[str] | None = None,
         feature_width: int = 0,
-        clean_text: bool = False,
         pooling: str = "first",
         unpadded: bool = True,
         window: int | None = None,
@@ -77,7 +75,6 @@ class MultiInstanceConfig(PreTrainedConfig):
         self.fusion_settings = dict(fusion_settings or {})
         self.corpus_features = list(corpus_features or [])
         self.feature_width = feature_width
-        self.clean_text = clean_text
         self.pooling = pooling
         self.unpadded = unpadded
         self.window = min(self.longest_window(), LONGEST_DEFAULT_WINDOW) if window is None else window

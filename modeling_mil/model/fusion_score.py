@@ -72,36 +72,15 @@ class ScoreNoisyOr(ScoreFusion):
     b starts at `initial_bias`: at 0, every bag would start as all but certainly offensive.
     """
 
-    def __init__(
-        self,
-        width: int,
-        num_labels: int,
-        initial_bias: float = -1.5,
-        leak: float = 0.0,
-        miss: float = 0.0,
-        size_power: float = 0.0,
-    ) -> None:
+    def __init__(self, width: int, num_labels: int, initial_bias: float = -1.5) -> None:
         super().__init__(width, num_labels)
-        if min(leak, miss) < 0 or leak + miss >= 1:
-            raise ModelError(f"leak and miss are chances that sum to less than 1, not {leak} and {miss}.")
-        self.leak, self.miss, self.size_power = leak, miss, size_power
         self.classifier = BiasedLinear(width, num_labels, initial_bias)
 
     def fuse(self, logits: Tensor, layout: BagLayout) -> Tensor:
         evidence = layout.sum(F.softplus(logits))  # −log(1 − P)
-        if self.size_power:
-            evidence = evidence * (4 / layout.sizes[:, None]) ** self.size_power
         faint = 1e-12  # below it the sum underflows, and the odds are Σ exp(z_i) to all digits
         exact = evidence + torch.log(-torch.expm1(-evidence.clamp(min=faint)))
         return torch.where(evidence > faint, exact, layout.logsumexp(logits))
-
-    def loss(self, logits: Logits, labels: Tensor, layout: BagLayout) -> Tensor:
-        if not (self.leak or self.miss):
-            return super().loss(logits, labels, layout)
-        reported = labels == 1
-        if_offensive = torch.where(reported, 1 - self.miss, self.miss).log() + F.logsigmoid(logits.bags)
-        if_clean = torch.where(reported, self.leak, 1 - self.leak).log() + F.logsigmoid(-logits.bags)
-        return -torch.logaddexp(if_offensive, if_clean)
 
 
 @register_fusion("score_attention")

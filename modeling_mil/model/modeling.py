@@ -209,8 +209,7 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             settings["attn_implementation"] = {"encoder_config": encoder.config._attn_implementation}
             settings["encoder_config"] = encoder.config
         model = cls(MultiInstanceConfig(**settings), encoder)
-        if tokenizer is not None:
-            model.processor = MultiInstanceProcessor(tokenizer, features, model.config.clean_text)
+        model.processor = None if tokenizer is None else MultiInstanceProcessor(tokenizer, features)
         return model.to(model.device).eval()
 
     def save_pretrained(self, save_directory: str | PathLike[str], *args: Any, **kwargs: Any) -> None:

@@ -52,4 +52,4 @@ def load_processor(
         )
         if feature_width(features) != config.feature_width:
             raise ModelError(f"The corpus features of {name} are missing. Restore its processor_config.json.")
-    return None if tokenizer is None else MultiInstanceProcessor(tokenizer, features, config.clean_text)
+    return None if tokenizer is None else MultiInstanceProcessor(tokenizer, features)

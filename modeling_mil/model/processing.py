@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import BatchFeature, PreTrainedTokenizerBase, PreTrainedTokenizerFast, ProcessorMixin
 
-from .cleaning import clean
 from .corpus_features import Fitted, feature_rows
 from .errors import ModelError
 
@@ -22,15 +21,9 @@ class MultiInstanceProcessor(ProcessorMixin):
 
     tokenizer: PreTrainedTokenizerBase
 
-    def __init__(
-        self,
-        tokenizer: PreTrainedTokenizerBase,
-        corpus_features: Fitted | None = None,
-        clean_text: bool = False,
-    ) -> None:
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, corpus_features: Fitted | None = None) -> None:
         super().__init__(tokenizer)
         self.corpus_features = corpus_features or {}
-        self.clean_text = clean_text
 
     @property
     def model_input_names(self) -> list[str]:
@@ -53,7 +46,7 @@ class MultiInstanceProcessor(ProcessorMixin):
         flat = [_encodable(text) for bag in texts for text in bag]
         # A message that spells out "[SEP]" is text like any other.
         encoded = self.tokenizer(
-            list(map(clean, flat)) if self.clean_text else flat,
+            flat,
             split_special_tokens=True,
             return_attention_mask=False,
             return_token_type_ids=False,

@@ -34,9 +34,6 @@ class MultiInstanceTrainingArguments(TrainingArguments):
     top_instances: int | None = option(
         None, "Train on this many top messages of each bag. 0 takes all. Default: 4 for long bags."
     )
-    top_noise: float = option(0.0, "Choose the top messages with this much Gumbel noise.")
-    fit_head: bool | None = option(None, "Fit a new noisy-or head on the frozen encoder first.", **SWITCH)
-    layer_decay: float = option(1.0, "Each layer learns at this share of the rate of the one above it.")
     sample_clear_bags: bool = option(True, "When clear bags swamp the others, take a sample each epoch.")
 
     output_dir: str | None = option(None, "Where the model goes. Default: under runs/, named after the data.")

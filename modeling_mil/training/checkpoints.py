@@ -16,7 +16,6 @@ DEFINING_SETTINGS = (
     "fusion_settings",
     "corpus_features",
     "feature_width",
-    "clean_text",
     "pooling",
 )
 

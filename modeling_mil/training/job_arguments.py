@@ -27,7 +27,6 @@ class ModelArguments:
     corpus_features: list[str] | None = option(
         None, "Join these to the encoder's vector.", choices=KINDS, action="extend"
     )
-    clean_text: bool | None = option(None, "Respell entities, hashtags and emoji.", **SWITCH)
     pooling: str | None = option(None, "Tokens to one vector. Default: first.", choices=POOLINGS)
     window: int | None = option(None, "Longer texts are read in windows of this many tokens.")
     tokens_per_pass: int | None = option(None, "Lower it to save memory. Default: 4096, or 16384 on a GPU.")

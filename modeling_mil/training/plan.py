@@ -52,8 +52,7 @@ class Plan:
             capped,
             validation_cost,
             top,
-            fits_head_first=(bool(top) if args.fit_head is None else args.fit_head)
-            and _head_can_be_fitted(model),
+            fits_head_first=bool(top) and _head_can_be_fitted(model),
             validates_once=bool(top) and args.may_validate_once and validation_cost > epoch_cost,
         )
 

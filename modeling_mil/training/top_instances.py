@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-import numpy as np
 import torch
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
@@ -16,8 +15,7 @@ STATE_KEY = "top_instances"
 class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
     """The training bags, each cut down to `count` instances that are chosen again every epoch."""
 
-    def __init__(self, bags: Any, count: int, epoch_bags: EpochBags, noise: float = 0) -> None:
-        self.noise = noise
+    def __init__(self, bags: Any, count: int, epoch_bags: EpochBags) -> None:
         self.bags, self.count, self.epoch_bags = bags, count, epoch_bags
         self.known_logits: dict[str, float] = {}  # under the present weights
         self.kept: dict[int, list[int]] = {}
@@ -56,10 +54,7 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
                 model, unknown, lambda batch: model(**batch).instance_logits[:, 0, 0]
             )
             known.update(zip(unknown, logits[rows].tolist(), strict=True))
-        noise = np.random.default_rng([self.epoch_bags.seed, epoch]).gumbel(size=len(texts)) * self.noise
-        bags = torch.tensor([known[text] for text in texts] + noise).split(
-            [len(own) for own in long.values()]
-        )
+        bags = torch.tensor([known[text] for text in texts]).split([len(own) for own in long.values()])
         kept = []
         for index, own in zip(long, bags, strict=False):
             labelled = labelled_places(self.bags[index]) if model.config.instance_loss_weight else []

@@ -17,7 +17,6 @@ from .checkpoints import SaveWithinEpochs, check_same_model, checkpoint_to_resum
 from .collator import MultiInstanceCollator
 from .epochs import thin_validation
 from .head_fitting import fit_head
-from .layer_rates import groups_by_depth
 from .plan import Plan
 from .sampler import BalancedSampler
 from .saving import SavingTrainer
@@ -82,7 +81,7 @@ class MultiInstanceTrainer(SavingTrainer):
             args.num_train_epochs = self.plan.default_epochs(self._step_size()) if self.plan else 1
         if self.plan and self.plan.top_instances:
             self.train_dataset = TopInstances(
-                self.train_dataset, self.plan.top_instances, self.plan.epoch_bags, args.top_noise
+                self.train_dataset, self.plan.top_instances, self.plan.epoch_bags
             )
             self.add_callback(self.train_dataset)
         if self.plan and self.plan.validates_once:
@@ -107,15 +106,6 @@ class MultiInstanceTrainer(SavingTrainer):
     def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
         thinned = self._tuning and eval_dataset is None
         return super().evaluate(self._validation_bags if thinned else eval_dataset, *args, **kwargs)
-
-    def create_optimizer(self, model: Any = None) -> Any:
-        is_new = self.optimizer is None
-        optimiser = super().create_optimizer(model)
-        if is_new and self.args.layer_decay != 1:
-            optimiser.param_groups = groups_by_depth(
-                self.model, optimiser.param_groups, self.args.layer_decay
-            )
-        return optimiser
 
     def _start(self, plan: Plan) -> None:
         args, bags = self.args, self.train_dataset

@@ -69,13 +69,12 @@ def test_the_commands_take_an_export_as_they_take_its_model(mil, model_dir, trai
 def test_corpus_features_travel_with_and_without_an_encoder(encoder_dir):
     corpus = [text for bag in CHECKED for text in bag]
     with_encoder = BertForMultiInstanceClassification.from_pretrained(
-        encoder_dir, corpus_features=["tfidf", "noun_counts"], corpus=corpus, clean_text=True
+        encoder_dir, corpus_features=["tfidf", "noun_counts"], corpus=corpus
     )
     alone = BertForMultiInstanceClassification.without_encoder(corpus)
     for model, precision in ((with_encoder, "fp32"), (alone, "int8")):
         torch.nn.init.normal_(model.head.classifier.weight, std=0.3)
-        bags = [*BAGS, ["#NiceShot"]]
-        assert scores(exported(model, precision), bags) == pytest.approx(scores(model, bags), abs=1e-5)
+        assert scores(exported(model, precision)) == pytest.approx(scores(model), abs=1e-5)
 
 
 def test_a_drifted_export_is_not_written(monkeypatch):
