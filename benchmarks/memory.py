@@ -34,7 +34,9 @@ def messages() -> Iterator[str]:
 def measure(title: str, folder: Path, command: str) -> tuple[float, float]:
     """Gigabytes and minutes."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "modeling_mil", *command.split()], cwd=folder)
+    process = subprocess.Popen(
+        [sys.executable, "-m", "modeling_mil", *command.split()], cwd=folder, stdout=sys.stderr
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"mil {command} failed.")

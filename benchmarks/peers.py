@@ -29,7 +29,7 @@ def conversations(encoder: str, seed: int) -> dict[str, Iterator[list[str]]]:
 
     chance, tokenizer = random.Random(seed), AutoTokenizer.from_pretrained(encoder)
     tweets = list(dict.fromkeys(tweet.text for tweet in read_olid(None, seed=0)["train"]))
-    shuffled, seen = iter(chance.sample(tweets, len(tweets))), set()
+    shuffled, seen = iter(chance.sample(tweets, len(tweets))), set[str]()
 
     def is_new(texts: list[str]) -> bool:
         before = len(seen)

@@ -8,7 +8,10 @@ os.environ |= {
     "HF_HUB_DISABLE_XET": "1",
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
     "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),  # tiny models lose by more
-    **{f"HF_{name}_CACHE": os.path.join(_CACHES.name, name) for name in ("DATASETS", "MODULES", "METRICS")},
+    **{
+        f"HF_{name}_CACHE": os.path.join(_CACHES.name, name)
+        for name in ("DATASETS", "MODULES", "METRICS", "ASSETS")
+    },
 }
 if os.environ.get("MIL_DATA_DIR"):
     os.environ["MIL_DATA_DIR"] = os.path.abspath(os.environ["MIL_DATA_DIR"])

@@ -29,9 +29,9 @@ def test_installed_from_a_wheel_and_from_git_it_builds_trains_and_predicts(
     run("git", "clone", toys.ROOT, "source")
     run(sys.executable, "-m", "build", "source", "--outdir", "dist")  # the wheel is built from the sdist
     [wheel] = Path("dist").glob("*.whl")
-    assert {"modeling_mil/py.typed", "modeling_mil/sample/test.jsonl"} <= set(
-        zipfile.ZipFile(wheel).namelist()
-    )
+    assert {
+        f"modeling_mil/{file}" for file in ("py.typed", "sample/test.jsonl", "starter/adapter.safetensors")
+    } <= set(zipfile.ZipFile(wheel).namelist())
     run(sys.executable, "-m", "venv", "env")
     scripts = Path("env", "Scripts" if os.name == "nt" else "bin").resolve()
     for origin in (wheel, f"git+{toys.ROOT.as_uri()}"):
@@ -42,6 +42,8 @@ def test_installed_from_a_wheel_and_from_git_it_builds_trains_and_predicts(
         )
         assert [bag["id"] for bag in predictions] == [f"test-{number}" for number in range(1, 31)]
         assert "| test | 301 |" in Path("olid_bags/README.md").read_text(encoding="utf-8")
+        run(scripts / "mil", "predict", SAMPLE / "test.jsonl", "--output", "report.html")
+        assert "test-30" in Path("report.html").read_text(encoding="utf-8")
         run(scripts / "pip", "uninstall", "--yes", "modeling-mil")
         shutil.rmtree("runs")
         shutil.rmtree("olid_bags")

@@ -5,7 +5,7 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from transformers import HfArgumentParser
+from transformers.hf_argparser import DataClassType, HfArgumentParser
 
 from modeling_mil.hub.starter import CARD, PACKAGED, SETTINGS, WEIGHTS
 
@@ -14,7 +14,9 @@ from .training import Recipe, train_adapter
 
 
 def main(argv: list[str]) -> None:
-    parser = HfArgumentParser([Recipe], prog="python -m experiments.starter", description=__doc__)
+    parser = HfArgumentParser(
+        DataClassType(Recipe), prog="python -m experiments.starter", description=__doc__
+    )
     parser.add_argument(
         "--work_dir", type=Path, default=Path("runs/starter"), help="A trained one is reused."
     )

@@ -1,15 +1,19 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
+from datasets_scripts.bag_records import Message
 from experiments import runner, scoring
 from experiments.__main__ import RESULTS, main
 from experiments.cells import Cell, Key, difference, gather, read_results
 from experiments.claims import Comparison, verdict
 from experiments.grid import read_grid
 from experiments.report import filled_page, write_report
+from experiments.simulation import Platform
 from modeling_mil.errors import InputError
 from tests import toys
 from tests.model.plain_heads import FUSIONS
@@ -104,6 +108,25 @@ def test_a_grid_runs_resumes_and_fills_the_page(mil, toy_sources, encoder_dir, m
     )
     assert "| tiny | A | `snn weight=10` | 1 | 0.7523 |" in text and "at 0.5, with tiny" in text
     assert Path("lambda.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_simulated_threads_have_the_shares_asked_for():
+    tweets = [Message(str(n), f"{'clown' if n % 2 else 'hi'} {n}", n % 2) for n in range(40)]
+    threads = Platform(size=5, reports=50, false=0.2, unreported=0.75).threads(tweets, share=1)
+    kinds = Counter((any("clown" in text for text in t["texts"]), t["label"]) for t in threads)
+    assert kinds == {(True, 1): 40, (False, 1): 10, (True, 0): 120, (False, 0): 500}
+    assert {(*thread, len(thread["texts"])) for thread in threads} == {("texts", "label", 5)}
+
+
+def test_a_search_reads_no_test_set_and_leaves_a_taken_run_alone(toy_sources, encoder_dir, monkeypatch):
+    monkeypatch.setattr(runner, "score_model", None)
+    settings = {"model_name_or_path": str(encoder_dir), "max_steps": 1, "test": False}
+    blocks = [{"variant": ["free", "taken"], "simulate": {"size": 3, "reports": 20}}]
+    toys.write_jsonl("grid.json", [{"recipe": "search", "settings": settings, "blocks": blocks}])
+    with FileLock(Path("runs/experiments/search/locks", read_grid(Path("grid.json"))[1].name)):
+        assert main(["run", "grid.json", "--results_dir", "results"]) == 0
+    [result] = read_results(Path("results"))
+    assert (result["method"], result["tests"]) == ("free", {}) and "instance_auc" in result["validation"]
 
 
 def cell(resamples, fingerprint="same"):
