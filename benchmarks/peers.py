@@ -110,12 +110,12 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory() as scratch:
         setting = (Path(scratch), device, precision)
-        scorers.prepare(args.encoder, Path(scratch), with_onnx=device == "cpu" and args.rounds > 0)
+        chosen = {n: run for n, run in scoring_contenders(*setting).items() if re.search(args.only, n)}
+        scorers.prepare(args.encoder, Path(scratch), with_onnx=any(re.search("ONNX|int8", n) for n in chosen))
         sources = conversations(args.encoder, args.seed)
         if args.rounds:
             rounds = {name: take(source, args.rounds, args.conversations) for name, source in sources.items()}
             rounds["one conversation"] = take(sources["OLID"], SINGLE_CONVERSATIONS, 1)
-            chosen = {n: run for n, run in scoring_contenders(*setting).items() if re.search(args.only, n)}
             race(chosen, [next(sources["OLID"])], rounds)
         if args.steps:
             rounds = {name: take(source, args.steps, BAGS_PER_STEP) for name, source in sources.items()}

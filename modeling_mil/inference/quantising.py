@@ -14,11 +14,12 @@ import onnx
 from onnx import helper, numpy_helper
 
 Array = Any
-# With 8 bits, a CPU that lacks VNNI overflows its 16-bit sums, and says nothing.
-LARGEST_WEIGHT = 63
+# A CPU that lacks VNNI adds two neighbouring products in 16 bits, and overflows in silence.
+LARGEST_PAIR = 126  # so that it is at most 127 once both weights are rounded
 HEADROOM = 1.25  # over the largest value that calibration saw
 LEAST_RANGE = 3  # standard deviations, since a channel may be quiet only on the calibration texts
-GELU_FLOOR = 0.17  # no GELU is below minus this
+# No GELU is below -0.17. Over a row's largest value, taken as 2 or more, that leaves most levels for the rest.
+LEAST_LARGEST_GELU, GELU_ZERO = 2.0, 21
 
 
 def quantise(graph: bytes, run: Callable[[bytes, list[str]], list[Array]]) -> bytes:
@@ -76,18 +77,18 @@ class _Rewriter:
         )
         whole = self._add("QuantizeLinear", scaled, np.float32(1), np.uint8(128))
         for node, (weight, bias) in zip(self.readers[name], layers, strict=True):
-            self._product(whole, weight * steps[:, None], bias + centre @ weight, output=node.output[0])
+            self._product(whole, 128, weight * steps[:, None], bias + centre @ weight, output=node.output[0])
 
     def read_with_token_scales(self, name: str) -> None:
         is_gelu = self.makers[name].op_type == "Gelu"
+        least, zero = (LEAST_LARGEST_GELU, GELU_ZERO) if is_gelu else (1e-12, 128)
         largest = self._add("ReduceMax", name if is_gelu else self._add("Abs", name), np.array([1]))
-        largest = self._add("Max", largest, np.float32(GELU_FLOOR if is_gelu else 1e-12))
-        whole = self._add(
-            "QuantizeLinear", self._add("Div", name, largest), np.float32(1 / 127), np.uint8(128)
-        )
+        largest = self._add("Max", largest, np.float32(least))
+        step = np.float32(1 / (255 - zero))
+        whole = self._add("QuantizeLinear", self._add("Div", name, largest), step, np.uint8(zero))
         for node in self.readers[name]:
             weight, bias = self._linear(node)
-            product = self._add("Mul", self._product(whole, weight / 127), largest)
+            product = self._add("Mul", self._product(whole, zero, weight * step), largest)
             self._add("Add", product, bias, output=node.output[0])
 
     def finished(self, graph: Any) -> Any:
@@ -107,10 +108,11 @@ class _Rewriter:
             return weight.T, self.constants[node.input[2]]
         return weight, np.zeros(weight.shape[1], np.float32)
 
-    def _product(self, whole: str, weight: Array, *bias: Array, output: str = "") -> str:
-        steps = np.abs(weight).max(0).clip(1e-12) / LARGEST_WEIGHT
+    def _product(self, whole: str, zero: int, weight: Array, *bias: Array, output: str = "") -> str:
+        pairs = np.add.reduceat(weight, np.arange(0, len(weight), 2))
+        steps = np.abs(np.vstack([weight, pairs])).max(0).clip(1e-12) / LARGEST_PAIR
         rounded = np.round(weight / steps).astype(np.int8)
-        inputs = (whole, rounded, np.float32(1), steps, np.uint8(128), "", *bias)
+        inputs = (whole, rounded, np.float32(1), steps, np.uint8(zero), "", *bias)
         return self._add("MatMulIntegerToFloat", *inputs, output=output, domain="com.microsoft")
 
     def _add(self, operator: str, *inputs: Any, output: str = "", **settings: Any) -> str:

@@ -78,7 +78,7 @@ def test_corpus_features_travel_with_and_without_an_encoder(encoder_dir):
 
 
 def test_a_drifted_export_is_not_written(monkeypatch):
-    monkeypatch.setattr(quantising, "LARGEST_WEIGHT", 1)
+    monkeypatch.setattr(quantising, "LARGEST_PAIR", 1)
     with pytest.raises(InputError, match="nothing was written"):
         export_model(toys.new_model(), Path("fast"), CHECKED)
     assert not list(Path().iterdir())
