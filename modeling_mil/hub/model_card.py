@@ -57,7 +57,7 @@ def model_card(
         data=f"`{dataset}`" if dataset else "private data",
         supervision="message labels"
         if supervised
-        else f"conversation labels {'and message labels' if config.instance_loss_weight else 'alone'}",
+        else f"conversation labels {'and message labels' if config.has_seen_instance_labels else 'alone'}",
         results=results,
         versions=library_versions(),
     )

@@ -18,7 +18,7 @@ Array = Any
 LARGEST_PAIR = 126  # so that it is at most 127 once both weights are rounded
 HEADROOM = 1.25  # over the largest value that calibration saw
 LEAST_RANGE = 3  # standard deviations, since a channel may be quiet only on the calibration texts
-# No GELU is below -0.17. Over a row's largest value, taken as 2 or more, that leaves most levels for the rest.
+# No GELU is below -0.17. Over a row's largest value, taken as 2 or more, that needs few levels.
 LEAST_LARGEST_GELU, GELU_ZERO = 2.0, 21
 
 

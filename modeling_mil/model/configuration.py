@@ -30,6 +30,7 @@ class MultiInstanceConfig(PreTrainedConfig):
         tokens_per_pass: Splits a batch into pieces, to bound memory. It changes no score.
             Default: on a CPU 4,096 in training and 1,024 in scoring, and 16,384 on a GPU.
         instance_loss_weight: The weight of the loss on known instance labels. At 0 they are unread.
+        has_seen_instance_labels: Whether any run that led to these weights trained on them.
         positive_weight: The cost of an offensive label, against a clear one's 1.
         bag_threshold: The score from which a bag is flagged.
         instance_threshold: The score from which an instance is flagged.
@@ -54,6 +55,7 @@ class MultiInstanceConfig(PreTrainedConfig):
         window: int | None = None,
         tokens_per_pass: int | None = None,
         instance_loss_weight: float = 0.0,
+        has_seen_instance_labels: bool = False,
         positive_weight: float = 1.0,
         bag_threshold: float = 0.5,
         instance_threshold: float = 0.5,
@@ -80,6 +82,7 @@ class MultiInstanceConfig(PreTrainedConfig):
         self.window = min(self.longest_window(), LONGEST_DEFAULT_WINDOW) if window is None else window
         self.tokens_per_pass = tokens_per_pass
         self.instance_loss_weight = instance_loss_weight
+        self.has_seen_instance_labels = has_seen_instance_labels
         self.positive_weight = positive_weight
         self.bag_threshold = bag_threshold
         self.instance_threshold = instance_threshold

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..hub.loading import load_model, trained_settings
-from ..hub.starter import STARTER
 from ..model.configuration import DEFAULT_FUSION
 from ..model.fusion import FusionHead, head_class
 from ..model.modeling import BertForMultiInstanceClassification
@@ -24,8 +23,8 @@ class Start(NamedTuple):
     def of(cls, model_args: ModelArguments, args: MultiInstanceTrainingArguments) -> "Start":
         name = model_args.model_name_or_path or (SMALL_ENCODER if args.use_cpu else BASE_ENCODER)
         stored = {} if name == NO_ENCODER else trained_settings(name)
-        if name == STARTER and args.instance_labels == "none":
-            note("The starter has seen message labels, so a model trained on from it is not label-free.")
+        if stored.get("has_seen_instance_labels") and args.instance_labels == "none":
+            note(f"{name} has seen message labels, so a model trained on from it is not label-free.")
         return cls(name, stored, head_class(model_args.fusion or stored.get("fusion", DEFAULT_FUSION)))
 
 

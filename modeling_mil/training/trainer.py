@@ -165,3 +165,4 @@ def _apply_instance_label_rule(model: BertForMultiInstanceClassification, use: s
             "forbids. Choose another fusion."
         )
     model.config.instance_loss_weight = (model.config.instance_loss_weight or 1.0) if use == "train" else 0.0
+    model.config.has_seen_instance_labels |= use == "train" or model.head.needs_instance_labels

@@ -54,6 +54,7 @@ def test_a_rebuilt_starter_scores_as_it_was_trained_and_is_merged_once(
         *train_command, "--model_name_or_path", "starter", "--instance_labels", "none", "--max_steps", 1
     )
     assert "not label-free" in going_on.err
+    assert "and message labels" in Path("runs/train/README.md").read_text(encoding="utf-8")
 
 
 def test_the_packaged_starter_is_small_and_points_at_the_insult():
