@@ -1,8 +1,11 @@
 """The `mil` command. Data goes to stdout, and notes go to stderr."""
 
+import atexit
 import os
 import sys
 from importlib import import_module
+
+import torch
 
 from datasets_scripts.sources import SourceError
 
@@ -33,6 +36,7 @@ def main(argv: list[str] | None = None) -> int:
     if command not in COMMANDS:
         print(USAGE, file=sys.stderr)
         return 2
+    atexit.register(_leave_process_group)
     try:
         import_module(f".{command}", __name__).run(arguments)
     except USER_ERRORS as error:
@@ -45,3 +49,9 @@ def main(argv: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     return 0
+
+
+def _leave_process_group() -> None:
+    """Else its threads may outlive the interpreter, and abort a process whose work is done."""
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
