@@ -36,10 +36,10 @@ def run_grid(grid: Path, work_dir: Path, results_dir: Path, only: str = "") -> N
             if fusion_file := run.settings.get("fusion_file"):
                 import_fusion_file(str(grid.parent / fusion_file))
             # Each recipe has its own folder, and so its own annotator and the datasets that it labels.
-            run_if_free(run, work_dir.resolve() / run.recipe, results_dir / f"{run.name}.json")
+            _run_if_free(run, work_dir.resolve() / run.recipe, results_dir / f"{run.name}.json")
 
 
-def run_if_free(run: Run, folder: Path, result_file: Path) -> None:
+def _run_if_free(run: Run, folder: Path, result_file: Path) -> None:
     lock = FileLock(folder / "locks" / run.name)
     try:
         lock.acquire(blocking=False)

@@ -77,7 +77,7 @@ def score_model(model: Any, trained_on: str, transfer_to: list[str]) -> dict[str
     validation = Encoded(model, [_split(trained_on, "validation")])
     tests = {name: Encoded(model, sets_to_test(name)) for name in tested_on}
     results: dict[str, Any] = {name: {"fingerprint": _fingerprint(test.bags)} for name, test in tests.items()}
-    is_label_free_run = model.config.consistent_flags
+    has_consistent_flags = model.config.consistent_flags
     readings = {"paper": {}, "label_free": model.head.label_free_settings}
     if model.config.fusion == "mutual_attention":
         readings["without_i2b"] = {"i2b": False}
@@ -89,7 +89,7 @@ def score_model(model: Any, trained_on: str, transfer_to: list[str]) -> dict[str
             {"consistent_flags": label_free, **choose_thresholds(outcomes, label_free)._asdict()}
         )
         for name, test in tests.items():
-            results[name][reading] = _figures(test, with_bootstrap=not label_free or is_label_free_run)
+            results[name][reading] = _figures(test, with_bootstrap=not label_free or has_consistent_flags)
     if trained_on.startswith("olid "):  # Lim and Tayyar Madabushi do not tune a threshold
         model.config.update({"consistent_flags": False, "bag_threshold": 0.5, "instance_threshold": 0.5})
         for name, test in tests.items():

@@ -23,7 +23,7 @@ from modeling_mil.training.job_arguments import SMALL_ENCODER
 from ..scoring import single_tweets
 from .examples import mention_bags
 
-KEPT = ("pooling", "bag_threshold", "instance_threshold", "threshold_source")
+KEPT = ("pooling", "has_seen_instance_labels", "bag_threshold", "instance_threshold", "threshold_source")
 
 
 @dataclass
@@ -72,8 +72,7 @@ def train_adapter(recipe: Recipe, folder: Path) -> dict[str, Any]:
         if weight.requires_grad
     }
     save_file(weights, folder / WEIGHTS)
-    settings = {key: getattr(model.config, key) for key in KEPT}
-    settings |= {"base_encoder": recipe.encoder, "has_seen_instance_labels": True}
+    settings = {key: getattr(model.config, key) for key in KEPT} | {"base_encoder": recipe.encoder}
     (folder / SETTINGS).write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
     return {
         "hardware": device_name(model.device),

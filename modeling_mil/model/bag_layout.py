@@ -33,7 +33,7 @@ class BagLayout:
 
     def sum(self, values: Tensor) -> Tensor:
         """`[instances, width]` to `[bags, width]`, as are `mean`, `max` and `logsumexp`."""
-        totals = values.new_zeros(len(self.mask), values.shape[1], dtype=_at_least_fp32(values))
+        totals = values.new_zeros(len(self.mask), values.shape[1], dtype=at_least_fp32(values))
         return totals.index_add(0, self.bag_index, values.to(totals.dtype)).to(values.dtype)
 
     def mean(self, values: Tensor) -> Tensor:
@@ -50,6 +50,6 @@ class BagLayout:
         return self.pad(values, -torch.inf).log_softmax(1)[self.bag_index, self.place]
 
 
-def _at_least_fp32(values: Tensor) -> torch.dtype:
+def at_least_fp32(values: Tensor) -> torch.dtype:
     # A running sum in bf16 stops growing after a few hundred terms.
     return torch.promote_types(values.dtype, torch.float32)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from .bag_layout import at_least_fp32
 from .dropout import drop
 
 SHORTEST_SHARE = 0.75  # of its group's longest text; a shorter one starts a new group
@@ -89,7 +90,7 @@ class PackedTexts:
 
     def mean(self, hidden: Tensor) -> Tensor:
         """Each text's mean token: `[tokens, width]` to `[texts, width]`, summed in at least fp32."""
-        hidden = hidden.to(torch.promote_types(hidden.dtype, torch.float32))
+        hidden = hidden.to(at_least_fp32(hidden))
         totals = hidden.new_zeros(len(self.sizes), hidden.shape[1])
         return totals.index_add(0, self.text_index, hidden) / self.bounds.diff()[:, None]
 

@@ -57,8 +57,8 @@ def _as_many_as_fit(bags: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
 class _Problem:
     def __init__(self, head: ScoreNoisyOr, vectors: Tensor, rows: Tensor, bags: Sequence[Any]) -> None:
         self.head, self.vectors, self.rows = head, vectors, rows
-        self.labels = rows.new_tensor([[bag["label"]] for bag in bags])
-        sizes = rows.new_tensor([len(bag["texts"]) for bag in bags])
+        self.labels = torch.tensor([[bag["label"]] for bag in bags])
+        sizes = torch.tensor([len(bag["texts"]) for bag in bags])
         self.layout = BagLayout(torch.arange(int(sizes.max())) < sizes[:, None])
         self.even_bias = math.log(2 ** (len(bags) / len(rows)) - 1)  # a mean bag scores 1/2
 
@@ -67,8 +67,8 @@ class _Problem:
         return cross_entropy(self.head.fuse(logits, self.layout), self.labels)
 
     def fit(self, chosen: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
-        weight = self.vectors.new_zeros(self.vectors.shape[1], requires_grad=True)
-        bias = self.vectors.new_tensor([self.even_bias], requires_grad=True)
+        weight = torch.zeros(self.vectors.shape[1], requires_grad=True)
+        bias = torch.tensor([self.even_bias], requires_grad=True)
         optimiser = torch.optim.LBFGS([weight, bias], max_iter=40, line_search_fn="strong_wolfe")
 
         def objective() -> Tensor:
