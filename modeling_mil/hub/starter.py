@@ -15,6 +15,7 @@ from ..notes import note
 
 STARTER = "starter"
 PACKAGED = Path(__file__).parents[1] / STARTER
+MODEL_CODE = Path(__file__).parents[1] / "model"
 SETTINGS, WEIGHTS, CARD = "settings.json", "adapter.safetensors", "README.md"
 # A layer's weight gains `up @ down`. A tensor with neither suffix is a whole weight.
 UP, DOWN = ".up", ".down"
@@ -22,7 +23,9 @@ UP, DOWN = ".up", ".down"
 
 def starter_path() -> str:
     """The folder of the starter model. The first call downloads its encoder, and merges it into the cache."""
-    digest = hashlib.sha256(b"".join((PACKAGED / file).read_bytes() for file in (SETTINGS, WEIGHTS)))
+    # The merged copy holds the card and the model's code too, so an upgrade of either makes a new one.
+    sources = [*(PACKAGED / file for file in (SETTINGS, WEIGHTS, CARD)), *sorted(MODEL_CODE.glob("*.py"))]
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
     folder = cached_assets_path("modeling_mil", STARTER) / digest.hexdigest()[:16]
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():

@@ -18,6 +18,10 @@ class BagLayout:
         self.sizes = mask.sum(1)
 
     @classmethod
+    def of_sizes(cls, sizes: list[int], device: torch.device | None = None) -> "BagLayout":
+        return cls(torch.arange(max(sizes), device=device) < torch.tensor(sizes, device=device)[:, None])
+
+    @classmethod
     def of_singles(cls, vectors: Tensor) -> "BagLayout":
         """Every instance in a bag of its own."""
         return cls(torch.ones(len(vectors), 1, dtype=torch.bool, device=vectors.device))

@@ -34,9 +34,9 @@ def encode_texts(
         return vectors
     with torch.no_grad():
         ranks = rank(vectors)
-    counts = torch.tensor([len(text) for text in windows], device=vectors.device)
-    layout = BagLayout(torch.arange(max(map(len, windows)), device=vectors.device) < counts[:, None])
-    return vectors[counts.cumsum(0) - counts + layout.pad(ranks[:, None], -torch.inf).argmax(1)[:, 0]]
+    layout = BagLayout.of_sizes([len(text) for text in windows], vectors.device)
+    starts = layout.sizes.cumsum(0) - layout.sizes
+    return vectors[starts + layout.pad(ranks[:, None], -torch.inf).argmax(1)[:, 0]]
 
 
 def split_into_windows(text: Tensor, window: int) -> list[Tensor]:

@@ -58,8 +58,7 @@ class _Problem:
     def __init__(self, head: ScoreNoisyOr, vectors: Tensor, rows: Tensor, bags: Sequence[Any]) -> None:
         self.head, self.vectors, self.rows = head, vectors, rows
         self.labels = torch.tensor([[bag["label"]] for bag in bags])
-        sizes = torch.tensor([len(bag["texts"]) for bag in bags])
-        self.layout = BagLayout(torch.arange(int(sizes.max())) < sizes[:, None])
+        self.layout = BagLayout.of_sizes([len(bag["texts"]) for bag in bags])
         self.even_bias = math.log(2 ** (len(bags) / len(rows)) - 1)  # a mean bag scores 1/2
 
     def losses(self, weight: Tensor, bias: Tensor) -> Tensor:

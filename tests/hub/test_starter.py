@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,13 @@ def test_the_packaged_starter_is_small_and_points_at_the_insult():
         [False, True],
         [False],
     ]
+
+
+def test_an_upgrade_of_the_card_reaches_the_merged_copy(monkeypatch, tmp_path):
+    monkeypatch.setattr(starter, "PACKAGED", shutil.copytree(starter.PACKAGED, tmp_path / "packaged"))
+    starter.starter_path()
+    (starter.PACKAGED / starter.CARD).write_text("A later card", encoding="utf-8")
+    assert Path(starter.starter_path(), starter.CARD).read_text(encoding="utf-8") == "A later card"
 
 
 def test_with_no_encoder_at_hand_it_says_so_and_leaves_no_half_model(mil, monkeypatch, tmp_path):
