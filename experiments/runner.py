@@ -23,7 +23,7 @@ from modeling_mil.notes import note
 from modeling_mil.training.checkpoints import last_checkpoint
 
 from .grid import SIMULATED, Run, read_grid
-from .scoring import score_model, validation_figures
+from .scoring import encode_validation, score_model, validation_figures
 from .simulation import Platform
 
 # The datasets that need the annotator, and how `mil build` makes them.
@@ -68,6 +68,7 @@ def _result(run: Run) -> dict[str, Any]:
     model = load_model(str(folder), trained=True)
     if has_accelerator():
         model.to("cuda")
+    validation = encode_validation(model, dataset)
     return {
         "recipe": run.recipe,
         "dataset": dataset,
@@ -78,8 +79,8 @@ def _result(run: Run) -> dict[str, Any]:
         "hardware": trained["hardware"],
         "precision": trained["precision"],
         "train_seconds": round(trained["train_runtime"]),  # since the last resume, if `resumed`
-        "validation": validation_figures(model, dataset),
-        "tests": score_model(model, dataset, run.transfer_to) if run.settings.get("test", True) else {},
+        "validation": validation_figures(validation),
+        "tests": score_model(validation, dataset, run.transfer_to) if run.settings.get("test", True) else {},
     }
 
 

@@ -30,6 +30,7 @@ Bags = list[dict[str, Any]]
 class Encoded:
     """Sets of bags, encoded once, for the head to read in several ways."""
 
+    @torch.no_grad()
     def __init__(self, model: Any, sets: list[Bags]) -> None:
         self.model, self.sets = model, sets
         self.bags = [{"id": None, **bag} for bags in sets for bag in bags]
@@ -37,6 +38,7 @@ class Encoded:
         self.layout = BagLayout(inputs["lengths"] > 0)
         self.vectors = model.encode(**inputs)
 
+    @torch.no_grad()
     def outcomes(self, with_instance_labels: bool = True) -> list[Outcomes]:
         """For each set, by the model's present head and thresholds."""
         logits = self.model.fuse(self.vectors, self.layout)
@@ -52,29 +54,32 @@ class Encoded:
         return [Outcomes.of(next(pairs) for _ in bags) for bags in self.sets]
 
 
-@torch.no_grad()
-def validation_figures(model: Any, trained_on: str) -> dict[str, float]:
-    """What a search may choose by, at the model's own thresholds. Each message counts once."""
+def encode_validation(model: Any, trained_on: str) -> Encoded:
+    """The validation bags, and then a set that holds each of their messages once."""
     bags = _split(trained_on, "validation")
     tweets = single_tweets("validation") if trained_on.startswith((SIMULATED, "olid_bags")) else bags
-    of_bags, once = Encoded(model, [bags, tweets]).outcomes()
+    return Encoded(model, [bags, tweets])
+
+
+def validation_figures(validation: Encoded) -> dict[str, float]:
+    """What a search may choose by, at the model's own thresholds."""
+    of_bags, once = validation.outcomes()
     return {
         "bag_f1": round(macro_f1(of_bags.bags.labels, of_bags.bags.flags), 4),
         "bag_auc": round(roc_auc_score(of_bags.bags.labels, of_bags.bags.scores), 4),
-        **_counted_once(once, model.config.instance_threshold),
+        **_counted_once(once, validation.model.config.instance_threshold),
     }
 
 
-@torch.no_grad()
-def score_model(model: Any, trained_on: str, transfer_to: list[str]) -> dict[str, Any]:
+def score_model(validation: Encoded, trained_on: str, transfer_to: list[str]) -> dict[str, Any]:
     """Figures by test set and by reading. Thresholds always come from `trained_on`'s validation split."""
+    model = validation.model
     if trained_on.startswith(SIMULATED):
         [once] = Encoded(model, [single_tweets("test")]).outcomes()
         return {
             "olid": {"label_free": {"counted_once": _counted_once(once, model.config.instance_threshold)}}
         }
     tested_on = [trained_on.removesuffix("_relabelled"), *transfer_to]
-    validation = Encoded(model, [_split(trained_on, "validation")])
     tests = {name: Encoded(model, sets_to_test(name)) for name in tested_on}
     results: dict[str, Any] = {name: {"fingerprint": _fingerprint(test.bags)} for name, test in tests.items()}
     has_consistent_flags = model.config.consistent_flags
@@ -84,7 +89,7 @@ def score_model(model: Any, trained_on: str, transfer_to: list[str]) -> dict[str
     for reading, settings in readings.items():
         _rebuild_head(model, settings)
         label_free = reading == "label_free"
-        [outcomes] = validation.outcomes(with_instance_labels=not label_free)
+        outcomes, _ = validation.outcomes(with_instance_labels=not label_free)
         model.config.update(
             {"consistent_flags": label_free, **choose_thresholds(outcomes, label_free)._asdict()}
         )
