@@ -1,7 +1,9 @@
 """The figures and claims of Lim and Tayyar Madabushi 2020, beside ours."""
 
-from .claims import Comparison, verdict
-from .tables import NO_VERDICT, Cells, markdown
+from modeling_mil.model.configuration import DEFAULT_FUSION
+
+from .claims import LEVELS, Comparison, verdict
+from .tables import NO_VERDICT, TITLES, Cells, markdown
 
 A, B = "olid a", "olid b"
 ENCODER = "score_max"  # on a bag of one, a plain classifier
@@ -31,6 +33,8 @@ CLAIMS = {
     "Noun counts help to find targets": (B, f"{ENCODER} noun_counts", ENCODER),
     "Costs help more than noun counts": (B, f"{ENCODER} weight=0.25", f"{ENCODER} noun_counts"),
 }
+# Ours, not theirs: the two papers' methods together, on bags.
+ON_BAGS = [Comparison(level, [f"{DEFAULT_FUSION} tfidf"], [DEFAULT_FUSION]) for level in LEVELS]
 
 
 def figures_table(cells: Cells) -> str:
@@ -61,4 +65,11 @@ def claims_table(cells: Cells) -> str:
             if (found := verdict(comparisons, cells, recipe, task, reading))
         ]
         rows.append([claim, "; ".join(verdicts) or NO_VERDICT])
+    on_bags = [
+        f"**{found}** on {title}, with {recipe}"
+        for recipe in recipes
+        for dataset, title in TITLES.items()
+        if (found := verdict(ON_BAGS, cells, recipe, dataset))
+    ]
+    rows.append(["TF-IDF helps the default head on bags (our question)", "; ".join(on_bags) or NO_VERDICT])
     return markdown(["claim", "verdict"], rows)

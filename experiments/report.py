@@ -22,6 +22,7 @@ def filled_page(page: str, results_dir: Path) -> str:
         "claims": tables.claims_table(cells),
         "offenseval": offenseval.figures_table(cells),
         "offenseval_claims": offenseval.claims_table(cells),
+        "long_bags": tables.search_table(results, "long-bags"),
         "runs": tables.runs_table(results),
     }
     return PART.sub(lambda part: f"{part[1]}{parts[part[2]]}\n{part[3]}", page)

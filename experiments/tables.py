@@ -88,6 +88,18 @@ def claims_table(cells: Cells) -> str:
     return markdown(["claim", "verdict"], rows)
 
 
+def search_table(results: list[dict[str, Any]], recipe: str) -> str:
+    """Validation's figures, in the order of the instance AUC."""
+    runs = sorted(
+        (r for r in results if r["recipe"] == recipe), key=lambda r: r["validation"]["instance_auc"]
+    )
+    rows = [
+        [run["method"], *(f"{run['validation'][name]:.3f}" for name in ("instance_auc", "bag_auc"))]
+        for run in runs
+    ]
+    return markdown(["variant", "instance AUC", "bag AUC"], rows)
+
+
 def runs_table(results: list[dict[str, Any]]) -> str:
     rows = [
         [

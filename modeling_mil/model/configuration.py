@@ -9,7 +9,7 @@ from .errors import ModelError
 FORMAT_VERSION = 1
 DEFAULT_FUSION = "score_noisy_or"
 UNTUNED = "not tuned"
-POOLINGS = ("first", "mean")
+POOLINGS = ("first", "mean", "attention")
 LONGEST_DEFAULT_WINDOW = 512
 SHORTEST_WINDOW = 8
 
@@ -24,7 +24,7 @@ class MultiInstanceConfig(PreTrainedConfig):
         fusion_settings: Keyword arguments of that head.
         corpus_features: The kinds that join the encoder's vector. The processor holds them.
         feature_width: Their number of columns.
-        pooling: How tokens become one vector: the `"first"` token, or the `"mean"`.
+        pooling: How tokens become one vector: the `"first"` token, the `"mean"`, or learned `"attention"`.
         unpadded: Use the fast path if the encoder's family has one.
         window: The most tokens encoded at once. Longer texts are read in overlapping windows.
         tokens_per_pass: Splits a batch into pieces, to bound memory. It changes no score.

@@ -11,6 +11,7 @@ from transformers import PreTrainedModel
 
 from .bag_layout import BagLayout
 from .configuration import MultiInstanceConfig
+from .pooling import pool
 from .unpadded import encode_unpadded, has_unpadded_path
 
 # Scoring is fastest while its values stay in the cache. Training pays twice for all passes but one.
@@ -63,12 +64,19 @@ def dense_features(columns: Tensor, values: Tensor, lengths: Tensor, real: Tenso
 
 def encode_padded(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int], pooling: str) -> Tensor:
     """The reference and the fallback: the encoder's own `forward` on padded texts."""
+    hidden, real = padded_states(encoder, tokens, lengths)
+    if pooling == "first":
+        return hidden[:, 0]
+    real = real[..., None]
+    return pool(encoder, hidden, lambda values: (values * real).sum(1) / real.sum(1), pooling)
+
+
+def padded_states(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
+    """The last layer's vectors, `[texts, longest, width]`, and which of them are real."""
     pad = getattr(encoder.config, "pad_token_id", None) or 0
     block = nn.utils.rnn.pad_sequence(list(tokens.split(lengths)), batch_first=True, padding_value=pad)
-    sizes = tokens.new_tensor(lengths)[:, None]
-    real = torch.arange(block.shape[1], device=tokens.device) < sizes
-    hidden = encoder(input_ids=block, attention_mask=real.long()).last_hidden_state
-    return hidden[:, 0] if pooling == "first" else (hidden * real[..., None]).sum(1) / sizes
+    real = torch.arange(block.shape[1], device=tokens.device) < tokens.new_tensor(lengths)[:, None]
+    return encoder(input_ids=block, attention_mask=real.long()).last_hidden_state, real
 
 
 def _encode_each_once(encoder: PreTrainedModel, config: MultiInstanceConfig, texts: list[Tensor]) -> Tensor:

@@ -20,6 +20,7 @@ from .fusion import BiasedLinear, Logits, build_head, costs, instance_loss
 from .fusion_hybrid import MutualAttention  # noqa: F401  (importing a head's file registers it)
 from .fusion_score import ScoreNoisyOr  # noqa: F401
 from .parts import load_encoder, load_processor, load_tokenizer
+from .pooling import add_token_attention
 from .processing import BagInput, MultiInstanceProcessor, blank_tokenizer
 from .scoring import BATCH_SIZE, score_bags
 
@@ -52,6 +53,8 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             encoder = AutoModel.from_config(config.encoder_config)
         if encoder is not None and hasattr(encoder, "pooler"):
             encoder.register_module("pooler", None)  # unused parameters break data-parallel training
+        if encoder is not None and config.pooling == "attention":
+            add_token_attention(encoder, config.vector_width() - config.feature_width)
         self.encoder: Any = encoder
         self.head = build_head(
             config.fusion, config.vector_width(), config.num_labels or 1, config.fusion_settings

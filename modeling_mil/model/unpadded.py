@@ -13,6 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 from .dropout import drop
 from .packed_attention import PackedTexts
+from .pooling import pool
 
 Module = Any  # each family names its parts in its own way
 
@@ -44,7 +45,7 @@ def run_layers(encoder: Module, tokens: Tensor, texts: Any, pooling: str) -> Ten
             hidden = checkpoint(family.run_layer, *inputs, use_reentrant=False)
         else:
             hidden = family.run_layer(*inputs)
-    return hidden if pooling == "first" else texts.mean(hidden)
+    return hidden if pooling == "first" else pool(encoder, hidden, texts.mean, pooling)
 
 
 def _embed_bert(encoder: Module, tokens: Tensor, positions: Tensor) -> Tensor:

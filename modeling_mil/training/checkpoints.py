@@ -67,13 +67,18 @@ def checkpoint_to_resume(asked: str | bool, output_dir: Path) -> Path:
 
 def check_same_model(checkpoint: Path, config: Any) -> None:
     """Trainer would load what fits of another model's weights, and only warn."""
-    saved = json.loads((checkpoint / "config.json").read_bytes())
-    for key in DEFINING_SETTINGS:
-        if saved.get(key) != getattr(config, key):
+    saved, own = _defining(type(config).from_json_file(checkpoint / "config.json")), _defining(config)
+    for key in saved:
+        if saved[key] != own[key]:
             raise InputError(
-                f"{checkpoint} has {key} {saved.get(key)!r}, and this run has {getattr(config, key)!r}. To "
+                f"{checkpoint} has {key} {saved[key]!r}, and this run has {own[key]!r}. To "
                 "resume, repeat the whole command that started the run."
             )
+
+
+def _defining(config: Any) -> dict[str, Any]:
+    layers = getattr(config.encoder_config, "num_hidden_layers", 0)
+    return {key: getattr(config, key) for key in DEFINING_SETTINGS} | {"encoder_layers": layers}
 
 
 def check_output_dir(output_dir: Path, resume: str | bool | None) -> None:

@@ -1,83 +1,90 @@
 """Fitting a noisy-or head on the frozen encoder.
 
 A long bag gives a cold encoder too faint a signal. A linear head on fixed vectors can be fitted to
-convergence in seconds, and then knows which messages are worth fine-tuning on.
+convergence in seconds, and then knows which messages are worth fine-tuning on. Attention pooling is
+fitted with it, and looks along the head's own weights: one word then counts even in a long message.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import torch
-from accelerate.utils import broadcast
+from accelerate.utils import broadcast, broadcast_object_list
 from torch import Tensor
 
 from ..model.bag_layout import BagLayout
 from ..model.fusion import cross_entropy
-from ..model.fusion_score import ScoreNoisyOr
-from .sharing import for_each_text
+from .token_vectors import Tokens, token_blocks
 
-PENALTIES = (1.0, 0.3, 0.1, 0.03, 0.01)
-FOLDS = 5
-MOST_TEXTS = 100_000
+PRIOR_NORM = 2.0  # of the weights, on vectors of unit spread
+SHARPNESS = 0.5  # attention's weights over the head's
+MOST_VALUES = 400_000_000  # held for the fit: 1.6 GB
 
 
 def fit_head(model: Any, bags: Sequence[dict[str, Any]]) -> dict[str, float]:
-    """Set the head's weights from bag labels, and give the logits of the texts that it read.
-
-    The L2 penalty is chosen by cross-validation.
-    """
-    bags = _as_many_as_fit(bags)
-    texts = [text for bag in bags for text in bag["texts"]]
-    vectors, rows = for_each_text(model, texts, lambda inputs: model.encode(**inputs))
-    # One spread for all dimensions. MiniLM has dead ones, whose own would give them enormous weights.
-    centre, spread = vectors.mean(0), vectors.var(0, correction=0).mean().sqrt().clamp(min=1e-6)
-    problem = _Problem(model.head, (vectors - centre) / spread, rows, bags)
-
-    fold = torch.arange(len(bags)) % FOLDS
-    penalty = min(PENALTIES, key=lambda p: sum(problem.held_out_loss(fold == n, p) for n in range(FOLDS)))
-    weight, bias = problem.fit(fold >= 0, penalty)
-    weight = weight / spread
-    classifier = model.head.classifier
+    """Set the weights from the labels of as many bags as memory allows, and give every text's logit."""
+    texts = list(dict.fromkeys(text for bag in bags for text in bag["texts"]))
+    blocks = token_blocks(model, texts)
+    held = list(_as_many_as_fit(blocks))
+    rows = dict(zip(texts, range(sum(len(block.lengths) for block in held)), strict=False))
+    whole = [bag for bag in bags if all(text in rows for text in bag["texts"])]
+    weight, bias = _fit(model.head, held, rows, whole)
+    # Every process fits, and their rounding may differ.
+    [logits] = broadcast_object_list([_logits(chain(held, blocks), weight, bias).tolist()])
     with torch.no_grad():
-        classifier.weight.copy_(broadcast(weight.to(model.device)))
-        classifier.bias.copy_(broadcast((bias - weight @ centre).to(model.device)))
-    return dict(zip(texts, ((vectors - centre) @ weight + bias)[rows].tolist(), strict=True))
+        model.head.classifier.weight.copy_(broadcast(weight.to(model.device)))
+        model.head.classifier.bias.copy_(broadcast(bias.to(model.device)))
+        if model.config.pooling == "attention":
+            model.encoder.token_attention.weight.copy_(SHARPNESS * model.head.classifier.weight)
+    return dict(zip(texts, logits, strict=True))
 
 
-def _as_many_as_fit(bags: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
-    texts: set[str] = set()
-    for count, bag in enumerate(bags):
-        texts.update(bag["texts"])
-        if len(texts) > MOST_TEXTS and count >= FOLDS:
-            return bags[:count]
-    return bags
+def _as_many_as_fit(blocks: Iterator[Tokens]) -> Iterator[Tokens]:
+    room = MOST_VALUES
+    while room > 0 and (block := next(blocks, None)):
+        room -= block.vectors.numel()
+        yield block
 
 
-class _Problem:
-    def __init__(self, head: ScoreNoisyOr, vectors: Tensor, rows: Tensor, bags: Sequence[Any]) -> None:
-        self.head, self.vectors, self.rows = head, vectors, rows
-        self.labels = torch.tensor([[bag["label"]] for bag in bags])
-        self.layout = BagLayout.of_sizes([len(bag["texts"]) for bag in bags])
-        self.even_bias = math.log(2 ** (len(bags) / len(rows)) - 1)  # a mean bag scores 1/2
+def _fit(
+    head: Any, blocks: list[Tokens], rows: dict[str, int], bags: Sequence[dict[str, Any]]
+) -> tuple[Tensor, Tensor]:
+    """The most probable weights and bias, under a normal prior on the weights."""
+    sample = blocks[0].vectors
+    if not bags:
+        return torch.zeros(sample.shape[1]), head.classifier.bias.detach().cpu()
+    layout = BagLayout.of_sizes([len(bag["texts"]) for bag in bags])
+    places = torch.tensor([rows[text] for bag in bags for text in bag["texts"]])
+    labels = torch.tensor([[bag["label"]] for bag in bags])
+    # One spread for all dimensions. MiniLM has dead ones, whose own would give them enormous weights.
+    centre, spread = sample.mean(0), sample.var(0, correction=0).mean().sqrt().clamp(min=1e-6)
+    weight = torch.zeros(len(centre), requires_grad=True)
+    even_bias = math.log(2 ** (len(bags) / len(places)) - 1)  # a mean bag scores 1/2
+    bias = torch.tensor([even_bias], requires_grad=True)
+    optimiser = torch.optim.LBFGS([weight, bias], max_iter=30, line_search_fn="strong_wolfe")
 
-    def losses(self, weight: Tensor, bias: Tensor) -> Tensor:
-        logits = (self.vectors @ weight + bias).index_select(0, self.rows)[:, None]
-        return cross_entropy(self.head.fuse(logits, self.layout), self.labels)
+    def on_raw_vectors() -> tuple[Tensor, Tensor]:
+        return weight / spread, bias - weight @ centre / spread
 
-    def fit(self, chosen: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
-        weight = torch.zeros(self.vectors.shape[1], requires_grad=True)
-        bias = torch.tensor([self.even_bias], requires_grad=True)
-        optimiser = torch.optim.LBFGS([weight, bias], max_iter=40, line_search_fn="strong_wolfe")
+    def objective() -> Tensor:
+        optimiser.zero_grad()
+        logits = _logits(blocks, *on_raw_vectors()).index_select(0, places)[:, None]
+        prior = weight.square().sum() * len(weight) / (2 * PRIOR_NORM**2)
+        loss = (cross_entropy(head.fuse(logits, layout), labels).sum() + prior) / len(bags)
+        loss.backward()
+        return loss
 
-        def objective() -> Tensor:
-            optimiser.zero_grad()
-            loss = self.losses(weight, bias)[chosen].mean() + penalty * weight.square().sum()
-            loss.backward()
-            return loss
+    optimiser.step(objective)
+    with torch.no_grad():
+        return on_raw_vectors()
 
-        optimiser.step(objective)
-        return weight.detach(), bias.detach()
 
-    def held_out_loss(self, held_out: Tensor, penalty: float) -> float:
-        return self.losses(*self.fit(~held_out, penalty))[held_out].sum().item()
+def _logits(blocks: Iterable[Tokens], weight: Tensor, bias: Tensor) -> Tensor:
+    """What pooling and then the head give. Scoring the tokens first is the same, and far less work."""
+    logits = []
+    for block in blocks:
+        scores, layout = block.vectors @ weight[:, None], BagLayout.of_sizes(block.lengths)
+        logits.append(layout.sum(layout.log_softmax(SHARPNESS * scores).exp() * scores)[:, 0])
+    return torch.cat(logits) + bias

@@ -16,6 +16,7 @@ from .arguments import MultiInstanceTrainingArguments
 from .checkpoints import check_output_dir, last_checkpoint
 from .job_arguments import DataArguments, ModelArguments
 from .job_data import Splits, has_instance_labels, load_splits
+from .job_encoder import shape_encoder
 from .job_model import Start, new_model
 from .trainer import MultiInstanceTrainer
 
@@ -52,8 +53,8 @@ def run_training(
         dataset_name=splits.dataset_name,
         has_decisions=bool(data_args.decisions),
     )
-    if trainer.plan and trainer.plan.fits_head_first and model_args.pooling is None:
-        model.config.pooling = "mean"  # a frozen encoder's first token says little
+    is_fitted_first = bool(trainer.plan and trainer.plan.fits_head_first)
+    shape_encoder(model, model_args, is_fitted_first and not start.stored)
     setup = _setup(model, args)
     note("Training with " + "; ".join(f"{key}: {value}" for key, value in setup.items()) + ".")
     try:

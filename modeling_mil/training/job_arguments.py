@@ -27,7 +27,12 @@ class ModelArguments:
     corpus_features: list[str] | None = option(
         None, "Join these to the encoder's vector.", choices=KINDS, action="extend"
     )
-    pooling: str | None = option(None, "Tokens to one vector. Default: first.", choices=POOLINGS)
+    pooling: str | None = option(
+        None, "Tokens to one vector. Default: first, or attention for long bags.", choices=POOLINGS
+    )
+    encoder_layers: int | None = option(
+        None, "Keep this many of the encoder's layers. Default: all, or two thirds for long bags."
+    )
     window: int | None = option(None, "Longer texts are read in windows of this many tokens.")
     tokens_per_pass: int | None = option(None, "Lower it to save memory. Default: 4096, or 16384 on a GPU.")
     unpadded: bool | None = option(None, "False takes the padded reference path.", **SWITCH)

@@ -33,7 +33,7 @@ def new_model(
 ) -> BertForMultiInstanceClassification:
     name, stored, head = start
     settings = {key: value for key, value in vars(model_args).items() if value is not None}
-    for key in ("fusion_file", "model_name_or_path"):
+    for key in ("fusion_file", "model_name_or_path", "encoder_layers"):
         settings.pop(key, None)
     label_free = args.instance_labels == "none" or not has_instance_labels(splits.validation)
     settings["fusion_settings"] = {

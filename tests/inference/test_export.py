@@ -33,7 +33,7 @@ def test_every_head_exports(fusion):
     assert scores(exported(model, "int8"), BAGS[:-1]) == pytest.approx(scores(model, BAGS[:-1]), abs=0.02)
 
 
-@pytest.mark.parametrize("pooling", ["first", "mean"])
+@pytest.mark.parametrize("pooling", ["first", "mean", "attention"])
 @pytest.mark.parametrize("family", toys.FAMILIES)
 def test_every_family_exports(family, pooling):
     model = toys.new_model(family, spread=0.15, pooling=pooling)

@@ -20,7 +20,7 @@ def outputs_and_gradient(model, bf16):
     return vectors.cpu(), torch.cat([weight.grad.flatten().cpu() for weight in model.encoder.parameters()])
 
 
-@pytest.mark.parametrize("pooling", ["first", "mean"])
+@pytest.mark.parametrize("pooling", ["first", "mean", "attention"])
 @pytest.mark.parametrize("family", toys.FAMILIES)
 @pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-4), (True, 0.03)])
 def test_vectors_and_gradients_equal_the_padded_path_on_the_cpu(family, pooling, bf16, tolerance):

@@ -18,7 +18,7 @@ def values_and_gradients(model):
 
 
 @pytest.mark.parametrize("family", toys.FAMILIES)
-@pytest.mark.parametrize("pooling", ["first", "mean"])
+@pytest.mark.parametrize("pooling", ["first", "mean", "attention"])
 def test_unpadded_equals_padded_in_values_and_gradients(family, pooling):
     fast, plain = (
         toys.new_model(family, pooling=pooling, unpadded=on, fusion="mutual_attention")
@@ -27,6 +27,18 @@ def test_unpadded_equals_padded_in_values_and_gradients(family, pooling):
     torch.testing.assert_close(values_and_gradients(fast), values_and_gradients(plain), atol=2e-5, rtol=1e-3)
     assert toys.scores(fast.predict(BAGS, precision="fp32")) == pytest.approx(
         toys.scores(plain.predict(BAGS, precision="fp32")), abs=1e-5
+    )
+
+
+def test_attention_pooling_is_a_softmax_over_the_encoders_own_tokens():
+    model = toys.new_model(pooling="attention")
+    query = torch.nn.init.normal_(model.encoder.token_attention.weight)[0]
+    texts, expected = ["you clown", "nice shot see you today", ""], []
+    for text in texts:
+        [hidden] = model.encoder(model.processor([[text]])["input_ids"]).last_hidden_state
+        expected.append((hidden @ query).softmax(0) @ hidden)
+    torch.testing.assert_close(
+        model.encode(**model.processor([texts])), torch.stack(expected), atol=1e-4, rtol=0
     )
 
 

@@ -1,4 +1,6 @@
+import copy
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from transformers import AutoModel
 
 from modeling_mil import BertForMultiInstanceClassification, MultiInstanceTrainer
+from modeling_mil.training import head_fitting
 from modeling_mil.training.head_fitting import fit_head
 from tests import toys
 from tests.training.test_trainer import same_weights
@@ -19,15 +22,21 @@ def instance_auc(model):
     return roc_auc_score([label for bag in bags for label in bag["instance_labels"]], scores)
 
 
-def test_the_head_alone_finds_one_witness_in_twenty(encoder_dir):
+@pytest.mark.parametrize("pooling", ["mean", "attention"])
+@pytest.mark.parametrize("most_values", [10**9, 400_000])
+def test_the_head_alone_finds_one_witness_in_twenty(encoder_dir, pooling, most_values, monkeypatch):
+    monkeypatch.setattr("modeling_mil.training.token_vectors.CHARACTERS_PER_BLOCK", 2000)
+    monkeypatch.setattr(head_fitting, "MOST_VALUES", most_values)
     PartialState(cpu=True)
-    model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling="mean")
-    frozen = {key: value.clone() for key, value in model.encoder.state_dict().items()}
-    logits = fit_head(model, toys.long_bags(200, 100))
+    model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling=pooling)
+    frozen = copy.deepcopy(model.encoder.encoder.state_dict())
+    bags = random.Random(0).sample(toys.long_bags(200, 100), 200)
+    logits = fit_head(model, bags)
+    assert set(logits) == {text for bag in bags for text in bag["texts"]}
     alone = model(**model.processor([[text] for text in logits])).instance_logits
     assert alone.flatten().tolist() == pytest.approx(list(logits.values()), abs=1e-3)
     assert instance_auc(model) > 0.9
-    torch.testing.assert_close(model.encoder.state_dict(), frozen, atol=0, rtol=0)
+    torch.testing.assert_close(model.encoder.encoder.state_dict(), frozen, atol=0, rtol=0)
 
 
 def test_a_dead_dimension_gets_no_weight(encoder_dir):
@@ -37,6 +46,42 @@ def test_a_dead_dimension_gets_no_weight(encoder_dir):
     fit_head(model, toys.long_bags(40, 20))
     weights = model.head.classifier.weight[0].abs()
     assert weights[0] < 1e-3 * weights.max()
+
+
+def test_a_bag_too_big_to_hold_is_scored_but_not_fitted_on(encoder_dir, monkeypatch):
+    monkeypatch.setattr("modeling_mil.training.token_vectors.CHARACTERS_PER_BLOCK", 1)
+    monkeypatch.setattr(head_fitting, "MOST_VALUES", 1)
+    PartialState(cpu=True)
+    model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling="attention")
+    assert fit_head(model, [{"texts": ["hi", "you clown"], "label": 1}]) == {"hi": -1.5, "you clown": -1.5}
+
+
+@pytest.mark.parametrize("family", toys.FAMILIES)
+def test_long_bags_get_attention_and_the_lower_layers_and_reload_so(mil, train_command, family):
+    encoder = toys.save_encoder("encoder", family)
+    file = toys.write_jsonl("long.jsonl", toys.long_bags(24, 12))
+    flags = ["--model_name_or_path", encoder, "--train_file", file, "--validation_file", file]
+    trained = json.loads(mil(*train_command, *flags, "--learning_rate", 0).out)["validation"]
+    model, bare = AutoModel.from_pretrained("runs/long"), AutoModel.from_pretrained(encoder)
+    assert model.config.pooling == "attention"
+    assert model.encoder.config.num_hidden_layers == bare.config.num_hidden_layers - 1
+    kept = model.encoder.state_dict()
+    torch.testing.assert_close(kept.pop("token_attention.weight"), model.head.classifier.weight / 2)
+    torch.testing.assert_close(kept, {key: bare.state_dict()[key] for key in kept})
+    reloaded = json.loads(mil("evaluate", file, "--model", "runs/long", "--precision", "fp32").out)
+    assert reloaded["bag_average_precision"] == pytest.approx(trained["bag_average_precision"])
+
+
+def test_flags_overrule_the_shape_for_long_bags(mil, train_command):
+    file = toys.write_jsonl("long.jsonl", toys.long_bags(24, 12))
+    command = [*train_command, "--train_file", file, "--pooling", "first", "--encoder_layers"]
+    assert "from 1 to 2" in mil(*command, 3, code=2).err
+    mil(*command, 2)
+    config = AutoModel.from_pretrained("runs/long").config
+    assert (config.pooling, config.encoder_config.num_hidden_layers) == ("first", 2)
+    assert "encoder_layers 2" in mil(*command, 1, "--resume_from_checkpoint", "runs/long", code=2).err
+    other = ["--model_name_or_path", toys.save_encoder("electra", "electra"), "--output_dir", "other"]
+    assert "only with these encoders" in mil(*command, 1, *other, code=2).err
 
 
 def test_an_export_with_few_reports_trains_on_top_messages_and_resumes_exactly(
