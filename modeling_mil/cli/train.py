@@ -13,11 +13,10 @@ from ..notes import note
 from ..training.arguments import MultiInstanceTrainingArguments
 from ..training.checkpoints import last_checkpoint
 from ..training.job import run_training
-from ..training.job_arguments import NO_ENCODER, DataArguments, ModelArguments
+from ..training.job_arguments import DataArguments, ModelArguments
 from ..training.job_data import default_output_dir
 from .parser import Parser
 
-NO_ENCODER_LEARNING_RATE = 0.05  # one new layer needs far larger steps than fine-tuning
 GROUPS = (ModelArguments, DataArguments, ReadOptions, MultiInstanceTrainingArguments)
 
 
@@ -39,8 +38,6 @@ def train(settings: dict[str, Any], argv: list[str] | None = None) -> dict[str, 
     named, _ = parser.parse_known_args(argv or [])
     if named.output_dir is None:
         parser.set_defaults(output_dir=default_output_dir(named.train_file or named.dataset_name))
-    if named.model_name_or_path == NO_ENCODER and "learning_rate" not in settings:
-        parser.set_defaults(learning_rate=NO_ENCODER_LEARNING_RATE)
     try:
         model_args, data_args, options, args = parser.parse(argv or [])
     except (ValueError, TypeError) as error:  # from TrainingArguments' own checks

@@ -14,7 +14,7 @@ from .arguments import MultiInstanceTrainingArguments
 from .epochs import EpochBags
 from .top_instances import labelled_places
 
-DEFAULT_STEPS = 500  # twice as many on top instances, whose choice gets better with each epoch
+DEFAULT_STEPS = 500
 MOST_DEFAULT_EPOCHS = 10
 LONG_BAG = 10  # the mean size above which bags are cut down
 DEFAULT_TOP_INSTANCES = 4
@@ -57,8 +57,9 @@ class Plan:
         )
 
     def default_epochs(self, step_size: int) -> int:
-        steps = DEFAULT_STEPS * (2 if self.top_instances else 1)
-        return min(math.ceil(steps / math.ceil(len(self.epoch_bags) / step_size)), MOST_DEFAULT_EPOCHS)
+        return min(
+            math.ceil(DEFAULT_STEPS / math.ceil(len(self.epoch_bags) / step_size)), MOST_DEFAULT_EPOCHS
+        )
 
     def balanced_weight(self, bags: Any, model: Any) -> float:
         """Clear over offensive, among the labels that an epoch's loss sees."""
@@ -91,6 +92,13 @@ class Plan:
             each_epoch += sum(map(len, {text for index in indices for text in bags[index]["texts"]}))
         validations = 1 if self.validates_once else epochs
         return per_character * (epochs * each_epoch + validations * self.validation_cost)
+
+
+def default_learning_rate(model: Any, plan: Plan | None) -> float:
+    if model.encoder is None:
+        return 0.05  # one new layer needs far larger steps than fine-tuning
+    # A fitted head's weights are large, and magnify each step of the encoder.
+    return 2e-5 if plan and plan.fits_head_first else 5e-5
 
 
 def _cost(bag: dict[str, Any]) -> int:

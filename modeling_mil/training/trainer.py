@@ -17,7 +17,7 @@ from .checkpoints import SaveWithinEpochs, check_same_model, checkpoint_to_resum
 from .collator import MultiInstanceCollator
 from .epochs import thin_validation
 from .head_fitting import fit_head
-from .plan import Plan
+from .plan import Plan, default_learning_rate
 from .sampler import BalancedSampler
 from .saving import SavingTrainer
 from .top_instances import TopInstances
@@ -77,6 +77,8 @@ class MultiInstanceTrainer(SavingTrainer):
             model.config.positive_weight = self.plan.balanced_weight(self.train_dataset, model)
         elif args.positive_weight is not None:
             model.config.positive_weight = float(args.positive_weight)
+        if args.learning_rate < 0:
+            args.learning_rate = default_learning_rate(model, self.plan)
         if args.num_train_epochs < 0:
             args.num_train_epochs = self.plan.default_epochs(self._step_size()) if self.plan else 1
         if self.plan and self.plan.top_instances:

@@ -72,6 +72,14 @@ def test_long_bags_get_attention_and_the_lower_layers_and_reload_so(mil, train_c
     assert reloaded["bag_average_precision"] == pytest.approx(trained["bag_average_precision"])
 
 
+@pytest.mark.parametrize(("bags", "rate"), [(toys.planted_bags(24), 5e-5), (toys.long_bags(24, 12), 2e-5)])
+def test_a_fitted_head_trains_more_gently(mil, encoder_dir, bags, rate):
+    data = ["--model_name_or_path", encoder_dir, "--train_file", toys.write_jsonl("bags.jsonl", bags)]
+    mil("train", *data, "--max_steps", 1, "--warmup_steps", 0, "--logging_steps", 1, "--bf16", "false")
+    log = json.loads(Path("runs/bags/trainer_state.json").read_bytes())["log_history"]
+    assert log[0]["learning_rate"] == rate
+
+
 def test_flags_overrule_the_shape_for_long_bags(mil, train_command):
     file = toys.write_jsonl("long.jsonl", toys.long_bags(24, 12))
     command = [*train_command, "--train_file", file, "--pooling", "first", "--encoder_layers"]
