@@ -19,7 +19,7 @@ from ..model.fusion import cross_entropy
 from .token_vectors import Tokens, token_blocks
 
 PRIOR_NORM = 2.0  # of the weights, on vectors of unit spread
-SHARPNESS = 0.5  # attention's weights over the head's
+SHARPNESS = 0.25  # attention's weights over the head's; sharper attention overfits
 MOST_VALUES = 400_000_000  # held for the fit: 1.6 GB
 
 

@@ -66,7 +66,7 @@ def test_long_bags_get_attention_and_the_lower_layers_and_reload_so(mil, train_c
     assert model.config.pooling == "attention"
     assert model.encoder.config.num_hidden_layers == bare.config.num_hidden_layers - 1
     kept = model.encoder.state_dict()
-    torch.testing.assert_close(kept.pop("token_attention.weight"), model.head.classifier.weight / 2)
+    torch.testing.assert_close(kept.pop("token_attention.weight"), model.head.classifier.weight / 4)
     torch.testing.assert_close(kept, {key: bare.state_dict()[key] for key in kept})
     reloaded = json.loads(mil("evaluate", file, "--model", "runs/long", "--precision", "fp32").out)
     assert reloaded["bag_average_precision"] == pytest.approx(trained["bag_average_precision"])
