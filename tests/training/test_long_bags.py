@@ -23,16 +23,11 @@ def instance_auc(model):
 
 
 @pytest.mark.parametrize("pooling", ["mean", "attention"])
-@pytest.mark.parametrize("most_values", [10**9, 400_000])
-def test_the_head_alone_finds_one_witness_in_twenty(encoder_dir, pooling, most_values, monkeypatch):
-    monkeypatch.setattr("modeling_mil.training.token_vectors.CHARACTERS_PER_BLOCK", 2000)
-    monkeypatch.setattr(head_fitting, "MOST_VALUES", most_values)
+def test_the_head_alone_finds_one_witness_in_twenty(encoder_dir, pooling):
     PartialState(cpu=True)
     model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling=pooling)
     frozen = copy.deepcopy(model.encoder.encoder.state_dict())
-    bags = random.Random(0).sample(toys.long_bags(200, 100), 200)
-    logits = fit_head(model, bags)
-    assert set(logits) == {text for bag in bags for text in bag["texts"]}
+    logits = fit_head(model, toys.long_bags(200, 100))
     alone = model(**model.processor([[text] for text in logits])).instance_logits
     assert alone.flatten().tolist() == pytest.approx(list(logits.values()), abs=1e-3)
     assert instance_auc(model) > 0.9
@@ -48,7 +43,21 @@ def test_a_dead_dimension_gets_no_weight(encoder_dir):
     assert weights[0] < 1e-3 * weights.max()
 
 
-def test_a_bag_too_big_to_hold_is_scored_but_not_fitted_on(encoder_dir, monkeypatch):
+def test_bags_past_the_memory_limit_are_scored_but_not_fitted_on(encoder_dir, monkeypatch):
+    monkeypatch.setattr("modeling_mil.training.token_vectors.CHARACTERS_PER_BLOCK", 500)
+    monkeypatch.setattr(head_fitting, "MOST_VALUES", 100_000)
+    PartialState(cpu=True)
+    model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling="attention")
+    bags = random.Random(0).sample(toys.long_bags(60, 30), 60)
+    flipped = [bag | {"label": 1 - bag["label"]} for bag in bags]
+    logits = fit_head(model, bags)
+    alone = model(**model.processor([[text] for text in logits])).instance_logits
+    assert alone.flatten().tolist() == pytest.approx(list(logits.values()), abs=1e-3)
+    assert set(logits) == {text for bag in bags for text in bag["texts"]}
+    assert fit_head(model, bags[:40] + flipped[40:]) == logits != fit_head(model, flipped[:5] + bags[5:])
+
+
+def test_a_bag_too_big_to_hold_leaves_the_head_blank(encoder_dir, monkeypatch):
     monkeypatch.setattr("modeling_mil.training.token_vectors.CHARACTERS_PER_BLOCK", 1)
     monkeypatch.setattr(head_fitting, "MOST_VALUES", 1)
     PartialState(cpu=True)
@@ -78,6 +87,15 @@ def test_a_fitted_head_trains_more_gently(mil, encoder_dir, bags, rate):
     mil("train", *data, "--max_steps", 1, "--warmup_steps", 0, "--logging_steps", 1, "--bf16", "false")
     log = json.loads(Path("runs/bags/trainer_state.json").read_bytes())["log_history"]
     assert log[0]["learning_rate"] == rate
+
+
+def test_python_can_load_an_encoder_in_that_shape(encoder_dir):
+    model = BertForMultiInstanceClassification.from_pretrained(
+        encoder_dir, pooling="attention", num_hidden_layers=1
+    )
+    assert len(model.encoder.encoder.layer) == model.config.encoder_config.num_hidden_layers == 1
+    bare = AutoModel.from_pretrained(encoder_dir).encoder.layer[0]
+    torch.testing.assert_close(model.encoder.encoder.layer[0].state_dict(), bare.state_dict())
 
 
 def test_flags_overrule_the_shape_for_long_bags(mil, train_command):
