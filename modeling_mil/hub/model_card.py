@@ -22,11 +22,8 @@ def model_card(
     name = Path(location).name
     inputs = [f"`{kind}` features" for kind in config.corpus_features]
     if config.encoder_config is not None:
-        encoder, layers = (
-            config.base_encoder or config.encoder_config.model_type,
-            config.encoder_config.num_hidden_layers,
-        )
-        inputs.insert(0, f"{layers} layers of the encoder `{encoder}`")
+        encoder = config.base_encoder or config.encoder_config.model_type
+        inputs.insert(0, f"{config.encoder_config.num_hidden_layers} layers of the encoder `{encoder}`")
     results = [
         EvalResult(
             task_type="text-classification",
