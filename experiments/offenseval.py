@@ -46,11 +46,12 @@ def figures_table(cells: Cells) -> str:
             len(cell.tests),
             THEIRS.get((key.tested_on, key.method), ""),
             *(cell.shown("instance_f1", "counted_once", reading) for reading in READINGS),
+            cell.shown("instance_auc", "counted_once"),
         ]
         for key, cell in sorted(cells.items())
         if key.tested_on in (A, B)
     ]
-    return markdown(["recipe", "sub-task", "method", "seeds", "theirs", *READINGS.values()], rows)
+    return markdown(["recipe", "sub-task", "method", "seeds", "theirs", *READINGS.values(), "AUC"], rows)
 
 
 def claims_table(cells: Cells) -> str:
