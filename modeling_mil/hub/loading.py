@@ -20,10 +20,11 @@ from .starter import STARTER, starter_path
 
 def load_model(name: str, trained: bool = False, **settings: Any) -> BertForMultiInstanceClassification:
     """With `trained`, refuse a bare encoder, whose new head would give noise."""
-    if trained and not trained_settings(name):
-        raise InputError(f"{name} is not a trained model. Give the --output_dir of `mil train`.")
     with plain_errors(name):
-        return BertForMultiInstanceClassification.from_pretrained(_located(name), **settings)
+        place = _located(name)
+        if trained and not trained_settings(place):
+            raise InputError(f"{name} is not a trained model. Give the --output_dir of `mil train`.")
+        return BertForMultiInstanceClassification.from_pretrained(place, **settings)
 
 
 def trained_settings(name: str) -> dict[str, Any]:

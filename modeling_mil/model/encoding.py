@@ -92,28 +92,36 @@ def _encode_in_passes(encoder: PreTrainedModel, config: MultiInstanceConfig, tex
     unpadded = config.unpadded and has_unpadded_path(config.encoder_config)
     encode = partial(encode_unpadded if unpadded else encode_padded, encoder, pooling=config.pooling)
     encode = getattr(encoder, "encode_packed", encode)  # an exported encoder has its own way
-    order = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
-    on_cpu = TRAINING_PASS if encoder.training else SCORING_PASS
-    budget = config.tokens_per_pass or (GPU_PASS if texts[0].is_cuda else on_cpu)
-    passes = list(_passes([texts[index] for index in order], budget, unpadded))
+    passes = list(split_into_passes(texts, pass_budget(encoder, config, texts[0].is_cuda), unpadded))
     vectors = []
     for piece in passes:
-        inputs = (torch.cat(piece), [len(text) for text in piece])
+        inputs = (torch.cat([texts[index] for index in piece]), [len(texts[index]) for index in piece])
         if torch.is_grad_enabled() and piece is not passes[-1]:
             # Keep one pass's activations at a time, and compute the others' again on the way back.
             vectors.append(checkpoint(encode, *inputs, use_reentrant=False))
         else:
             vectors.append(encode(*inputs))
-    return torch.cat(vectors)[torch.tensor(order).argsort().to(texts[0].device, non_blocking=True)]
+    order = torch.tensor([index for piece in passes for index in piece])
+    return torch.cat(vectors)[order.argsort().to(texts[0].device, non_blocking=True)]
 
 
-def _passes(longest_first: list[Tensor], budget: int, unpadded: bool) -> Iterator[list[Tensor]]:
-    piece: list[Tensor] = []
+def pass_budget(encoder: PreTrainedModel, config: MultiInstanceConfig, on_gpu: bool) -> int:
+    on_cpu = TRAINING_PASS if encoder.training else SCORING_PASS
+    return config.tokens_per_pass or (GPU_PASS if on_gpu else on_cpu)
+
+
+def split_into_passes(texts: list[Tensor], budget: int, unpadded: bool) -> Iterator[list[int]]:
+    """The texts' indices, longest first, in pieces of at most `budget` tokens or of one text."""
+    piece: list[int] = []
     spent = 0
-    for text in longest_first:
-        if piece and spent + len(text) > budget:
+
+    def cost(index: int) -> int:
+        return len(texts[piece[0] if piece and not unpadded else index])
+
+    for index in sorted(range(len(texts)), key=lambda index: -len(texts[index])):
+        if piece and spent + cost(index) > budget:
             yield piece
             piece, spent = [], 0
-        piece.append(text)
-        spent += len(text if unpadded else piece[0])
+        spent += cost(index)
+        piece.append(index)
     yield piece

@@ -28,7 +28,7 @@ def fit_head(model: Any, bags: Sequence[dict[str, Any]]) -> dict[str, float]:
     texts = list(dict.fromkeys(text for bag in bags for text in bag["texts"]))
     blocks = token_blocks(model, texts)
     held = list(_as_many_as_fit(blocks))
-    rows = dict(zip(texts, range(sum(len(block.lengths) for block in held)), strict=False))
+    rows = dict(zip(texts, range(sum(len(block.layout.sizes) for block in held)), strict=False))
     whole = [bag for bag in bags if all(text in rows for text in bag["texts"])]
     weight, bias = _fit(model.head, held, rows, whole)
     # Every process fits, and their rounding may differ.
@@ -84,7 +84,7 @@ def _fit(
 def _logits(blocks: Iterable[Tokens], weight: Tensor, bias: Tensor) -> Tensor:
     """What pooling and then the head give. Scoring the tokens first is the same, and far less work."""
     logits = []
-    for block in blocks:
-        scores, layout = block.vectors @ weight[:, None], BagLayout.of_sizes(block.lengths)
+    for vectors, layout in blocks:
+        scores = vectors @ weight[:, None]
         logits.append(layout.sum(layout.log_softmax(SHARPNESS * scores).exp() * scores)[:, 0])
     return torch.cat(logits) + bias

@@ -15,7 +15,7 @@ def shape_encoder(model: Any, model_args: ModelArguments, is_fitted_first: bool)
     """Apply `--encoder_layers`, and where flags are silent, what suits a head fitted on frozen vectors."""
     encoder, layers = model.encoder, model_args.encoder_layers
     can_be_cut = encoder is not None and has_unpadded_path(encoder.config)
-    if is_fitted_first and model_args.pooling is None and model.config.pooling != "attention":
+    if is_fitted_first and model_args.pooling is None:
         model.config.pooling = "attention"
         add_token_attention(encoder, encoder.config.hidden_size)
         encoder.to(model.device)

@@ -1,32 +1,24 @@
 """A pass over many texts with no gradient, shared among the processes."""
 
-from collections.abc import Callable, Sequence
-from itertools import chain
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
-from torch import Tensor
 from tqdm.auto import tqdm
 
 TEXTS_PER_BATCH = 512
 
 
-def for_each_text(
-    model: Any, texts: Sequence[str], compute: Callable[[Any], Tensor]
-) -> tuple[Tensor, Tensor]:
-    """What `compute` gives for each distinct text as a bag of one, and each text's row in that."""
+@torch.no_grad()
+def logits_alone(model: Any, texts: Sequence[str]) -> dict[str, float]:
+    """Each distinct text's logit, as a bag of one."""
     processes = PartialState()
-    distinct = list(dict.fromkeys(texts))
-    own = distinct[processes.process_index :: processes.num_processes]
-    done = []
+    own = list(dict.fromkeys(texts))[processes.process_index :: processes.num_processes]
+    logits = []
     model.eval()
-    with torch.no_grad():
-        for start in tqdm(range(0, len(own), TEXTS_PER_BATCH), "Scoring messages", leave=False):
-            batch = own[start : start + TEXTS_PER_BATCH]
-            inputs = model.processor([[text] for text in batch]).to(model.device)
-            done.append((batch, compute(inputs).float().cpu()))
-    batches, values = zip(*gather_object(done), strict=True)
-    rows = {text: row for row, text in enumerate(chain(*batches))}
-    return torch.cat(values), torch.tensor([rows[text] for text in texts])
+    for start in tqdm(range(0, len(own), TEXTS_PER_BATCH), "Scoring messages", leave=False):
+        inputs = model.processor([[text] for text in own[start : start + TEXTS_PER_BATCH]])
+        logits += model(**inputs.to(model.device)).instance_logits[:, 0, 0].tolist()
+    return dict(gather_object(list(zip(own, logits, strict=True))))

@@ -7,7 +7,7 @@ import torch
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from .epochs import EpochBags
-from .sharing import for_each_text
+from .sharing import logits_alone
 
 STATE_KEY = "top_instances"
 
@@ -49,11 +49,7 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
         long = {index: texts for index in indices if len(texts := self.bags[index]["texts"]) > self.count}
         texts = [text for own in long.values() for text in own]
         known, self.known_logits = self.known_logits, {}
-        if unknown := [text for text in texts if text not in known]:
-            logits, rows = for_each_text(
-                model, unknown, lambda batch: model(**batch).instance_logits[:, 0, 0]
-            )
-            known.update(zip(unknown, logits[rows].tolist(), strict=True))
+        known |= logits_alone(model, [text for text in texts if text not in known])
         bags = torch.tensor([known[text] for text in texts]).split([len(own) for own in long.values()])
         kept = []
         for index, own in zip(long, bags, strict=False):

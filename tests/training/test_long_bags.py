@@ -34,6 +34,17 @@ def test_the_head_alone_finds_one_witness_in_twenty(encoder_dir, pooling):
     torch.testing.assert_close(model.encoder.encoder.state_dict(), frozen, atol=0, rtol=0)
 
 
+def test_the_fit_keeps_to_tokens_per_pass(encoder_dir):
+    PartialState(cpu=True)
+    model = BertForMultiInstanceClassification.from_pretrained(
+        encoder_dir, pooling="attention", tokens_per_pass=50
+    )
+    passes = []
+    model.encoder.register_forward_hook(lambda _, __, output: passes.append(output[0][..., 0].numel()))
+    fit_head(model, toys.long_bags(10, 5))
+    assert 40 < max(passes) <= 50
+
+
 def test_a_dead_dimension_gets_no_weight(encoder_dir):
     PartialState(cpu=True)
     model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling="mean")
