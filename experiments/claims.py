@@ -1,4 +1,4 @@
-"""The claims of Liu et al. 2022 as comparisons, and a verdict on each."""
+"""Claims as comparisons, the verdict on one, and those of Liu et al. 2022."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ from .cells import Cell, Key, difference
 MUTUAL = "mutual_attention"
 EMBEDDING = ["embedding_max", "embedding_mean", "embedding_attention"]
 SCORE = ["score_max", "score_mean", "score_attention"]
+MAX, MEAN = ["embedding_max", "score_max"], ["embedding_mean", "score_mean"]
 LEVELS = ("bag_f1", "instance_f1")
 
 
@@ -21,40 +22,58 @@ class Comparison(NamedTuple):
     lower_trained_on: str | None = None
 
 
-CLAIMS = {
-    "Hybrid fusion is best at both levels": [
-        Comparison(level, [MUTUAL], [other]) for level in LEVELS for other in ["text", *EMBEDDING, *SCORE]
-    ],
-    "Embedding fusion suits bags, and score fusion suits instances": [
-        Comparison("bag_f1", EMBEDDING, SCORE),
-        Comparison("instance_f1", SCORE, EMBEDDING),
-    ],
-    "Mean pooling is poor": [
-        Comparison(level, ["embedding_max", "score_max"], ["embedding_mean", "score_mean"])
-        for level in LEVELS
-    ],
-    "Mutual attention cuts disagreement": [Comparison("disagreement", ["loss_attention"], [MUTUAL])],
-    "λ below 0.5 hurts": [Comparison("bag_f1", [MUTUAL], [f"{MUTUAL} lam=0.2", f"{MUTUAL} lam=0.4"])],
-}
-TRANSFER_CLAIM = "Training on model-labelled threads beats transfer"
-TRANSFER = [Comparison(level, [MUTUAL], [MUTUAL], "toxichat_relabelled", "olid_bags") for level in LEVELS]
+class Claim(NamedTuple):
+    words: str
+    comparisons: list[Comparison]
+    datasets: tuple[str, ...] = ("olid_bags", "toxichat", "minor")
+    readings: tuple[str, ...] = ("paper",)
 
 
-def verdict(
+class Finding(NamedTuple):
+    """One comparison's 95% interval."""
+
+    comparison: Comparison
+    low: float
+    high: float
+
+    @property
+    def verdict(self) -> str:
+        return "does not hold" if self.high < 0 else "holds" if self.low > 0 else "too close to tell"
+
+
+CLAIMS = [
+    Claim(
+        "Hybrid fusion is best at both levels",
+        [Comparison(level, [MUTUAL], [other]) for level in LEVELS for other in ["text", *EMBEDDING, *SCORE]],
+    ),
+    Claim(
+        "Embedding fusion suits bags, and score fusion suits instances",
+        [Comparison("bag_f1", EMBEDDING, SCORE), Comparison("instance_f1", SCORE, EMBEDDING)],
+    ),
+    Claim("Mean pooling is poor", [Comparison(level, MAX, MEAN) for level in LEVELS]),
+    Claim("Mutual attention cuts disagreement", [Comparison("disagreement", ["loss_attention"], [MUTUAL])]),
+    Claim("λ below 0.5 hurts", [Comparison("bag_f1", [MUTUAL], [f"{MUTUAL} lam=0.2", f"{MUTUAL} lam=0.4"])]),
+    Claim(
+        "Training on model-labelled threads beats transfer",
+        [Comparison(level, [MUTUAL], [MUTUAL], "toxichat_relabelled", "olid_bags") for level in LEVELS],
+        datasets=("toxichat",),
+    ),
+]
+
+
+def weakest_finding(
     comparisons: list[Comparison], cells: dict[Key, Cell], recipe: str, dataset: str, reading: str = "paper"
-) -> str | None:
-    """None while a run that it needs is missing."""
-    intervals = []
-    for metric, higher, lower, higher_on, lower_on in comparisons:
+) -> Finding | None:
+    """The one that decides a claim, which needs them all. None while a run is missing."""
+    findings = []
+    for comparison in comparisons:
+        metric, higher, lower, higher_on, lower_on = comparison
         sides = [
             [Key(recipe, trained_on or dataset, dataset, method) for method in methods]
             for methods, trained_on in ((higher, higher_on), (lower, lower_on))
         ]
         if not all(key in cells for side in sides for key in side):
             return None
-        intervals.append(
-            difference([cells[k] for k in sides[0]], [cells[k] for k in sides[1]], metric, reading)
-        )
-    if any(high < 0 for _, high in intervals):
-        return "does not hold"
-    return "holds" if all(low > 0 for low, _ in intervals) else "too close to tell"
+        first, second = ([cells[key] for key in side] for side in sides)
+        findings.append(Finding(comparison, *difference(first, second, metric, reading)))
+    return min(findings, key=lambda finding: (min(finding.high, 0), finding.low))

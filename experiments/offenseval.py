@@ -2,12 +2,11 @@
 
 from modeling_mil.model.configuration import DEFAULT_FUSION
 
-from .claims import LEVELS, Comparison, verdict
-from .tables import NO_VERDICT, TITLES, Cells, markdown
+from .claims import LEVELS, Claim, Comparison
+from .tables import READINGS, Cells, markdown
 
 A, B = "olid a", "olid b"
 ENCODER = "score_max"  # on a bag of one, a plain classifier
-READINGS = {"at_half": "at 0.5", "paper": "tuned"}
 
 # Their macro F1 on OLID's test set, from Tables 3, 4 and 6.
 THEIRS = {
@@ -24,7 +23,7 @@ THEIRS = {
 }
 
 # Each claim's sub-task, the method that should be better, and the one that should be worse.
-CLAIMS = {
+PAIRS = {
     "TF-IDF boosts the encoder": (A, f"{ENCODER} tfidf", ENCODER),
     "A cost of 10 helps the SNN": (A, "snn weight=10", "snn"),
     "A cost of 50 helps the encoder": (A, f"{ENCODER} weight=50", ENCODER),
@@ -33,8 +32,16 @@ CLAIMS = {
     "Noun counts help to find targets": (B, f"{ENCODER} noun_counts", ENCODER),
     "Costs help more than noun counts": (B, f"{ENCODER} weight=0.25", f"{ENCODER} noun_counts"),
 }
-# Ours, not theirs: the two papers' methods together, on bags.
-ON_BAGS = [Comparison(level, [f"{DEFAULT_FUSION} tfidf"], [DEFAULT_FUSION]) for level in LEVELS]
+CLAIMS = [
+    *(
+        Claim(words, [Comparison("instance_f1", [better], [worse])], (task,), tuple(READINGS))
+        for words, (task, better, worse) in PAIRS.items()
+    ),
+    Claim(
+        "TF-IDF helps the default head on bags (our question)",
+        [Comparison(level, [f"{DEFAULT_FUSION} tfidf"], [DEFAULT_FUSION]) for level in LEVELS],
+    ),
+]
 
 
 def figures_table(cells: Cells) -> str:
@@ -52,25 +59,3 @@ def figures_table(cells: Cells) -> str:
         if key.tested_on in (A, B)
     ]
     return markdown(["recipe", "sub-task", "method", "seeds", "theirs", *READINGS.values(), "AUC"], rows)
-
-
-def claims_table(cells: Cells) -> str:
-    recipes = sorted({key.recipe for key in cells})
-    rows = []
-    for claim, (task, better, worse) in CLAIMS.items():
-        comparisons = [Comparison("instance_f1", [better], [worse])]
-        verdicts = [
-            f"**{found}** {word}, with {recipe}"
-            for recipe in recipes
-            for reading, word in READINGS.items()
-            if (found := verdict(comparisons, cells, recipe, task, reading))
-        ]
-        rows.append([claim, "; ".join(verdicts) or NO_VERDICT])
-    on_bags = [
-        f"**{found}** on {title}, with {recipe}"
-        for recipe in recipes
-        for dataset, title in TITLES.items()
-        if (found := verdict(ON_BAGS, cells, recipe, dataset))
-    ]
-    rows.append(["TF-IDF helps the default head on bags (our question)", "; ".join(on_bags) or NO_VERDICT])
-    return markdown(["claim", "verdict"], rows)

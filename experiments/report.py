@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from . import offenseval, tables
+from . import claims, offenseval, tables
 from .cells import gather, read_results
 from .lambda_plot import Curves, draw_curves, lambda_curves
 
@@ -19,9 +19,9 @@ def filled_page(page: str, results_dir: Path) -> str:
         "ablation": tables.ablation_table(cells),
         "transfer": tables.transfer_table(cells),
         "lambda": _lambda_part(lambda_curves(cells)),
-        "claims": tables.claims_table(cells),
+        "claims": tables.claims_table(cells, claims.CLAIMS),
         "offenseval": offenseval.figures_table(cells),
-        "offenseval_claims": offenseval.claims_table(cells),
+        "offenseval_claims": tables.claims_table(cells, offenseval.CLAIMS),
         "long_bags": tables.search_table(results, "long-bags"),
         "runs": tables.runs_table(results),
     }

@@ -1,6 +1,8 @@
 """Cells to the tables of docs/results.md."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from statistics import median
 from typing import Any
 
 from . import claims, paper
@@ -11,7 +13,8 @@ TITLES = {
     "toxichat": "ToxiChat",
     "minor": "MINOR (model-labelled: scores measure agreement with the annotator)",
 }
-NO_VERDICT = "no verdict: its runs are not done"
+SHORT_TITLES = TITLES | {"minor": "MINOR (model-labelled)", "olid a": "OLID A", "olid b": "OLID B"}
+READINGS = {"at_half": "at 0.5", "paper": "tuned"}
 NOT_RUN = "not run"
 Cells = dict[Key, Cell]
 
@@ -74,18 +77,29 @@ def transfer_table(cells: Cells) -> str:
     return markdown(["recipe", "model", "Liu et al., their MINOR", TITLES["toxichat"], TITLES["minor"]], rows)
 
 
-def claims_table(cells: Cells) -> str:
-    tested = [(claim, comparisons, list(TITLES)) for claim, comparisons in claims.CLAIMS.items()]
+def claims_table(cells: Cells, tested: list[claims.Claim]) -> str:
     rows = []
-    for claim, comparisons, datasets in [*tested, (claims.TRANSFER_CLAIM, claims.TRANSFER, ["toxichat"])]:
-        verdicts = [
-            f"**{verdict}** with {recipe} on {TITLES[dataset]}"
-            for recipe in _recipes(cells, "mutual_attention")
-            for dataset in datasets
-            if (verdict := claims.verdict(comparisons, cells, recipe, dataset))
-        ]
-        rows.append([claim, "; ".join(verdicts) or NO_VERDICT])
-    return markdown(["claim", "verdict"], rows)
+    for claim in tested:
+        found = [
+            [
+                recipe,
+                SHORT_TITLES[dataset] + f", {READINGS[reading]}" * (len(claim.readings) > 1),
+                f"**{finding.verdict}**",
+                _in_words(finding, names_rival=len(claim.comparisons) > len(claims.LEVELS)),
+            ]
+            for recipe in sorted({key.recipe for key in cells})
+            for dataset in claim.datasets
+            for reading in claim.readings
+            if (finding := claims.weakest_finding(claim.comparisons, cells, recipe, dataset, reading))
+        ] or [["", "", NOT_RUN, ""]]
+        rows += [[claim.words * (row is found[0]), *row] for row in found]
+    return markdown(["claim", "recipe", "test set", "verdict", "weakest comparison"], rows)
+
+
+def _in_words(finding: claims.Finding, names_rival: bool) -> str:
+    comparison, low, high = finding
+    words = f"{comparison.metric.replace('_f1', ' F1')} {low:+.3f} to {high:+.3f}"
+    return words + f", against `{comparison.lower[0]}`" * names_rival
 
 
 def search_table(results: list[dict[str, Any]], recipe: str) -> str:
@@ -101,14 +115,17 @@ def search_table(results: list[dict[str, Any]], recipe: str) -> str:
 
 
 def runs_table(results: list[dict[str, Any]]) -> str:
-    rows = [
-        [
-            *(result[key] for key in ("recipe", "dataset", "method", "seed", "hardware", "precision")),
-            f"{result['train_seconds'] / 60:.0f}" + " since resuming" * result["resumed"],
-        ]
-        for result in results
-    ]
-    return markdown(["recipe", "trained on", "method", "seed", "hardware", "precision", "minutes"], rows)
+    shared = ("recipe", "dataset", "hardware", "precision")
+    groups = defaultdict(list)
+    for result in results:
+        groups[tuple(result[key] for key in shared)].append(result)
+    rows = []
+    for group, runs in sorted(groups.items()):
+        seeds = ", ".join(map(str, sorted({run["seed"] for run in runs})))
+        # A resumed run was timed only since its last start.
+        minutes = [run["train_seconds"] / 60 for run in runs if not run["resumed"]]
+        rows.append([*group, len(runs), seeds, f"{median(minutes):.0f}" if minutes else ""])
+    return markdown(["recipe", "trained on", *shared[2:], "runs", "seeds", "median minutes"], rows)
 
 
 def _recipes(cells: Cells, method: str) -> list[str]:

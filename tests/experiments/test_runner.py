@@ -10,7 +10,7 @@ from datasets_scripts.bag_records import Message
 from experiments import runner, scoring
 from experiments.__main__ import RESULTS, main
 from experiments.cells import Cell, Key, difference, gather, read_results
-from experiments.claims import Comparison, verdict
+from experiments.claims import Comparison, weakest_finding
 from experiments.grid import read_grid
 from experiments.report import filled_page, write_report
 from experiments.simulation import Platform
@@ -101,12 +101,9 @@ def test_a_grid_runs_resumes_and_fills_the_page(mil, toy_sources, encoder_dir, m
     write_report(page, Path("results"))
     text = page.read_text(encoding="utf-8")
     assert f"| tiny | OLID-bags | 0.8 | {test['paper']['mean_of_draws']['bag_f1']:.3f} |" in text
-    assert (
-        "with tiny on OLID-bags" in text
-        and "with tiny on ToxiChat" in text
-        and "| tiny | the annotator itself" in text
-    )
-    assert "| tiny | A | `snn weight=10` | 1 | 0.7523 |" in text and "at 0.5, with tiny" in text
+    assert "hurts | tiny | OLID-bags | **" in text and "transfer | tiny | ToxiChat | **" in text
+    assert "| tiny | the annotator itself" in text
+    assert "| tiny | A | `snn weight=10` | 1 | 0.7523 |" in text and "| tiny | OLID A, at 0.5 | **" in text
     assert Path("lambda.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -136,16 +133,18 @@ def cell(resamples, fingerprint="same"):
 @pytest.mark.parametrize(
     ("lower", "expected"),
     [
-        (["low"], "holds"),
-        (["low", "near"], "too close to tell"),
-        (["near", "high"], "does not hold"),
-        (["absent"], None),
+        (["low"], ("holds", "low")),
+        (["low", "near"], ("too close to tell", "near")),
+        (["near", "wild", "high"], ("does not hold", "high")),
+        (["low", "absent"], None),
     ],
 )
-def test_verdicts(lower, expected):
+def test_a_claim_is_as_strong_as_its_weakest_comparison(lower, expected):
     resamples = {"ours": "0.7 0.8", "low": "0.6 0.75", "near": "0.75 0.75", "high": "0.75 0.85"}
+    resamples["wild"] = "0.9 0.5"
     cells = {Key("r", "d", "d", method): cell(values) for method, values in resamples.items()}
-    assert verdict([Comparison("bag_f1", ["ours"], [other]) for other in lower], cells, "r", "d") == expected
+    found = weakest_finding([Comparison("bag_f1", ["ours"], [other]) for other in lower], cells, "r", "d")
+    assert (found and (found.verdict, *found.comparison.lower)) == expected
 
 
 def test_runs_on_other_test_bags_are_not_compared():
