@@ -62,6 +62,11 @@ class Run:
         parts = (self.recipe, self.dataset, self.method, f"seed{self.settings['seed']}")
         return re.sub(r"[^\w.]+", "-", "-".join(parts))
 
+    @property
+    def folder(self) -> Path:
+        """Of its model, within its recipe's."""
+        return Path(self.settings.get("output_dir", f"runs/{self.name}"))
+
 
 def read_grid(path: Path) -> list[Run]:
     try:

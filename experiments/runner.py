@@ -40,7 +40,7 @@ def run_grid(grid: Path, work_dir: Path, results_dir: Path, only: str = "") -> N
 
 
 def _run_if_free(run: Run, folder: Path, result_file: Path) -> None:
-    lock = FileLock(folder / "locks" / run.name)
+    lock = FileLock(folder / "locks" / run.folder.name)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -62,10 +62,9 @@ def _result(run: Run) -> dict[str, Any]:
     dataset = run.dataset
     for name in (dataset.partition(" ")[0], *run.transfer_to):
         _build(name, run)
-    folder = Path(run.settings.get("output_dir", f"runs/{run.name}"))
-    start = _train(run, folder)
-    trained = json.loads((folder / "train_results.json").read_bytes())
-    model = load_model(str(folder), trained=True)
+    start = _train(run)
+    trained = json.loads((run.folder / "train_results.json").read_bytes())
+    model = load_model(str(run.folder), trained=True)
     if has_accelerator():
         model.to("cuda")
     validation = encode_validation(model, dataset)
@@ -89,6 +88,7 @@ def _build(name: str, run: Run) -> None:
         if Path(name).exists():
             return
         if name in ANNOTATED:
+            _wait_for_annotator(name)
             build.run([ANNOTATED[name], "--annotator", str(build.ANNOTATOR), "--output_dir", name])
         elif name.startswith(SIMULATED):
             Platform(**run.settings["simulate"]).write(Path(name))
@@ -96,8 +96,19 @@ def _build(name: str, run: Run) -> None:
             open_dataset(name)
 
 
-def _train(run: Run, folder: Path) -> dict[str, Any]:
+def _wait_for_annotator(dataset: str) -> None:
+    """Another runner may be training it."""
+    with FileLock(Path("locks", build.ANNOTATOR.name)):
+        if not (build.ANNOTATOR / "config.json").exists():
+            raise InputError(
+                f"{dataset} needs the annotator, and {build.ANNOTATOR.resolve()} holds none. Run the whole "
+                "grid with a new --results_dir, so that all its results rest on one annotator."
+            )
+
+
+def _train(run: Run) -> dict[str, Any]:
     """Train what is left, and give the commit that it was trained at."""
+    folder = run.folder
     stamp = folder / "started.json"
     if not (folder / "config.json").exists():
         folder.mkdir(parents=True, exist_ok=True)

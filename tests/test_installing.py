@@ -42,9 +42,11 @@ def test_installed_from_a_wheel_and_from_git_it_builds_trains_and_predicts(
         )
         assert [bag["id"] for bag in predictions] == [f"test-{number}" for number in range(1, 31)]
         assert "| test | 301 |" in Path("olid_bags/README.md").read_text(encoding="utf-8")
-        run(scripts / "mil", "predict", SAMPLE / "test.jsonl", "--output", "report.html")
-        assert "test-30" in Path("report.html").read_text(encoding="utf-8")
+        Path("export.csv").write_text("thread_id,body\nt1,nice shot\nt2,you idiot\n", encoding="utf-8")
+        run(scripts / "mil", "predict", "export.csv", "--output", "report.html")
+        assert "you idiot" in Path("report.html").read_text(encoding="utf-8")
         run(scripts / "pip", "uninstall", "--yes", "modeling-mil")
+        Path("report.html").unlink()
         shutil.rmtree("runs")
         shutil.rmtree("olid_bags")
 

@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -124,6 +125,17 @@ def test_a_search_reads_no_test_set_and_leaves_a_taken_run_alone(toy_sources, en
         assert main(["run", "grid.json", "--results_dir", "results"]) == 0
     [result] = read_results(Path("results"))
     assert (result["method"], result["tests"]) == ("free", {}) and "instance_auc" in result["validation"]
+
+
+def test_a_run_waits_while_another_runner_trains_the_annotator(capsys):
+    annotator = {"dataset_name": "olid", "fusion": "supervised", "output_dir": "runs/annotator"}
+    toys.write_jsonl("grid.json", [{"recipe": "r", "blocks": [annotator, {"dataset_name": "minor"}]}])
+    with ThreadPoolExecutor() as pool:
+        with FileLock("runs/experiments/r/locks/annotator"):
+            waiting = pool.submit(main, ["run", "grid.json", "--results_dir", "results"])
+            assert not wait([waiting], timeout=0.5).done
+        assert waiting.result() == 2  # the other runner left no model
+    assert "minor needs the annotator" in capsys.readouterr().err
 
 
 def cell(resamples, fingerprint="same"):
