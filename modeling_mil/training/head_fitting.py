@@ -23,10 +23,10 @@ SHARPNESS = 0.25  # attention's weights over the head's; sharper attention overf
 MOST_VALUES = 400_000_000  # held for the fit: 1.6 GB
 
 
-def fit_head(model: Any, bags: Sequence[dict[str, Any]]) -> dict[str, float]:
+def fit_head(model: Any, bags: Sequence[dict[str, Any]], bf16: bool = False) -> dict[str, float]:
     """Set the weights from the labels of as many bags as memory allows, and give every text's logit."""
     texts = list(dict.fromkeys(text for bag in bags for text in bag["texts"]))
-    blocks = token_blocks(model, texts)
+    blocks = token_blocks(model, texts, bf16)
     held = list(_as_many_as_fit(blocks))
     rows = dict(zip(texts, range(sum(len(block.layout.sizes) for block in held)), strict=False))
     whole = [bag for bag in bags if all(text in rows for text in bag["texts"])]

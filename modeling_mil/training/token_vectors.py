@@ -20,7 +20,7 @@ class Tokens(NamedTuple):
     layout: BagLayout  # of tokens in texts; a long text has the tokens of all its windows
 
 
-def token_blocks(model: Any, texts: list[str]) -> Iterator[Tokens]:
+def token_blocks(model: Any, texts: list[str], bf16: bool) -> Iterator[Tokens]:
     model.eval()
     block: list[str] = []
     characters = 0
@@ -28,7 +28,9 @@ def token_blocks(model: Any, texts: list[str]) -> Iterator[Tokens]:
         block.append(text)
         characters += len(text)
         if characters >= CHARACTERS_PER_BLOCK or count == len(texts):
-            yield _tokens(model, block)
+            with torch.autocast(model.device.type, torch.bfloat16, enabled=bf16):
+                tokens = _tokens(model, block)
+            yield tokens  # outside the autocast, which would round the fit too
             block, characters = [], 0
 
 

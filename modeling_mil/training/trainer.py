@@ -118,7 +118,8 @@ class MultiInstanceTrainer(SavingTrainer):
         forecast = f"Epochs: {epochs:.3g}. Expected time: roughly {math.ceil(seconds / 60)} min."
         note(" ".join([*plan.notes(), forecast]))
         if plan.fits_head_first:
-            logits = fit_head(self.model, [bags[index] for index in plan.epoch_bags.of_epoch(0).tolist()])
+            first_epoch = [bags[index] for index in plan.epoch_bags.of_epoch(0).tolist()]
+            logits = fit_head(self.model, first_epoch, bf16=args.mixed_precision == "bf16")
             if plan.top_instances:
                 bags.known_logits = logits
 

@@ -34,6 +34,14 @@ def test_the_head_alone_finds_one_witness_in_twenty(encoder_dir, pooling):
     torch.testing.assert_close(model.encoder.encoder.state_dict(), frozen, atol=0, rtol=0)
 
 
+def test_in_bf16_the_fit_rounds_the_encoder_alone(encoder_dir):
+    PartialState(cpu=True)
+    model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling="attention")
+    bags = toys.long_bags(20, 10)
+    exact, rounded = fit_head(model, bags), fit_head(model, bags, bf16=True)
+    assert rounded != exact and rounded == pytest.approx(exact, abs=0.02)
+
+
 def test_the_fit_keeps_to_tokens_per_pass(encoder_dir):
     PartialState(cpu=True)
     model = BertForMultiInstanceClassification.from_pretrained(
