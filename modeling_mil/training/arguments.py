@@ -38,7 +38,9 @@ class MultiInstanceTrainingArguments(TrainingArguments):
 
     output_dir: str | None = option(None, "Where the model goes. Default: under runs/, named after the data.")
     num_train_epochs: float = option(-1, "Default: enough for 500 steps, from 1 to 10.")
-    learning_rate: float = option(-1, "Default: 5e-5, or 2e-5 for long bags, or 0.05 with no encoder.")
+    learning_rate: float = option(
+        -1, "Default: 5e-5, or 2e-5 for long bags or a base-size encoder, or 0.05 with no encoder."
+    )
     warmup_steps: float = option(0.1, "A number of steps, or below 1 a share of them.")
     per_device_eval_batch_size: int = option(32, "Bags per device in evaluation.")
     bf16: bool | None = option(None, "Default: on where the hardware has it.", **SWITCH)  # type: ignore[assignment]

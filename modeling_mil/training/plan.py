@@ -19,6 +19,7 @@ MOST_DEFAULT_EPOCHS = 10
 LONG_BAG = 10  # the mean size above which bags are cut down
 DEFAULT_TOP_INSTANCES = 4
 TIMED_TEXTS = 32
+BASE_WIDTH = 768
 
 
 @dataclass
@@ -97,8 +98,9 @@ class Plan:
 def default_learning_rate(model: Any, plan: Plan | None) -> float:
     if model.encoder is None:
         return 0.05  # one new layer needs far larger steps than fine-tuning
-    # A fitted head's weights are large, and magnify each step of the encoder.
-    return 2e-5 if plan and plan.fits_head_first else 5e-5
+    # The usual rate for base-size encoders. It suits a fitted head too, whose weights magnify each step.
+    is_wide = model.encoder.config.hidden_size >= BASE_WIDTH
+    return 2e-5 if is_wide or (plan and plan.fits_head_first) else 5e-5
 
 
 def _cost(bag: dict[str, Any]) -> int:
