@@ -5,9 +5,11 @@ from pathlib import Path
 
 from . import claims, offenseval, tables
 from .cells import gather, read_results
+from .default_recipe import recipe_table
 from .lambda_plot import Curves, draw_curves, lambda_curves
+from .stress import Aucs, draw_stress, stress_aucs, stress_table
 
-PLOT = "lambda.png"
+LAMBDA_PLOT, STRESS_PLOT = "lambda.png", "stress.png"
 PART = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -22,7 +24,9 @@ def filled_page(page: str, results_dir: Path) -> str:
         "claims": tables.claims_table(cells, claims.CLAIMS),
         "offenseval": offenseval.figures_table(cells),
         "offenseval_claims": tables.claims_table(cells, offenseval.CLAIMS),
+        "recipe": recipe_table(results),
         "long_bags": tables.search_table(results, "long-bags"),
+        "stress": _stress_part(stress_aucs(results)),
         "runs": tables.runs_table(results),
     }
     return PART.sub(lambda part: f"{part[1]}{parts[part[2]]}\n{part[3]}", page)
@@ -30,8 +34,11 @@ def filled_page(page: str, results_dir: Path) -> str:
 
 def write_report(page: Path, results_dir: Path) -> None:
     page.write_text(filled_page(page.read_text(encoding="utf-8"), results_dir), encoding="utf-8")
-    if curves := lambda_curves(gather(read_results(results_dir))):
-        draw_curves(curves, page.with_name(PLOT))
+    results = read_results(results_dir)
+    if curves := lambda_curves(gather(results)):
+        draw_curves(curves, page.with_name(LAMBDA_PLOT))
+    if aucs := stress_aucs(results):
+        draw_stress(aucs, page.with_name(STRESS_PLOT))
 
 
 def _lambda_part(curves: Curves) -> str:
@@ -41,4 +48,8 @@ def _lambda_part(curves: Curves) -> str:
         for lam, cell in curve.items()
     ]
     table = tables.markdown(["recipe", "dataset", "λ", "bag F1", "instance F1"], rows)
-    return table + f"\n\n![F1 against λ]({PLOT})" * bool(rows)
+    return table + f"\n\n![F1 against λ]({LAMBDA_PLOT})" * bool(rows)
+
+
+def _stress_part(aucs: Aucs) -> str:
+    return stress_table(aucs) + f"\n\n![AUC against reports]({STRESS_PLOT})" * bool(aucs)

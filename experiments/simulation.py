@@ -13,7 +13,7 @@ CLEAN_THREADS_PER_REPORT = 10
 SHARES = {"train": 0.9, "validation": 0.1}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Platform:
     """An offensive thread has one or two witnesses.
 

@@ -12,9 +12,11 @@ from experiments import runner, scoring
 from experiments.__main__ import RESULTS, main
 from experiments.cells import Cell, Key, difference, gather, read_results
 from experiments.claims import Comparison, weakest_finding
+from experiments.default_recipe import recipe_table
 from experiments.grid import read_grid
 from experiments.report import filled_page, write_report
 from experiments.simulation import Platform
+from experiments.stress import draw_stress, stress_aucs, stress_table
 from modeling_mil.errors import InputError
 from tests import toys
 from tests.model.plain_heads import FUSIONS
@@ -114,6 +116,33 @@ def test_simulated_threads_have_the_shares_asked_for():
     kinds = Counter((any("clown" in text for text in t["texts"]), t["label"]) for t in threads)
     assert kinds == {(True, 1): 40, (False, 1): 10, (True, 0): 120, (False, 0): 500}
     assert {(*thread, len(thread["texts"])) for thread in threads} == {("texts", "label", 5)}
+
+
+def test_the_recipes_table_averages_the_seeds_of_each_change():
+    run = {"recipe": "search", "method": "mean pooling", "dataset": "toxichat"}
+    results = [run | {"validation": {"instance_auc": auc, "bag_auc": 0.5}} for auc in (0.8, 0.9)]
+    measured = [row for row in recipe_table(results).splitlines() if "0." in row]
+    assert measured == ["| mean pooling | not run | 0.850 / 0.500 |"]
+
+
+def test_stress_is_set_against_clean_threads_with_as_many_reports():
+    runs = [({}, 0.8), ({}, 0.9), ({"size": 32}, 0.82), ({"false": 0.2, "reports": 50}, 0.6)]
+    results = [
+        {
+            "recipe": "stress",
+            "settings": {"simulate": platform},
+            "tests": {"olid": {"label_free": {"counted_once": {"instance_auc": auc}}}},
+        }
+        for platform, auc in runs
+    ]
+    aucs = stress_aucs([*results, {"recipe": "another"}])
+    assert stress_table(aucs).splitlines()[2:] == [
+        "| 8 | 50 | 20% |  | 0.600 |  |",
+        "| 8 | 900 |  |  | 0.850 |  |",
+        "| 32 | 900 |  |  | 0.820 | -0.030 |",
+    ]
+    draw_stress(aucs, Path("stress.png"))
+    assert Path("stress.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_search_reads_no_test_set_and_leaves_a_taken_run_alone(toy_sources, encoder_dir, monkeypatch):
