@@ -6,6 +6,7 @@ from pathlib import Path
 from . import claims, offenseval, tables
 from .cells import gather, read_results
 from .default_recipe import recipe_table
+from .few_bags import few_bags_table
 from .lambda_plot import Curves, draw_curves, lambda_curves
 from .stress import Aucs, draw_stress, stress_aucs, stress_table
 
@@ -27,6 +28,7 @@ def filled_page(page: str, results_dir: Path) -> str:
         "recipe": recipe_table(results),
         "long_bags": tables.search_table(results, "long-bags"),
         "stress": _stress_part(stress_aucs(results)),
+        "few_bags": few_bags_table(cells),
         "runs": tables.runs_table(results),
     }
     return PART.sub(lambda part: f"{part[1]}{parts[part[2]]}\n{part[3]}", page)

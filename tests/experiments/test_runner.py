@@ -13,6 +13,7 @@ from experiments.__main__ import RESULTS, main
 from experiments.cells import Cell, Key, difference, gather, read_results
 from experiments.claims import Comparison, weakest_finding
 from experiments.default_recipe import recipe_table
+from experiments.few_bags import few_bags_table
 from experiments.grid import read_grid
 from experiments.report import filled_page, write_report
 from experiments.simulation import Platform
@@ -143,6 +144,24 @@ def test_stress_is_set_against_clean_threads_with_as_many_reports():
     ]
     draw_stress(aucs, Path("stress.png"))
     assert Path("stress.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_starters_lead_is_over_each_other_start():
+    def start(bag_f1, instance_f1):
+        means = {"bag_f1": bag_f1, "instance_f1": instance_f1}
+        figures = {"mean_of_draws": means, "counted_once": {"instance_auc": 0.9}}
+        bootstrap = {level: f"{mean} {mean}" for level, mean in means.items()}
+        return Cell([{"fingerprint": "same", "label_free": figures | {"bootstrap": bootstrap}}])
+
+    cells = {
+        Key("few-bags", "d", "d", "starter"): start(0.8, 0.7),
+        Key("few-bags", "d", "d", "bare"): start(0.6, 0.75),
+        Key("another", "d", "d", "bare"): start(0.1, 0.1),
+    }
+    assert few_bags_table(cells).splitlines()[2:] == [
+        "| bare | 1 | 0.600 | 0.750 | 0.900 | +0.200 to +0.200 | -0.050 to -0.050 |",
+        "| starter | 1 | 0.800 | 0.700 | 0.900 |  |  |",
+    ]
 
 
 def test_a_search_reads_no_test_set_and_leaves_a_taken_run_alone(toy_sources, encoder_dir, monkeypatch):
