@@ -59,7 +59,7 @@ class Run:
 
     @property
     def name(self) -> str:
-        parts = (self.recipe, self.dataset, self.method, f"seed{self.settings['seed']}")
+        parts = (self.recipe, Path(self.dataset).name, self.method, f"seed{self.settings['seed']}")
         return re.sub(r"[^\w.]+", "-", "-".join(parts))
 
     @property
