@@ -20,6 +20,7 @@ from .token_vectors import Tokens, token_blocks
 
 PRIOR_NORM = 2.0  # of the weights, on vectors of unit spread
 SHARPNESS = 0.25  # attention's weights over the head's; sharper attention overfits
+VERY_LONG_BAG = 64  # above this mean size only the plainest words stand out, and attention is twice as sharp
 MOST_VALUES = 400_000_000  # held for the fit: 1.6 GB
 
 
@@ -30,14 +31,16 @@ def fit_head(model: Any, bags: Sequence[dict[str, Any]], bf16: bool = False) -> 
     held = list(_as_many_as_fit(blocks))
     rows = dict(zip(texts, range(sum(len(block.layout.sizes) for block in held)), strict=False))
     whole = [bag for bag in bags if all(text in rows for text in bag["texts"])]
-    weight, bias = _fit(model.head, held, rows, whole)
+    are_very_long = sum(len(bag["texts"]) for bag in bags) > VERY_LONG_BAG * len(bags)
+    sharpness = 2 * SHARPNESS if are_very_long else SHARPNESS
+    weight, bias = _fit(model.head, held, rows, whole, sharpness)
     # Every process fits, and their rounding may differ.
-    [logits] = broadcast_object_list([_logits(chain(held, blocks), weight, bias).tolist()])
+    [logits] = broadcast_object_list([_logits(chain(held, blocks), weight, bias, sharpness).tolist()])
     with torch.no_grad():
         model.head.classifier.weight.copy_(broadcast(weight.to(model.device)))
         model.head.classifier.bias.copy_(broadcast(bias.to(model.device)))
         if model.config.pooling == "attention":
-            model.encoder.token_attention.weight.copy_(SHARPNESS * model.head.classifier.weight)
+            model.encoder.token_attention.weight.copy_(sharpness * model.head.classifier.weight)
     return dict(zip(texts, logits, strict=True))
 
 
@@ -49,7 +52,7 @@ def _as_many_as_fit(blocks: Iterator[Tokens]) -> Iterator[Tokens]:
 
 
 def _fit(
-    head: Any, blocks: list[Tokens], rows: dict[str, int], bags: Sequence[dict[str, Any]]
+    head: Any, blocks: list[Tokens], rows: dict[str, int], bags: Sequence[dict[str, Any]], sharpness: float
 ) -> tuple[Tensor, Tensor]:
     """The most probable weights and bias, under a normal prior on the weights."""
     sample = blocks[0].vectors
@@ -70,7 +73,7 @@ def _fit(
 
     def objective() -> Tensor:
         optimiser.zero_grad()
-        logits = _logits(blocks, *on_raw_vectors()).index_select(0, places)[:, None]
+        logits = _logits(blocks, *on_raw_vectors(), sharpness).index_select(0, places)[:, None]
         prior = weight.square().sum() * len(weight) / (2 * PRIOR_NORM**2)
         loss = (cross_entropy(head.fuse(logits, layout), labels).sum() + prior) / len(bags)
         loss.backward()
@@ -81,10 +84,10 @@ def _fit(
         return on_raw_vectors()
 
 
-def _logits(blocks: Iterable[Tokens], weight: Tensor, bias: Tensor) -> Tensor:
+def _logits(blocks: Iterable[Tokens], weight: Tensor, bias: Tensor, sharpness: float) -> Tensor:
     """What pooling and then the head give. Scoring the tokens first is the same, and far less work."""
     logits = []
     for vectors, layout in blocks:
         scores = vectors @ weight[:, None]
-        logits.append(layout.sum(layout.log_softmax(SHARPNESS * scores).exp() * scores)[:, 0])
+        logits.append(layout.sum(layout.log_softmax(sharpness * scores).exp() * scores)[:, 0])
     return torch.cat(logits) + bias

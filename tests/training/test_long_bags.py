@@ -35,6 +35,21 @@ def test_the_head_alone_finds_one_witness_in_twenty(encoder_dir, pooling):
     torch.testing.assert_close(model.encoder.encoder.state_dict(), frozen, atol=0, rtol=0)
 
 
+@pytest.mark.parametrize(("size", "sharpness"), [(64, 0.25), (65, 0.5)])
+def test_attention_is_sharper_for_very_long_bags(encoder_dir, size, sharpness):
+    PartialState(cpu=True)
+    model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling="attention")
+    bags = [
+        {"texts": ["hi"] * (size - 1) + [last], "label": label}
+        for label, last in enumerate(["nice shot", "you clown"])
+    ]
+    logits = fit_head(model, bags * 10)
+    assert logits["you clown"] > logits["nice shot"]
+    torch.testing.assert_close(model.encoder.token_attention.weight, sharpness * model.head.classifier.weight)
+    alone = model(**model.processor([[text] for text in logits])).instance_logits
+    assert alone.flatten().tolist() == pytest.approx(list(logits.values()), abs=1e-3)
+
+
 def test_in_bf16_the_fit_rounds_the_encoder_alone(encoder_dir):
     PartialState(cpu=True)
     model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling="attention")
