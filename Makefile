@@ -3,12 +3,16 @@ BIN := .venv/bin
 BIOME := @biomejs/biome@2.6.11
 INSTALLED := .venv/.installed
 
-.PHONY: demo test test-slow lint
+.PHONY: demo install test test-quick test-slow lint
 
 demo: $(INSTALLED)
 	$(BIN)/mil demo
 
-test: lint
+install: $(INSTALLED)
+
+test: lint test-quick
+
+test-quick: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-slow: $(INSTALLED)

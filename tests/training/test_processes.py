@@ -62,7 +62,7 @@ def test_two_processes_equal_one(mil, train_command):
     ]
     split = ["--per_device_train_batch_size", "2", "--gradient_accumulation_steps", "2"]
     variants = {fusion: ["--fusion", fusion] for fusion in FUSIONS}
-    variants["recomputed"] = ["--gradient_checkpointing", "--tokens_per_pass", "16"]
+    variants["recomputed"] = ["--activation_checkpointing", "--tokens_per_pass", "16"]
     variants["features"] = ["--corpus_features", "tfidf", "noun_counts", "--positive_weight", "balanced"]
     long = toys.write_jsonl("long.jsonl", toys.long_bags(60, 10))
     variants["sampled"] = ["--train_file", long, "--fusion", "score_max", "--top_instances", "4"]
