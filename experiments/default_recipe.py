@@ -9,7 +9,8 @@ DATASETS = ("olid_bags", "toxichat")
 # In words, then the recipe and the method of its runs.
 CHANGES = [
     ("none: noisy-or on MiniLM's first token", "minilm", "score_noisy_or"),
-    ("RoBERTa-base", "default-base", "score_noisy_or"),
+    ("BERT-base, the default on a GPU", "default-base", "BERT-base"),
+    ("RoBERTa-base", "default-base", "RoBERTa-base"),
     ("mean pooling", "search", "mean pooling"),
     ("the long-bag recipe", "search", "head first, 4 layers"),
     ("TF-IDF beside the encoder", "default", "score_noisy_or tfidf"),
