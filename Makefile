@@ -28,5 +28,5 @@ lint: $(INSTALLED)
 
 $(INSTALLED): setup.cfg constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[xlsx,sentences,features,export,experiments,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[xlsx,sentences,features,experiments,dev]'
 	touch $@

@@ -19,7 +19,7 @@ from transformers import AutoTokenizer, BertConfig, BertModel
 from datasets_scripts.olid_tweets import read_olid
 from modeling_mil import BertForMultiInstanceClassification
 from modeling_mil.model.precision import device_name
-from modeling_mil.training.job_arguments import SMALL_ENCODER
+from modeling_mil.training.run_arguments import SMALL_ENCODER
 
 
 def messages() -> Iterator[str]:

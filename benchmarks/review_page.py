@@ -24,7 +24,7 @@ KEY = """async () => {
 }"""
 
 
-def predictions() -> list[dict[str, Any]]:
+def predictions() -> list[Any]:
     chance = random.Random(0)
     texts = [text for bag in read_bags(SAMPLE / "train.jsonl") for text in bag["texts"]]
     bags = []

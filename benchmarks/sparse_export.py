@@ -16,7 +16,7 @@ from pathlib import Path
 from sklearn.metrics import roc_auc_score
 
 from datasets_scripts.olid_tweets import read_olid
-from modeling_mil.cli.train import train
+from modeling_mil.cli.train_flags import train
 from modeling_mil.hub.loading import load_model
 from modeling_mil.model.precision import device_name
 

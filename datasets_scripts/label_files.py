@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .sources import SourceError
+from .errors import SourceError
 
 
 def json_lines(path: str | Path) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -8,9 +8,10 @@ from typing import Any
 import datasets
 
 from .bag_records import bag_features
+from .errors import SourceError
 from .label_files import json_lines, read_label_file, relabel
 from .masking import mask
-from .sources import SourceError, find_source
+from .sources import find_source
 
 HELD_OUT_SHARE = 0.1  # for validation, and again for test
 

@@ -7,10 +7,11 @@ from typing import Any
 import datasets
 
 from .bag_records import Message, bag_features, bag_record
-from .olid_tweets import PROVENANCE, read_olid
 
 # A loading script gets only the files that it imports itself, and reads a comment on the line as a URL.
-from .sources import SourceError as SourceError
+from .errors import SourceError as SourceError
+from .olid_tweets import PROVENANCE, read_olid
+from .sources import find_source as find_source
 
 DESCRIPTION = f"""\
 OLID's tweets, each a bag of one. In the config `a`, the default, a label of 1 is offensive. The config

@@ -11,10 +11,11 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from .bag_records import Message, bag_features, bag_record
-from .olid_tweets import PROVENANCE, read_olid
 
 # A loading script gets only the files that it imports itself, and reads a comment on the line as a URL.
-from .sources import SourceError as SourceError
+from .errors import SourceError as SourceError
+from .olid_tweets import PROVENANCE, read_olid
+from .sources import find_source as find_source
 
 TWEETS_PER_CLUSTER = 20
 BAG_SIZES = range(2, 9)

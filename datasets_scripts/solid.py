@@ -10,7 +10,8 @@ from typing import Any
 import datasets
 
 from .bag_records import Message, bag_features, bag_record
-from .sources import SourceError, source_folders
+from .errors import SourceError
+from .sources import source_folders
 
 DESCRIPTION = """\
 SOLID's tweets, each a bag of one. In sub-task A a label of 1 is offensive, and in B it is targeted.

@@ -1,16 +1,13 @@
 """Where the raw data comes from, and fetching it."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import NamedTuple
 
 import datasets
-import requests
+import pooch
 
-
-class SourceError(ValueError):
-    """Raw data that is absent or wrong. The message gives the cause and the cure."""
+from .errors import SourceError
 
 
 class Source(NamedTuple):
@@ -18,6 +15,7 @@ class Source(NamedTuple):
     sha256: dict[str, str]
 
 
+RETRIES = 3  # with growing pauses
 _GITHUB = "https://raw.githubusercontent.com"
 SOURCES = {
     "olid": Source(
@@ -50,7 +48,7 @@ def find_source(name: str, file: str, data_dir: str | None = None) -> Path:
     cached = Path(datasets.config.HF_CACHE_HOME, "modeling-mil", name, file)
     for path in [*(folder / file for folder in source_folders(name, data_dir)), cached]:
         if path.is_file():
-            _check(path.read_bytes(), name, file, origin=str(path))
+            _check(path, name, file)
             return path
     _download(name, file, cached)
     return cached
@@ -68,26 +66,22 @@ def source_folders(name: str, data_dir: str | None) -> list[Path]:
 
 
 def _download(name: str, file: str, target: Path) -> None:
-    url = f"{SOURCES[name].url}/{file}"
+    source = SOURCES[name]
+    url, registry = f"{source.url}/{file}", {file: source.sha256[file]}
     try:
-        response = requests.get(url, timeout=30)
-        response.raise_for_status()
-    except requests.RequestException as error:
+        pooch.create(target.parent, source.url, registry=registry, retry_if_failed=RETRIES).fetch(file)
+    except (OSError, ValueError) as error:
+        cause = "its content has changed" if isinstance(error, ValueError) else type(error).__name__
         raise SourceError(
-            f"Could not download {url} ({type(error).__name__}). Check the connection, or put "
+            f"Could not download {url} ({cause}). Check the connection, or put "
             f"{file} in a folder and pass it as --data_dir, or put it in $MIL_DATA_DIR/{name}/."
         ) from error
-    _check(response.content, name, file, origin=url)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f"{file}.{os.getpid()}.partial")
-    partial.write_bytes(response.content)
-    partial.replace(target)
 
 
-def _check(content: bytes, name: str, file: str, origin: str) -> None:
-    expected, found = SOURCES[name].sha256[file], hashlib.sha256(content).hexdigest()
+def _check(path: Path, name: str, file: str) -> None:
+    expected, found = SOURCES[name].sha256[file], pooch.file_hash(str(path))
     if found != expected:
         raise SourceError(
-            f"{origin} has sha256 {found}, not {expected}. Put an unchanged copy of "
+            f"{path} has sha256 {found}, not {expected}. Put an unchanged copy of "
             f"{SOURCES[name].url}/{file} in its place, or in the folder given as --data_dir."
         )

@@ -8,6 +8,9 @@ from typing import Any
 import datasets
 
 from .bag_records import Message, bag_features, bag_record
+
+# A loading script gets only the files that it imports itself.
+from .errors import SourceError as SourceError
 from .label_files import read_label_file, relabel
 from .sources import find_source
 

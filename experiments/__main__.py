@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from modeling_mil.cli import USER_ERRORS
+from modeling_mil.notes import notes_on_stderr
 
 from .cells import difference, gather, read_results
 from .claims import LEVELS
@@ -46,7 +47,8 @@ def main(argv: list[str] | None = None) -> int:
         os.environ["MIL_DATA_DIR"] = os.path.abspath(data_dir)  # runs have folders of their own
     try:
         if args.command == "run":
-            run_grid(args.grid, args.work_dir, args.results_dir, args.only)
+            with notes_on_stderr():
+                run_grid(args.grid, args.work_dir, args.results_dir, args.only)
         elif args.command == "report":
             write_report(ROOT / "docs" / "results.md", args.results_dir)
         else:

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from modeling_mil.cli.train import train_what_is_left
+from modeling_mil.cli.train_flags import train_what_is_left
 from modeling_mil.data.decisions import instance_keys
 from modeling_mil.evaluation.comparison import compare
 from modeling_mil.evaluation.metrics import Outcomes, compute_metrics

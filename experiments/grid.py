@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from modeling_mil.errors import InputError
-from modeling_mil.model.configuration import DEFAULT_FUSION
-from modeling_mil.training.job_arguments import NO_ENCODER
+from modeling_mil.model.settings import DEFAULT_FUSION
+from modeling_mil.training.run_arguments import NO_ENCODER
 
 SIMULATED = "simulated"
 DEFAULTS = {"dataset_name": "olid_bags", "fusion": DEFAULT_FUSION, "seed": 42}

@@ -1,6 +1,6 @@
 """The figures and claims of Lim and Tayyar Madabushi 2020, beside ours."""
 
-from modeling_mil.model.configuration import DEFAULT_FUSION
+from modeling_mil.model.settings import DEFAULT_FUSION
 
 from .claims import LEVELS, Claim, Comparison
 from .tables import READINGS, Cells, markdown

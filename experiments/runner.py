@@ -4,6 +4,7 @@ Run it again after a kill, and it goes on. Several runners may share a grid: eac
 """
 
 import json
+import logging
 import shutil
 import subprocess
 from contextlib import chdir
@@ -14,18 +15,19 @@ from filelock import FileLock, Timeout
 
 from modeling_mil.atomic import staged
 from modeling_mil.cli import build
-from modeling_mil.cli.train import train_what_is_left
+from modeling_mil.cli.train_flags import train_what_is_left
 from modeling_mil.errors import InputError
 from modeling_mil.hub.dataset_folder import BUILDERS, open_dataset
-from modeling_mil.hub.loading import import_fusion_file, load_model
+from modeling_mil.hub.finding import import_fusion_file
+from modeling_mil.hub.loading import load_model
 from modeling_mil.model.precision import has_accelerator
-from modeling_mil.notes import note
 from modeling_mil.training.checkpoints import last_checkpoint
 
 from .grid import SIMULATED, Run, read_grid
 from .scoring import encode_validation, score_model, validation_figures
 from .simulation import Platform
 
+logger = logging.getLogger(__name__)
 # The datasets that need the annotator, and how `mil build` makes them.
 ANNOTATED = {"minor": "minor", "toxichat_relabelled": "toxichat"}
 
@@ -47,7 +49,7 @@ def _run_if_free(run: Run, folder: Path, result_file: Path) -> None:
         return
     try:
         if not result_file.exists():
-            note(f"== {run.name}")
+            logger.info(f"== {run.name}")
             with chdir(folder):
                 result = _result(run)
             with staged(result_file) as draft:

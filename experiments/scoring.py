@@ -19,6 +19,7 @@ from modeling_mil.evaluation.thresholds import choose_thresholds
 from modeling_mil.hub.dataset_folder import open_dataset
 from modeling_mil.model.flags import prediction_record
 from modeling_mil.model.fusion import build_head
+from modeling_mil.model.prediction import BagScores, TextScores
 
 from .grid import SIMULATED
 
@@ -44,9 +45,10 @@ class Encoded:
         logits = self.model.fuse(self.vectors, self.layout)
         scores = logits.bags[:, 0].double().sigmoid().tolist()
         instances = logits.instances[:, 0].double().sigmoid().split(self.layout.sizes.tolist())
+        settings = self.model.config.settings()
         pairs = (
             (
-                prediction_record(self.model.config, bag, score, own.tolist()),
+                prediction_record(settings, bag, BagScores(score, [*map(TextScores, own.tolist())])),
                 bag if with_instance_labels else {"label": bag["label"]},
             )
             for bag, score, own in zip(self.bags, scores, instances, strict=True)

@@ -1,12 +1,17 @@
-"""Output that has its final name only once it is whole."""
+"""Output that has one writer, harms no input, and has its final name only once it is whole."""
 
+import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from .errors import InputError
+from filelock import FileLock, Timeout
+
+from .errors import InputError, is_disk_full
+
+FOLDER_LOCK = ".mil.lock"
 
 
 @contextmanager
@@ -14,30 +19,68 @@ def staged(target: Path) -> Iterator[Path]:
     """A path to write a file or a folder at. It becomes `target` if the block ends well."""
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}.", dir=target.parent))
+    draft, old = scratch / target.name, scratch / f"{target.name}.old"
     try:
-        yield scratch / target.name
-        if target.is_dir() and (scratch / target.name).is_dir():
-            target.replace(scratch / "replaced")
-        (scratch / target.name).replace(target)
+        yield draft
+        if target.is_dir() and draft.is_dir():
+            target.replace(old)
+        draft.replace(target)
     finally:
+        if old.exists() and not target.exists():  # stopped between the two renames
+            old.replace(target)
         shutil.rmtree(scratch)
 
 
-def check_writable(folder: Path) -> None:
-    """Find out before the long work, and not after it. Nothing is left behind."""
-    try:
-        with tempfile.TemporaryFile(dir=next(path for path in (folder, *folder.parents) if path.exists())):
-            pass
-    except OSError as error:
-        raise InputError(f"Can't write in {folder} ({error.strerror}). Choose another place.") from error
+@contextmanager
+def claimed(output: Path, reads: Iterable[str | Path] = (), in_place: bool = False) -> Iterator[Path]:
+    """Hold a file or a folder for one run. Every command does so before its long work.
+
+    `reads` are the files and folders that the command reads. A folder that is filled `in_place` holds its
+    own lock, since its parent may not be writable. The system frees a killed run's lock.
+    """
+    for source in reads:
+        _check_apart(output, Path("/dev/stdin" if source == "-" else source))
+    place = output.resolve()
+    path = place / FOLDER_LOCK if in_place else place.with_name(f".{place.name}.lock")
+    lock = FileLock(path, blocking=False, is_singleton=True)  # one run may claim its output twice
+    with ExitStack() as stack:
+        for folder in reversed([folder for folder in path.parents if not folder.exists()]):
+            stack.callback(_remove_if_empty, folder)
+        try:
+            stack.enter_context(lock)
+        except Timeout:
+            raise InputError(
+                f"Another run is writing {output}. Wait for it, or choose another name."
+            ) from None
+        except OSError as error:
+            if is_disk_full(error):
+                raise
+            raise InputError(f"Can't write {output} ({error.strerror}). Choose another place.") from error
+        if lock.lock_counter == 1 and os.name == "posix":  # on Windows the lock removes its own file
+            stack.callback(path.unlink, missing_ok=True)
+        yield output
 
 
-def output_file(name: str, suffixes: list[str], source: Path) -> Path:
-    """A path that can be written, of a known kind, and not the input's."""
+def output_file(name: str, suffixes: list[str]) -> Path:
     path = Path(name)
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"Can't write {path}. Give a file name that ends in {' or '.join(suffixes)}.")
-    if path.exists() and source.exists() and path.samefile(source):
-        raise InputError(f"{path} is the input. Give another --output.")
-    check_writable(path.parent)
     return path
+
+
+def check_empty(folder: Path) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not empty. Give another --output_dir.")
+
+
+def _check_apart(output: Path, source: Path) -> None:
+    if output.exists() and source.exists() and output.samefile(source):
+        raise InputError(f"{output} is the input {source}, which this command reads. Write somewhere else.")
+    # No reader takes a page for data.
+    if source.is_dir() and output.resolve().is_relative_to(source.resolve()) and output.suffix != ".html":
+        raise InputError(f"{output} is inside the input {source}, and would be read back. Write outside it.")
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

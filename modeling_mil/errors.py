@@ -1,11 +1,27 @@
 """The error for a user's mistake."""
 
 import importlib
+import re
 from typing import Any
+
+# The system's words, and then SQLite's and torch's, which drop the error's number.
+DISK_FULL = re.compile(
+    "No space left|not enough space|quota exceeded|File too large|disk is full|failed writing "
+    "file|unexpected pos"
+)
 
 
 class InputError(ValueError):
     """A file or an argument that can't be used. The message gives the cause and the cure."""
+
+
+def causes(error: BaseException | None) -> list[BaseException]:
+    """An error, and those that led to it. Libraries wrap each other's."""
+    return [] if error is None else [error, *causes(error.__cause__ or error.__context__)]
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return any(DISK_FULL.search(str(cause)) for cause in causes(error) if not isinstance(cause, ValueError))
 
 
 def require_extra(module: str, extra: str) -> Any:

@@ -84,6 +84,32 @@ def mil(capsys):
 
 
 @pytest.fixture
+def own_cache(monkeypatch, tmp_path):
+    """An empty cache for the merged starter and for compiled models."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "modeling_mil"
+
+
+@pytest.fixture(scope="session")
+def small_starter(tmp_path_factory, train_command):
+    """A toy model in the starter's manner, with two categories that follow "clown" and "fool"."""
+    folder = tmp_path_factory.mktemp("starter")
+    flags = [
+        "--pooling",
+        "mean",
+        "--fusion",
+        "supervised",
+        "--num_train_epochs",
+        "4",
+        "--save_strategy",
+        "no",
+    ]
+    assert main([*train_command, *flags, "--output_dir", str(folder / "trained")]) == 0
+    return toys.with_categories(folder / "trained", folder / "model")
+
+
+@pytest.fixture
 def real_data():
     if not os.environ.get("MIL_DATA_DIR"):
         pytest.skip("needs the real data, and MIL_DATA_DIR is unset")

@@ -12,7 +12,7 @@ import experiments.__main__
 import experiments.scoring
 import modeling_mil
 from modeling_mil.cli import main
-from modeling_mil.training.job_arguments import SMALL_ENCODER
+from modeling_mil.training.run_arguments import SMALL_ENCODER
 from tests import toys
 
 PAGES = [toys.ROOT / "README.md", *sorted((toys.ROOT / "docs").glob("*.md"))]
@@ -28,8 +28,8 @@ SET_UP = ("make ", "python -m venv", "pip install", "pytest", "mil demo")  # tes
 @pytest.fixture
 def newcomers_folder(toy_sources, encoder_dir, monkeypatch):
     for name in ("SMALL_ENCODER", "BASE_ENCODER"):
-        monkeypatch.setattr(f"modeling_mil.training.job_model.{name}", str(encoder_dir))
-    monkeypatch.setattr("modeling_mil.training.plan.DEFAULT_STEPS", 1)
+        monkeypatch.setattr(f"modeling_mil.training.run_arguments.{name}", str(encoder_dir))
+    monkeypatch.setattr("modeling_mil.training.recipe.DEFAULT_STEPS", 1)
     experiments.scoring.sets_to_test.cache_clear()
     bags = toys.planted_bags(40)
     bags[0]["id"] = "t1"  # the manual decides on its message m9

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
+from sklearn.linear_model import LogisticRegression
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
@@ -67,6 +68,27 @@ def new_model(family="bert", spread=0.3, **settings):
         torch.nn.init.normal_(weight, std=spread)
     model.processor = MultiInstanceProcessor(tokenizer())
     return model.eval()
+
+
+def with_categories(trained, folder):
+    plain = AutoModel.from_pretrained(trained)
+    settings = {"fusion": "score_max", "prefers_onnx": True, "highlight_margin": 0.0}
+    settings |= {
+        "category_thresholds": {"insult": 0.5, "profanity": 0.5},
+        "bag_threshold": 0.5,
+        "instance_threshold": 0.5,
+    }
+    model = BertForMultiInstanceClassification(MultiInstanceConfig(**plain.config.to_dict() | settings))
+    model.load_state_dict(plain.state_dict(), strict=False)
+    model.processor = plain.processor
+    texts = [text for bag in planted_bags(200) for text in bag["texts"]]
+    vectors = plain.encode(**plain.processor([texts])).detach()
+    for row, word in enumerate(INSULTS):
+        fitted = LogisticRegression(C=1000, max_iter=1000).fit(vectors, [word in text for text in texts])
+        model.categories.weight.data[row] = torch.tensor(fitted.coef_[0])
+        model.categories.bias.data[row] = float(fitted.intercept_[0])
+    model.save_pretrained(folder)
+    return folder
 
 
 def planted_text(chance, offensive):

@@ -5,53 +5,86 @@ import os
 import sys
 from importlib import import_module
 
-import torch
+from datasets_scripts.errors import SourceError
 
-from datasets_scripts.sources import SourceError
-
-from ..errors import InputError
+from .. import __version__
+from ..errors import InputError, is_disk_full
 from ..model.errors import ModelError
+from ..notes import notes_on_stderr
 
 USER_ERRORS = (InputError, ModelError, SourceError)
 COMMANDS = {
-    "train": "train a model on labelled conversations",
     "predict": "score conversations, and flag their messages",
     "review": "make the review page from saved predictions",
     "evaluate": "measure a model on labelled conversations",
-    "export": "write an int8 model that scores faster on a CPU",
     "mentions": "check whether a model flags the mere naming of a group",
+    "behaviour": "check a model against known kinds of mistake",
     "drift": "test whether two files use words differently",
+    "train": "train a model on labelled conversations",
+    "export": "write an int8 model that scores faster on a CPU",
     "build": "build a research dataset",
     "push": "publish a model or a dataset to the Hub",
     "demo": "train on the bundled toy sample, and show the result",
 }
-USAGE = "usage: mil COMMAND [--help]\n\n" + "\n".join(f"  {name:10}{job}" for name, job in COMMANDS.items())
+USAGE = "usage: mil COMMAND [--help] [--quiet], or mil --version\n\n" + "\n".join(
+    f"  {name:11}{job}" for name, job in COMMANDS.items()
+)
+ANSWERS = {"-h": USAGE, "--help": USAGE, "--version": f"modeling-mil {__version__}"}
 
 
 def main(argv: list[str] | None = None) -> int:
-    command, *arguments = (sys.argv[1:] if argv is None else argv) or [""]
-    if command in ("-h", "--help"):
-        print(USAGE)
+    given = sys.argv[1:] if argv is None else argv
+    command, *arguments = [argument for argument in given if argument != "--quiet"] or [""]
+    if command in ANSWERS:
+        print(ANSWERS[command])
         return 0
     if command not in COMMANDS:
         print(USAGE, file=sys.stderr)
         return 2
     atexit.register(_leave_process_group)
     try:
-        import_module(f".{command}", __name__).run(arguments)
-    except USER_ERRORS as error:
-        print(f"mil {command}: error: {error}", file=sys.stderr)
-        return 2
+        with notes_on_stderr(quiet="--quiet" in given):
+            import_module(f".{command}", __name__).run(arguments)
+        sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
-        # The reader left, as `head` does. Python would complain again as it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader left, as `head` does
+        _discard_output()
         return 141
+    except Exception as error:
+        if not (message := _plain_words(error)):
+            raise
+        print(f"mil {command}: error: {message}", file=sys.stderr)
+        _discard_output()
+        return 2
     return 0
+
+
+def _plain_words(error: Exception) -> str | None:
+    """None for what is our own fault, and deserves its traceback."""
+    if is_disk_full(error):
+        return (
+            "No space is left on the disk. Free some, or write elsewhere, and run again. Earlier "
+            "files are whole."
+        )
+    if isinstance(error, OSError) and error.strerror:
+        return (
+            f"{error.filename or 'A file'} can't be used ({error.strerror}). Check the path and its "
+            "permissions."
+        )
+    return str(error) if isinstance(error, USER_ERRORS) else None
+
+
+def _discard_output() -> None:
+    """If stdout takes no more, Python would complain again as it flushes at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _leave_process_group() -> None:
     """Else its threads may outlive the interpreter, and abort a process whose work is done."""
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        torch.distributed.destroy_process_group()
+    distributed = sys.modules.get("torch.distributed")
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        distributed.destroy_process_group()

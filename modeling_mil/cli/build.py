@@ -1,21 +1,24 @@
 """Build a research dataset, as a folder that `load_dataset` reads."""
 
 import json
+import logging
 import tempfile
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from datasets_scripts import minor, toxichat
 
+from ..atomic import claimed
 from ..errors import InputError
 from ..hub.dataset_folder import BUILDERS, build_dataset, check_replaceable
-from ..hub.loading import load_model
-from ..inference.file_scoring import Scorer
-from ..notes import note
+from ..hub.loading import stored_config
+from ..scoring.loading import load
 from .parser import Parser
-from .train import train_what_is_left
+from .train_flags import train_what_is_left
 
+logger = logging.getLogger(__name__)
 # The flags that only some builders take.
 OWN_FLAGS = {
     "draw": ["olid_bags"],
@@ -27,7 +30,7 @@ ANNOTATOR = Path("runs/annotator")
 
 
 def run(argv: list[str]) -> None:
-    parser = Parser("build", __doc__)
+    parser = Parser("build", __doc__, usage="NAME ")
     parser.add_argument("name", choices=[name for name in BUILDERS if name != "solid"])
     parser.add_flag("data_dir", help="Raw files. Then $MIL_DATA_DIR, the cache and a download are tried.")
     parser.add_flag("output_dir", help="Default: the dataset's name.")
@@ -41,8 +44,12 @@ def run(argv: list[str]) -> None:
         if getattr(args, flag) is not None and args.name not in names:
             raise InputError(f"--{flag} is for {' and '.join(names)} only. Leave it out.")
     folder = Path(args.output_dir or args.name)
-    check_replaceable(folder)
+    with claimed(folder, filter(None, [args.threads_file, args.test_labels_file])):
+        check_replaceable(folder)
+        _build(args, folder)
 
+
+def _build(args: Namespace, folder: Path) -> None:
     if args.name == "minor":
         _build_minor(args, folder)
     elif args.name == "toxichat" and args.annotator:
@@ -62,19 +69,20 @@ def _build_minor(args: Namespace, folder: Path) -> None:
 
 
 def _annotator(data_dir: str | None) -> str:
-    note("The annotator is a model trained on OLID's tweets.")
+    logger.info("The annotator is a model trained on OLID's tweets.")
     settings = {"dataset_name": "olid", "fusion": "supervised", "per_device_train_batch_size": 32}
     train_what_is_left(settings | {"data_dir": data_dir}, ANNOTATOR)
     return str(ANNOTATOR)
 
 
 def _build_annotated(name: str, folder: Path, bags: list[Any], annotator: str, **settings: Any) -> None:
-    model = load_model(annotator, trained=True, consistent_flags=False)
+    scorer, config = load(annotator, "torch"), stored_config(annotator)
+    scorer = replace(scorer, settings=replace(scorer.settings, consistent_flags=False))
     with tempfile.TemporaryDirectory() as scratch:
         labels_file = Path(scratch, "labels.jsonl")
         with labels_file.open("w", encoding="utf-8") as file:
-            for prediction in Scorer(model).predictions(bags):
+            for prediction in scorer.predict(bags):
                 labels = [int(instance["flagged"]) for instance in prediction["instances"]]
                 print(json.dumps({"id": prediction["id"], "instance_labels": labels}), file=file)
-        provenance = {"annotator": {"encoder": model.config.base_encoder, "fusion": model.config.fusion}}
+        provenance = {"annotator": {"encoder": config["base_encoder"], "fusion": config["fusion"]}}
         build_dataset(name, folder, provenance, labels_file=str(labels_file), **settings)

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from ..atomic import staged
+from ..atomic import claimed, staged
 from ..data.reading import read_bags
 from ..evaluation.metrics import Outcomes, compute_metrics
-from ..hub.loading import load_model
 from ..review.queue import QueueOptions, QueueWriter
 from ..sample import SAMPLE
-from ..training.job_arguments import SMALL_ENCODER
+from ..scoring.loading import load
+from ..training.run_arguments import SMALL_ENCODER
 from .parser import Parser
-from .train import train_what_is_left
+from .train_flags import train_what_is_left
 
 SHOWN = 6
 
@@ -31,7 +31,7 @@ def run(argv: list[str]) -> None:
     train_what_is_left(settings | vars(args), folder)
 
     bags = read_bags(SAMPLE / "test.jsonl")
-    predictions = load_model(str(folder), trained=True).predict(bags)
+    predictions = load(folder).predict(bags)
     for prediction in predictions[:SHOWN]:
         print(f"\n{prediction['id']}: {'FLAGGED' if prediction['flagged'] else 'clear'}")
         for message in prediction["instances"]:
@@ -41,6 +41,6 @@ def run(argv: list[str]) -> None:
         f"\nOn {len(bags)} unseen toy conversations: bag F1 {metrics['bag_f1']:.3f}, instance F1 "
         f"{metrics['instance_f1']:.3f}.\nThe model saw no message label. It is in {folder}."
     )
-    with staged(page := folder / "review.html") as draft:
+    with claimed(folder / "review.html") as page, staged(page) as draft:
         QueueWriter(QueueOptions())(predictions, draft)
     print(f"Open this page to review them: {page.resolve()}")

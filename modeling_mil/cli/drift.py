@@ -1,20 +1,24 @@
 """Test whether two files use words differently, such as training data and new traffic."""
 
-import json
+import logging
 
 from ..data.options import ReadOptions
 from ..data.reading import open_bags
 from ..evaluation.drift import word_drift
-from ..notes import note
 from .parser import Parser
+from .reports import print_report
+
+logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
-    parser = Parser("drift", __doc__, ReadOptions)
+    parser = Parser("drift", __doc__, ReadOptions, usage="FILE FILE ")
     parser.add_argument("files", nargs=2, metavar="FILE")
     options, args = parser.parse(argv)
     first, second = ([bag["texts"] for bag in open_bags(file, options, labels=False)] for file in args.files)
     report = word_drift(first, second)
-    print(json.dumps(report, indent=2))
+    print_report(report)
     verdict = "differ" if report["drifted"] else "show no clear difference"
-    note(f"Their words {verdict}: effect size {report['effect_size']:.2f}, p = {report['p_value']:.2g}.")
+    logger.info(
+        f"Their words {verdict}: effect size {report['effect_size']:.2f}, p = {report['p_value']:.2g}."
+    )

@@ -1,65 +1,71 @@
 """Measure a model on labelled conversations, at the thresholds that it was saved with."""
 
-import json
+import logging
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 from ..atomic import staged
-from ..data.options import ReadOptions
+from ..data.options import ReadOptions, paths_read
 from ..data.reading import read_labelled
 from ..errors import InputError
 from ..evaluation.comparison import compare, in_words
 from ..evaluation.metrics import Outcomes, compute_metrics
 from ..hub.dataset_folder import built_metadata, open_dataset
-from ..notes import note
+from ..model.prediction import Prediction
+from ..records import Bag
 from ..review.evaluation import write_evaluation
 from .parser import Parser
+from .reports import print_report
 from .scoring_arguments import ScoringArguments
+
+logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
-    parser = Parser("evaluate", __doc__, ScoringArguments, ReadOptions)
-    parser.add_argument("data", help="A file, a folder, or a dataset's name.")
+    parser = Parser("evaluate", __doc__, ScoringArguments, ReadOptions, usage="DATA ")
+    parser.add_argument("data", metavar="DATA", help="A file, a folder, or a dataset's name.")
     parser.add_flag("baseline", help="An older model. Says whether --model is better.")
     parser.add_flag("split", help="Of a dataset. Default: test.")
     parser.add_flag("dataset_config_name", help="Of a dataset that has several.")
     parser.add_flag("data_dir", help="Raw files, for a built-in dataset that has to be built.")
     scoring, options, args = parser.parse(argv)
-    output = scoring.output_path([".json", ".html"], args.data)
-    scorer = scoring.scorer()
-    baseline = scoring.scorer(args.baseline) if args.baseline else None
-    with scorer.processes.main_process_first():
-        [bags] = read_labelled([_source(args)], options)
+    with scoring.claimed_output(
+        [".json", ".html"], [args.data, *paths_read(options)], args.baseline
+    ) as output:
+        names = {"model": scoring.model} | ({"baseline": args.baseline} if args.baseline else {})
+        scorers = {role: scoring.file_scorer(name) for role, name in names.items()}
+        with scoring.processes.main_first():
+            bags = _labelled_bags(args, options)
+        predictions = {role: list(scorer.predictions(bags)) for role, scorer in scorers.items()}
+        if scoring.processes.is_main:
+            _report(bags, predictions, output)
+
+
+def _labelled_bags(args: Namespace, options: ReadOptions) -> list[Bag]:
+    [bags] = read_labelled([_source(args)], options)
     unlabelled = sum(bag.get("label") is None for bag in bags)
     if unlabelled == len(bags) and not any(bag.get("instance_labels") for bag in bags):
         raise InputError(f"{args.data} has no labels. Give --label_column, --labels_file or --positive_ids.")
     if unlabelled:
-        note(f"{unlabelled} of {len(bags)} conversations have no label, and count in no bag metric.")
-
-    predictions = list(scorer.predictions(bags))
-    outcomes = {"model": Outcomes.of(zip(predictions, bags, strict=True))}
-    if baseline:
-        outcomes["baseline"] = Outcomes.of(zip(baseline.predictions(bags), bags, strict=True))
-    if scorer.processes.is_main_process:
-        _report(outcomes, predictions, output)
+        logger.info(f"{unlabelled} of {len(bags)} conversations have no label, and count in no bag metric.")
+    return bags
 
 
-def _report(outcomes: dict[str, Outcomes], predictions: list[dict[str, Any]], output: Path | None) -> None:
-    report: dict[str, Any] = {**compute_metrics(outcomes["model"]), "bags": len(predictions)}
+def _report(bags: list[Bag], predictions: dict[str, list[Prediction]], output: Path | None) -> None:
+    outcomes = {role: Outcomes.of(zip(own, bags, strict=True)) for role, own in predictions.items()}
+    report: dict[str, Any] = {**compute_metrics(outcomes["model"]), "bags": len(bags)}
+    report["model"] = predictions["model"][0]["model"]
     if "baseline" in outcomes:
         report |= {"baseline": compute_metrics(outcomes["baseline"]), "comparison": compare(**outcomes)}
     verdicts = in_words(report.get("comparison", {}))
-    text = json.dumps(report, indent=2)
-    print(text)
+    page = output if output and output.suffix.lower() == ".html" else None
+    print_report(report, None if page else output)
     for verdict in verdicts:
-        note(verdict)
-    if output:
-        with staged(output) as draft:
-            if output.suffix.lower() == ".html":
-                write_evaluation(draft, outcomes, predictions, verdicts)
-            else:
-                draft.write_text(text + "\n", encoding="utf-8")
+        logger.info(verdict)
+    if page:
+        with staged(page) as draft:
+            write_evaluation(draft, outcomes, predictions["model"], verdicts)
 
 
 def _source(args: Namespace) -> Any:

@@ -1,23 +1,24 @@
 """Write a folder that scores faster on a CPU. `mil predict` and `mil evaluate` take it as --model."""
 
-from itertools import islice
+import logging
 from pathlib import Path
 
+from ..atomic import check_empty, claimed
 from ..data.options import ReadOptions
-from ..data.reading import open_bags
-from ..hub.loading import import_fusion_file, load_model
-from ..inference.exporting import PRECISIONS, TOLERANCE, export_model
-from ..notes import note
-from ..sample import SAMPLE
+from ..export.exporting import export_model
+from ..export.folder import PRECISIONS, TOLERANCE
+from ..export.sample import check_bags
+from ..hub.finding import import_fusion_file
+from ..hub.loading import load_model
 from .parser import Parser
 
-MOST_BAGS, MOST_TEXTS = 100, 8
+logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
-    parser = Parser("export", __doc__, ReadOptions)
-    parser.add_argument("model", help="A trained model's folder or Hub id, or `starter`.")
-    parser.add_flag("output_dir", required=True, help="A new folder.")
+    parser = Parser("export", __doc__, ReadOptions, usage="MODEL --output_dir DIR ")
+    parser.add_argument("model", metavar="MODEL", help="A trained model's folder or Hub id, or `starter`.")
+    parser.add_flag("output_dir", type=Path, required=True, help="A new folder.")
     parser.add_flag("precision", default=PRECISIONS[0], choices=PRECISIONS, help="Of the linear layers.")
     parser.add_flag("check_file", help="Conversations to calibrate and compare on. Default: the toy sample.")
     parser.add_flag(
@@ -26,8 +27,10 @@ def run(argv: list[str]) -> None:
     parser.add_flag("fusion_file", help="The Python file of the model's head, if it is your own.")
     options, args = parser.parse(argv)
     import_fusion_file(args.fusion_file)
-    checked = open_bags(args.check_file or SAMPLE / "test.jsonl", options, labels=False)
-    bags = [bag["texts"][:MOST_TEXTS] for bag in islice(checked, MOST_BAGS)]
-    model = load_model(args.model, trained=True)
-    drift = export_model(model, Path(args.output_dir), bags, args.precision, args.tolerance)
-    note(f"Wrote {args.output_dir}. Its scores differ from the model's by {drift}.")
+    with claimed(args.output_dir, filter(None, [args.check_file])) as folder:
+        check_empty(folder)
+        bags = check_bags(args.check_file, options)
+        drift = export_model(
+            load_model(args.model, trained=True), folder, bags, args.precision, args.tolerance
+        )
+    logger.info("Wrote %s. Its scores differ from the model's by %s.", folder, drift)

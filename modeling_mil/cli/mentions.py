@@ -1,25 +1,25 @@
 """Check whether a model flags the mere naming of a religion, origin, gender, orientation or disability."""
 
-import json
+import logging
 
-from ..atomic import staged
 from ..evaluation.mentions import check_mentions
-from ..notes import note
 from .parser import Parser
+from .reports import print_report
 from .scoring_arguments import ScoringArguments
+
+logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
-    [scoring] = Parser("mentions", __doc__, ScoringArguments).parse(argv)
-    output, scorer = scoring.output_path([".json"], "-"), scoring.scorer()
-    report = check_mentions(lambda texts: [p["flagged"] for p in scorer.predictions([[t] for t in texts])])
-    if not scorer.processes.is_main_process:
-        return
-    print(text := json.dumps(report, indent=2))
-    note(
-        f"It flags {report['false_flag_rate']:.1%} of the neutral mentions and {report['attack_recall']:.1%} "
-        "of the attacks. They are model-written templates, so passing does not show that a model is fair."
+    scoring, _ = Parser("mentions", __doc__, ScoringArguments).parse(argv)
+    with scoring.claimed_output([".json"], []) as output:
+        scorer = scoring.file_scorer().scorer
+        report = check_mentions(lambda texts: [message["flagged"] for message in scorer.score(texts)])
+        if scoring.processes.is_main:
+            print_report(report, output)
+    logger.info(
+        "It flags %.1f%% of the neutral mentions and %.1f%% of the attacks. They are "
+        "model-written templates, so "
+        "passing does not show that a model is fair.",
+        *(100 * report[share] for share in ("false_flag_rate", "attack_recall")),
     )
-    if output:
-        with staged(output) as draft:
-            draft.write_text(text + "\n", encoding="utf-8")

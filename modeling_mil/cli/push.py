@@ -1,14 +1,16 @@
 """Publish a model folder or a built dataset to the Hub, in one commit."""
 
+import logging
 from pathlib import Path
 
 from ..hub.publishing import files_to_publish, publish
-from ..notes import note
 from .parser import Parser
+
+logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
-    parser = Parser("push", __doc__)
+    parser = Parser("push", __doc__, usage="FOLDER REPO_ID ")
     parser.add_argument("folder", type=Path)
     parser.add_argument("repo_id", help="Such as your-name/your-model.")
     visibility = parser.add_mutually_exclusive_group()
@@ -20,7 +22,7 @@ def run(argv: list[str]) -> None:
     files = files_to_publish(args.folder, args.repo_id)
     sent = {Path(name).parts[0] for name in files}
     if left_out := sorted(path.name for path in args.folder.iterdir() if path.name not in sent):
-        note(f"Left out: {', '.join(left_out)}.")
+        logger.info(f"Left out: {', '.join(left_out)}.")
     if args.dry_run:
         print("\n".join(files))
     else:

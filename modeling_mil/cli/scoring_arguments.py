@@ -1,38 +1,104 @@
-"""The flags that `mil predict` and `mil evaluate` share."""
+"""The flags that the commands which score share."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
-from ..atomic import output_file
-from ..data.options import option
-from ..hub.loading import import_fusion_file, load_model
-from ..hub.starter import STARTER
-from ..inference.exported import is_export, load_export
-from ..inference.file_scoring import Scorer
-from ..model.precision import PRECISIONS
-from ..model.scoring import BATCH_SIZE
-from ..notes import note
+from ..atomic import claimed, output_file
+from ..data.options import option, paths_read
+from ..export.folder import GRAPH, HEAD, MANIFEST
+from ..hub.finding import STARTER, import_fusion_file, model_files
+from ..model.scoring import BATCH_SIZE, PRECISIONS, check_batch_size
+from ..scoring.file_scoring import FileScorer
+from ..scoring.loading import BACKENDS, load
+from ..scoring.processes import Processes
+from ..scoring.scorer import Scorer
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
-class ScoringArguments:
+class ModelFlags:
+    TITLE: ClassVar[str] = "the model"
+
     model: str = option(
         STARTER, "A trained model's folder or Hub id, or an export.", aliases=["--model_name_or_path"]
     )
-    output: str | None = option(None, "The file to write. Default: standard output.")
-    batch_size: int = option(BATCH_SIZE, "Conversations scored at once.")
-    precision: str = option("auto", "auto is bf16 where the hardware has it.", choices=PRECISIONS)
+    threshold: float | None = option(None, "Flag messages from this score. Default: the model's own.")
+    ignore_category: list[str] | None = option(
+        None, "Don't flag a message that is only of this kind.", action="extend"
+    )
+    backend: str = option(
+        "auto", "auto is onnx for an export and for the starter on a CPU.", choices=BACKENDS
+    )
+    precision: str = option(
+        "auto", "auto is int8 in onnx, and bf16 where the hardware has it.", choices=PRECISIONS
+    )
     use_cpu: bool = option(False, "Use the CPU even if there is a GPU.")
-    fusion_file: str | None = option(None, "The Python file of the model's head, if it is your own.")
+    fusion_file: str | None = option(
+        None, "The Python file of the model's head, if it is your own.", reads=True
+    )
 
-    def scorer(self, model: str | None = None) -> Scorer:
+    def scorer(self, model: str | None = None, threads: int | None = None) -> Scorer:
         """For `--model`, or for another model with the same settings."""
         name = model or self.model
         if name == STARTER:
-            note("Using the starter model. One trained on your own reports will suit your platform better.")
+            logger.info(
+                "Using the starter model. One adapted to your own reports will suit your platform better."
+            )
         import_fusion_file(self.fusion_file)
-        loaded = load_export(name) if is_export(name) else load_model(name, trained=True)
-        return Scorer(loaded, self.batch_size, self.precision, self.use_cpu)
+        return load(
+            name,
+            self.backend,
+            precision=self.precision,
+            use_cpu=self.use_cpu,
+            threshold=self.threshold,
+            ignore_categories=self.ignore_category or (),
+            threads=threads,
+        )
 
-    def output_path(self, suffixes: list[str], source: str) -> Path | None:
-        return None if self.output in (None, "-") else output_file(str(self.output), suffixes, Path(source))
+
+@dataclass
+class ScoringArguments(ModelFlags):
+    TITLE: ClassVar[str] = "the model and the output"
+
+    output: str | None = option(None, "The file to write. Default: standard output.")
+    batch_size: int = option(BATCH_SIZE, "Conversations scored at once.")
+
+    @cached_property
+    def processes(self) -> Processes:
+        return Processes(self.use_cpu)
+
+    def file_scorer(self, model: str | None = None, highlights: bool = False) -> FileScorer:
+        check_batch_size(self.batch_size)
+        processes = self.processes  # first, since it chooses this process's GPU
+        scorer = self.scorer(model)
+        logger.info(
+            "Scoring in %s, processes: %d. The model is %s.",
+            scorer.computes,
+            processes.count,
+            scorer.fingerprint,
+        )
+        return FileScorer(scorer, processes, self.batch_size, highlights)
+
+    @contextmanager
+    def claimed_output(
+        self, suffixes: list[str], reads: list[str], baseline: str | None = None
+    ) -> Iterator[Path | None]:
+        """None stands for standard output."""
+        output = None if self.output in (None, "-") else output_file(str(self.output), suffixes)
+        if output is None or not self.processes.is_main:
+            yield output
+            return
+        folders = [Path(name) for name in (self.model, baseline) if name]
+        models = [
+            file
+            for folder in folders
+            for file in (*model_files(folder), *map(folder.joinpath, (MANIFEST, GRAPH, HEAD)))
+        ]
+        with claimed(output, [*reads, *paths_read(self), *models]):
+            yield output

@@ -1,17 +1,18 @@
 """Moderators' decisions on messages, as the review page downloads them."""
 
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from ..errors import InputError
-from ..notes import note
+from ..records import Bag, Decision
 from .files import input_files
 from .labels import parse_label
 from .options import ReadOptions
 from .records import file_records
 
+logger = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 Decisions = dict[tuple[str, str], int]  # by bag id and instance key
 
@@ -31,7 +32,7 @@ def instance_keys(texts: Sequence[str], ids: Sequence[str | None] | None) -> lis
 
 def read_decisions(paths: Sequence[str]) -> Decisions:
     """The last decision on each message: by time if all have one, else by the files' order."""
-    entries = []
+    entries: list[Decision] = []
     for file in (file for path in paths for file in input_files(path, ReadOptions())):
         for where, record in file_records(file):
             label = parse_label(record.get("label"), None, where)
@@ -39,19 +40,18 @@ def read_decisions(paths: Sequence[str]) -> Decisions:
                 raise InputError(f"{where}: not a decision. Give the file that the review page downloads.")
             if str(record.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
                 raise InputError(f"{where}: a decision from a later release. Upgrade modeling-mil.")
-            entries.append((record.get("decided_at"), (str(record["bag_id"]), record["instance_key"]), label))
-    if all(time for time, _, _ in entries):
-        entries.sort(key=lambda entry: str(entry[0]))
-    return {message: label for _, message, label in entries}
+            message = {key: str(record[key]) for key in ("bag_id", "instance_key")}
+            entries.append(Decision(**message, label=label, decided_at=record.get("decided_at")))  # type: ignore[typeddict-item]
+    if all(entry["decided_at"] for entry in entries):
+        entries.sort(key=lambda entry: str(entry["decided_at"]))
+    return {(entry["bag_id"], entry["instance_key"]): entry["label"] for entry in entries}
 
 
-def apply_decisions(
-    decisions: Decisions, train: list[dict[str, Any]], validation: list[dict[str, Any]]
-) -> None:
+def apply_decisions(decisions: Decisions, train: list[Bag], validation: list[Bag]) -> None:
     """Label the training bags in place. Decisions lean toward high scores, so validation gets none."""
     decided_bags = {bag_id for bag_id, _ in decisions}
 
-    def matches(bags: list[dict[str, Any]]) -> list[tuple[dict[str, Any], int, tuple[str, str]]]:
+    def matches(bags: list[Bag]) -> list[tuple[Bag, int, tuple[str, str]]]:
         return [
             (bag, place, (bag["id"], key))
             for bag in bags
@@ -63,12 +63,12 @@ def apply_decisions(
     used, held_out = matches(train), matches(validation)
     for bag, place, message in used:
         bag.setdefault("instance_labels", [None] * len(bag["texts"]))[place] = decisions[message]
-        bag["label"] = max(bag["label"], decisions[message])
+        bag["label"] = max(bag["label"] or 0, decisions[message])
     unmatched = sorted(decisions.keys() - {message for _, _, message in used + held_out})
     if not used + held_out:
         raise InputError(
             f"No decision matches a message, such as {unmatched[:3]}. Train on the reviewed export."
         )
-    note(f"Decisions: {len(used)} used, and {len(held_out)} on validation left out of the thresholds.")
+    logger.info(f"Decisions: {len(used)} used, and {len(held_out)} on validation left out of the thresholds.")
     if unmatched:
-        note(f"Warning: {len(unmatched)} decisions match no message, such as {unmatched[:3]}.")
+        logger.warning(f"{len(unmatched)} decisions match no message, such as {unmatched[:3]}.")

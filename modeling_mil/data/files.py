@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import logging
 import re
 import shutil
 import sys
@@ -13,10 +14,10 @@ from pathlib import Path
 from typing import IO, cast
 
 from ..errors import InputError
-from ..notes import note
 from . import limits
 from .options import FORMATS, ReadOptions
 
+logger = logging.getLogger(__name__)
 MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF8: "utf-8-sig",
@@ -93,7 +94,7 @@ class InputFile:
                     return "utf-8"
                 stray = True
         if stray and self.path.suffix not in (".json", ".jsonl"):
-            note(f"{self.name} is not UTF-8: reading it as cp1252. --encoding names another.")
+            logger.info(f"{self.name} is not UTF-8: reading it as cp1252. --encoding names another.")
             return "cp1252"
         return "utf-8"
 
@@ -131,7 +132,7 @@ def _folder_files(folder: Path, options: ReadOptions) -> Iterator[InputFile]:
         if options.input_format or _format_by_name(path.name):
             yield InputFile(path, str(path), options, stem=_stem(relative), in_folder=True)
         else:
-            note(f"Skipping {path}: its name gives no format that we read. --input_format names one.")
+            logger.info(f"Skipping {path}: its name gives no format that we read. --input_format names one.")
 
 
 def _format_by_name(name: str) -> str | None:

@@ -4,7 +4,7 @@ import hashlib
 import math
 
 from ..errors import InputError
-from .reading import Bag
+from ..records import Bag
 
 
 def hold_out(bags: list[Bag], share: float) -> tuple[list[Bag], list[Bag]]:

@@ -6,7 +6,7 @@ from statistics import median
 from sklearn.metrics import roc_auc_score
 
 from ..errors import InputError
-from .reading import Bag
+from ..records import Bag
 
 TELLING_SIZE_AUC = 0.75
 REMOVAL_MARKS = ("[removed]", "[deleted]")
@@ -32,7 +32,7 @@ def check_labels(bags: list[Bag], name: str) -> None:
 
 def summary(bags: list[Bag]) -> str:
     sizes = [len(bag["texts"]) for bag in bags]
-    offensive = sum(bag["label"] for bag in bags)
+    offensive = sum(bag["label"] or 0 for bag in bags)
     return (
         f"{len(bags):,} conversations, {offensive:,} of them offensive ({offensive / len(bags):.1%}); "
         f"{sum(sizes):,} messages, {min(sizes)} to {max(sizes):,} a conversation (median {median(sizes):g})"
@@ -71,7 +71,7 @@ def _traces(bags: list[Bag]) -> list[str]:
     for bag in bags:
         marks = {("text", text.strip()[:NOTICE_START]) for text in bag["texts"] if text.strip()}
         marks |= {("author", author) for author in bag.get("instance_authors") or [] if author}
-        counts[bag["label"]].update(marks)
+        counts[bag["label"] or 0].update(marks)
     found = []
     for label, word in enumerate(("clear", "offensive")):
         for (kind, mark), count in counts[label].most_common():

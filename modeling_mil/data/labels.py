@@ -1,16 +1,17 @@
 """Label words, and labels that come from a second file."""
 
+import logging
 from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError
-from ..notes import note
 from .columns import Chooser, header_merit
 from .files import input_files
 from .options import ReadOptions
 from .records import file_records
 from .tables import table_cells
 
+logger = logging.getLogger(__name__)
 WORDS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "off"), 1) | dict.fromkeys(
     ("0", "0.0", "false", "no", "n", "not"), 0
 )
@@ -77,7 +78,7 @@ class OutsideLabels:
                 f"Only {report} a conversation. It lists ids like {unmatched[:3]}, and the conversations "
                 f"have ids like {bag_ids[:3]}. Check --bag_column, or pass --allow_unmatched_ids."
             )
-        note(f"{report} a conversation." + (f" Not found: {unmatched[:3]}." if unmatched else ""))
+        logger.info(f"{report} a conversation." + (f" Not found: {unmatched[:3]}." if unmatched else ""))
 
     def _read_table(self) -> dict[str, int | None]:
         labels: dict[str, int | None] = {}

@@ -1,18 +1,37 @@
 """How to read a user's file. Each option is a flag of `mil train`, `predict` and `evaluate`."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar
 
 FORMATS = ("csv", "tsv", "txt", "xlsx", "json", "jsonl", "parquet")
 
 
-def option(default: Any, help: str, **metadata: Any) -> Any:
-    return field(default=default, metadata={"help": help, **metadata})
+class _PathHelp(str):
+    """The help of an option that names files to read. transformers' parser allows no key of our own."""
+
+
+def option(default: Any, help: str, reads: bool = False, **metadata: Any) -> Any:
+    return field(default=default, metadata={"help": _PathHelp(help) if reads else help, **metadata})
+
+
+def paths_read(*groups: Any) -> list[str]:
+    """The files and folders that these groups of options name. No command may write to one of them."""
+    values = [
+        getattr(group, own.name)
+        for group in groups
+        for own in fields(group)
+        if isinstance(own.metadata["help"], _PathHelp)
+    ]
+    return [
+        str(path) for value in values if value for path in (value if isinstance(value, list) else [value])
+    ]
 
 
 @dataclass
 class ReadOptions:
     """A column that is not named is found by its usual names. The name `none` leaves it out."""
+
+    TITLE: ClassVar[str] = "reading the file"
 
     bag_column: str | None = option(None, "The conversation's id. `none` puts each row on its own.")
     text_column: str | None = option(None, "The text, or a list of texts. JSON takes dotted paths.")
@@ -23,8 +42,10 @@ class ReadOptions:
     time_column: str | None = option(None, "The message's time.")
 
     positive_label: str | None = option(None, "The label word that means offensive. Others mean clear.")
-    labels_file: str | None = option(None, "A table of conversation ids and labels.")
-    positive_ids: str | None = option(None, "A list of offensive conversations' ids. Others are clear.")
+    labels_file: str | None = option(None, "A table of conversation ids and labels.", reads=True)
+    positive_ids: str | None = option(
+        None, "A list of offensive conversations' ids. Others are clear.", reads=True
+    )
     allow_unmatched_ids: bool = option(False, "Go on although many listed ids match no conversation.")
 
     file_per_bag: bool = option(False, "Each file is one conversation.")

@@ -1,12 +1,13 @@
 """Whatever a user has, to bag records."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..notes import note
+from ..records import Bag
 from .files import input_files
 from .labels import OutsideLabels
 from .options import ReadOptions
@@ -14,7 +15,7 @@ from .records import file_records, flatten
 from .rows import Row, RowReader
 from .store import BagStore
 
-Bag = dict[str, Any]
+logger = logging.getLogger(__name__)
 
 
 def read_bags(source: Any, **options: Any) -> list[Bag]:
@@ -85,7 +86,7 @@ def _without_excluded(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row
         if kept:
             yield row._replace(lists={key: [values[n] for n in kept] for key, values in row.lists.items()})
     counts = ", ".join(f"{left_out[reason]} for {reason!r}" for reason in [*texts, *authors])
-    note(f"Messages left out: {counts}. A conversation with none left goes too.")
+    logger.info(f"Messages left out: {counts}. A conversation with none left goes too.")
 
 
 def _as_list(value: str | list[str] | None) -> list[str]:

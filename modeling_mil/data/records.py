@@ -6,9 +6,6 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from ..errors import InputError
 from .columns import USUAL_NAMES, plain
 from .files import InputFile
@@ -25,7 +22,7 @@ def file_records(file: InputFile) -> Iterator[Record]:
     try:
         for where, record in _raw_records(file):
             yield where, flatten(record, where)
-    except (OSError, EOFError, KeyError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+    except (OSError, EOFError, KeyError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"{file.name} can't be read ({error}). Copy or export it again.") from error
 
 
@@ -69,10 +66,16 @@ def _raw_records(file: InputFile) -> Iterator[tuple[str, Any]]:
 
 
 def _parquet_records(file: InputFile) -> Iterator[Record]:
-    with file.open() as stream:
-        rows = (row for batch in pq.ParquetFile(stream).iter_batches(4096) for row in batch.to_pylist())
-        for number, row in enumerate(rows, 1):
-            yield f"{file.name}, row {number}", row
+    import pyarrow as pa  # slow to import, and large
+    import pyarrow.parquet as pq
+
+    try:
+        with file.open() as stream:
+            rows = (row for batch in pq.ParquetFile(stream).iter_batches(4096) for row in batch.to_pylist())
+            for number, row in enumerate(rows, 1):
+                yield f"{file.name}, row {number}", row
+    except pa.ArrowException as error:
+        raise OSError(error) from error
 
 
 def _plain_text_records(file: InputFile) -> Iterator[Record]:

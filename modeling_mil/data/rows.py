@@ -1,17 +1,18 @@
 """Flat records to rows: a bag's id and label, with one or more of its messages."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..errors import InputError, require_extra
-from ..notes import note
 from . import limits
 from .columns import Columns, choose_columns
 from .labels import parse_label
 from .options import ReadOptions
 from .records import Record
 
+logger = logging.getLogger(__name__)
 # A column's role, and the list that it fills in the bag's record.
 CARRIED = {"instance_id": "instance_ids", "author": "instance_authors", "time": "instance_times"}
 OFFSETS = ("instance_starts", "instance_ends")
@@ -55,7 +56,7 @@ class RowReader:
     def _say(self, prefix: str, message: str) -> None:
         if message not in self._said:
             self._said.add(message)
-            note(prefix + message)
+            logger.info(prefix + message)
 
     def _check_shape(self, columns: Columns, names: list[str], name: str, file_bag: str | None) -> None:
         options = self.options

@@ -6,9 +6,10 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 from ..errors import InputError
+from ..records import Bag
 from . import limits
 from .rows import Row
 
@@ -33,7 +34,7 @@ class BagStore:
     def __len__(self) -> int:
         return int(self._db.execute("SELECT COUNT(*) FROM bags").fetchone()[0])
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[Bag]:
         rows = self._db.execute(
             "SELECT first, id, label, lists FROM bags CROSS JOIN rows USING (bag) ORDER BY first, rows.rowid"
         )
@@ -43,7 +44,7 @@ class BagStore:
             bag |= _joined([json.loads(part) for part in parts])
             if known := [label for label in labels if label is not None]:
                 bag["label"] = known[0]
-            yield bag
+            yield cast(Bag, bag)
 
     @property
     def fingerprint(self) -> str:

@@ -2,18 +2,19 @@
 
 import csv
 import datetime
+import logging
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
 from ..errors import InputError, require_extra
-from ..notes import note
 from . import limits
 from .columns import header_merit, plain
 from .files import InputFile
 from .options import ReadOptions
 
+logger = logging.getLogger(__name__)
 DELIMITERS = (",", "\t", ";", "|")
 HEADER_SEARCH_ROWS = 30
 
@@ -29,14 +30,14 @@ def table_records(file: InputFile) -> Iterator[tuple[str, dict[str, Any]]]:
     place = max(range(len(top)), key=lambda place: _merit(top[place][1], file.options))
     header_place, header = top[place]
     if place:
-        note(f"{header_place} is the header, and the {place} rows above it are titles.")
+        logger.info(f"{header_place} is the header, and the {place} rows above it are titles.")
     names = [name.strip() for name in header]
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{header_place}: two columns are called {repeated[0]!r}. Rename one.")
     width = max(column for column, name in enumerate(names) if name) + 1
     for where, cells in chain(top[place + 1 :], rows):
         if cells == header:
-            note(f"{where} repeats the header, and is skipped.")
+            logger.info(f"{where} repeats the header, and is skipped.")
         elif any(cells[width:]):
             raise InputError(f"{where}: more cells than the header has. Put quotes around each text.")
         else:
@@ -66,7 +67,7 @@ def _delimited_cells(file: InputFile) -> Iterator[Cells]:
     declared = re.fullmatch(r'"?sep=(.)"?\s*', top[0]) if top else None
     dialect: dict[str, Any] = {"delimiter": declared[1] if declared else _find_delimiter(top, file)}
     if dialect["delimiter"] == "\t" and not _quotes_are_balanced(file):
-        note(f"{file.name} does not quote its cells: reading quotation marks as text.")
+        logger.info(f"{file.name} does not quote its cells: reading quotation marks as text.")
         dialect["quoting"] = csv.QUOTE_NONE
     # Spaces are part of a cell, unless the header shows that every delimiter has one after it.
     header = max(csv.reader(top, **dialect), key=lambda cells: _merit(cells, file.options), default=[])

@@ -1,6 +1,7 @@
 """Built datasets, as folders that `load_dataset` reads."""
 
 import hashlib
+import logging
 import tempfile
 from collections.abc import Mapping
 from importlib import import_module
@@ -9,12 +10,13 @@ from typing import Any
 
 import datasets
 from huggingface_hub import metadata_load
+from yaml import YAMLError
 
-from ..atomic import staged
+from ..atomic import claimed, staged
 from ..errors import InputError
-from ..notes import note
 from .dataset_card import FORMAT_VERSION, MARKER, Part, dataset_card
 
+logger = logging.getLogger(__name__)
 BUILDERS = {
     "olid_bags": "OlidBags",
     "olid": "Olid",
@@ -31,7 +33,11 @@ def build_dataset(
     check_replaceable(folder)
     parts = []
     # A new cache each time, since the builder's own takes no notice of changed input files.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache, staged(folder.resolve()) as draft:
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache,
+        claimed(folder),
+        staged(folder.resolve()) as draft,
+    ):
         for config in _builder_class(name).builder_configs or [None]:
             builder = _builder_class(name)(cache_dir=cache, config_name=config, **settings)
             builder.download_and_prepare()
@@ -41,7 +47,9 @@ def build_dataset(
                 )
         numbers = {key: value for key, value in settings.items() if isinstance(value, int)}
         dataset_card(name, parts, builder.info, {**numbers, **(provenance or {})}).save(draft / "README.md")
-    note(f"Built {folder}: " + ", ".join(f"{len(part.bags):,} {part.split}" for part in parts) + " bags.")
+    logger.info(
+        f"Built {folder}: " + ", ".join(f"{len(part.bags):,} {part.split}" for part in parts) + " bags."
+    )
 
 
 def _builder_class(name: str) -> Any:
@@ -60,7 +68,10 @@ def _write_split(bags: datasets.Dataset, split: str, folder: Path) -> str:
 def built_metadata(folder: Path) -> dict[str, Any] | None:
     """The card's metadata, if `mil build` made this folder."""
     card = folder / "README.md"
-    metadata = metadata_load(card) if card.is_file() else None
+    try:
+        metadata = metadata_load(card) if card.is_file() else None
+    except (ValueError, YAMLError):  # someone else's card
+        return None
     return metadata if metadata and MARKER in metadata else None
 
 

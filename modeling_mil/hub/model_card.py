@@ -3,27 +3,28 @@
 from collections.abc import Mapping
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
-
-from ..model.configuration import MultiInstanceConfig
 
 LIBRARIES = ("modeling-mil", "transformers", "torch", "accelerate", "datasets", "tokenizers")
 SHOWN = ("bag_f1", "bag_accuracy", "instance_f1", "instance_accuracy", "disagreement")
 
 
 def model_card(
-    config: MultiInstanceConfig,
+    config: Mapping[str, Any],
     location: str,
     dataset: str | None = None,
     metrics: Mapping[str, Mapping[str, float]] | None = None,
 ) -> ModelCard:
     """`location` is the folder or the repo that the example loads. `metrics` are by split."""
     name = Path(location).name
-    inputs = [f"`{kind}` features" for kind in config.corpus_features]
-    if config.encoder_config is not None:
-        encoder = config.base_encoder or config.encoder_config.model_type
-        inputs.insert(0, f"{config.encoder_config.num_hidden_layers} layers of the encoder `{encoder}`")
+    inputs = [f"`{kind}` features" for kind in config["corpus_features"]]
+    if own := config.get("encoder_config"):
+        encoder = config.get("base_encoder") or own["model_type"]
+        inputs.insert(
+            0, f"{own.get('num_hidden_layers', own.get('n_layers'))} layers of the encoder `{encoder}`"
+        )
     results = [
         EvalResult(
             task_type="text-classification",
@@ -42,11 +43,11 @@ def model_card(
         language="en",
         library_name="transformers",
         tags=["modeling-mil", "multiple-instance-learning", "content-moderation"],
-        base_model=config.base_encoder,
+        base_model=config.get("base_encoder"),
         datasets=[dataset] if dataset else None,
         eval_results=results or None,
     )
-    supervised = config.fusion == "supervised"
+    supervised = config["fusion"] == "supervised"
     return ModelCard.from_template(
         metadata,
         template_str=Path(__file__).with_suffix(".md").read_text(encoding="utf-8"),
@@ -58,7 +59,7 @@ def model_card(
         data=f"`{dataset}`" if dataset else "private data",
         supervision="message labels"
         if supervised
-        else f"conversation labels {'and message labels' if config.has_seen_instance_labels else 'alone'}",
+        else f"conversation labels {'and message labels' if config['has_seen_instance_labels'] else 'alone'}",
         results=results,
         versions=library_versions(),
     )

@@ -1,34 +1,34 @@
 """Publishing a model folder or a built dataset to the Hub, in one commit."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RevisionNotFoundError
+from huggingface_hub.errors import (
+    HfHubHTTPError,
+    HFValidationError,
+    OfflineModeIsEnabled,
+    RevisionNotFoundError,
+)
 from huggingface_hub.utils import httpx
 
-from .. import model
-from ..errors import InputError
-from ..model.configuration import MultiInstanceConfig
+from ..errors import InputError, causes, is_disk_full
 from .dataset_folder import built_metadata, dataset_files
+from .finding import CONFIG, model_files, plain_errors
 from .model_card import model_card
 
-# A list of what goes up, and not of what stays: a model's folder may hold pickles or users' messages.
-MODEL_FILES = (
-    *("README.md", "config.json", "processor_config.json", "model*.safetensors", "model*.index.json"),
-    *("tokenizer*.json", "special_tokens_map.json", "added_tokens.json", "vocab.*", "merges.txt", "*.model"),
-    *(path.name for path in Path(model.__file__).parent.glob("*.py")),
-)
 OUTDATED = ("data/*.parquet", "model*.safetensors", "model*.index.json")
 
 
 def repo_type_of(folder: Path) -> str:
     if built_metadata(folder):
         return "dataset"
-    if (folder / "config.json").is_file() and any(folder.glob("model*.safetensors")):
+    if (folder / CONFIG).is_file() and any(folder.glob("model*.safetensors")):
         return "model"
     raise InputError(f"{folder} holds no model or dataset. Give a folder from `mil train` or `mil build`.")
 
@@ -37,13 +37,11 @@ def files_to_publish(folder: Path, repo_id: str) -> dict[str, Path | bytes]:
     """Each file's name in the repo, and its content."""
     if repo_type_of(folder) == "dataset":
         return {name: folder / name for name in dataset_files(folder)}
-    files: dict[str, Path | bytes] = {
-        path.name: path for path in sorted(folder.iterdir()) if _matches(path.name, MODEL_FILES)
-    }
+    files: dict[str, Path | bytes] = {path.name: path for path in model_files(folder)}
     if "README.md" in files:
         card = (folder / "README.md").read_text(encoding="utf-8")
     else:
-        card = model_card(MultiInstanceConfig.from_pretrained(folder), repo_id).content
+        card = model_card(_config(folder), repo_id).content
     example = r'(?<=AutoModel\.from_pretrained\(")[^"]*(?=", trust_remote_code=True\))'
     return files | {"README.md": re.sub(example, lambda _: repo_id, card).encode("utf-8")}
 
@@ -55,6 +53,7 @@ def open_repo(repo_id: str, repo_type: str, private: bool | None, token: str | N
     api = HfApi(token=token)
     with _plain_errors(repo_id):
         repo_id = api.create_repo(repo_id, repo_type=repo_type, private=private, exist_ok=True).repo_id
+        _check_write_access(api, repo_id, repo_type)
         if private and not api.repo_info(repo_id, repo_type=repo_type).private:
             raise InputError(
                 f"{repo_id} exists and is public, so nothing was sent. Choose another name, or "
@@ -84,7 +83,9 @@ def publish(
         except RevisionNotFoundError:
             api.create_branch(repo_id, branch=revision or "main", repo_type=repo_type)
             present = api.list_repo_files(repo_id, repo_type=repo_type, revision=revision)
-        outdated = [name for name in present if name not in files and _matches(name, OUTDATED)]
+        outdated = [
+            name for name in present if name not in files and any(fnmatch(name, old) for old in OUTDATED)
+        ]
         return api.create_commit(
             repo_id,
             [*(CommitOperationAdd(*file) for file in files.items()), *map(CommitOperationDelete, outdated)],
@@ -94,8 +95,18 @@ def publish(
         )
 
 
-def _matches(name: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatch(name, pattern) for pattern in patterns)
+def _config(folder: Path) -> dict[str, Any]:
+    with plain_errors(str(folder)):
+        return json.loads((folder / CONFIG).read_bytes())
+
+
+def _check_write_access(api: HfApi, repo_id: str, repo_type: str) -> None:
+    """`create_repo` hides a refusal when the repo exists."""
+    try:
+        api.auth_check(repo_id, repo_type=repo_type, write=True)
+    except HfHubHTTPError as error:
+        if error.response.status_code != 404:  # the repo is there, so this is a mirror without that route
+            raise
 
 
 @contextmanager
@@ -103,21 +114,40 @@ def _plain_errors(repo_id: str) -> Iterator[None]:
     # The library's own words are not repeated, since they can quote the request.
     try:
         yield
-    except HFValidationError as error:
-        raise InputError(f"{repo_id!r} is not a repo id. Write it as your-name/your-model.") from error
-    except (httpx.TransportError, HfHubHTTPError, RuntimeError) as error:
-        cause = error.__cause__ if isinstance(error, RuntimeError) else error  # uploads wrap theirs
-        if isinstance(cause, httpx.TransportError):
-            raise InputError(
-                "The connection to the Hub failed. A push is one commit, so the repo is not half "
-                "written. Check the network, and push again."
-            ) from None
-        if not isinstance(cause, HfHubHTTPError):
+    except InputError:
+        raise
+    except Exception as error:  # Xet's errors share no narrower class
+        if is_disk_full(error):
             raise
-        status = cause.response.status_code
-        if status in (401, 403, 404):
-            raise InputError(
-                f"Your token has no right to write to {repo_id} (HTTP {status}). Log in with a write "
-                "token (`hf auth login`), and use a name under your own account."
-            ) from None
-        raise InputError(f"The Hub refused the push to {repo_id} (HTTP {status}). Try again later.") from None
+        known = (cure for cause in reversed(causes(error)) if (cure := _cure(cause, repo_id)))
+        other = (
+            f"The upload to {repo_id} failed ({type(error).__name__}). Push again, or set "
+            "HF_HUB_DISABLE_XET=1."
+        )
+        raise InputError(next(known, other)) from None
+
+
+def _cure(error: BaseException, repo_id: str) -> str | None:
+    status = error.response.status_code if isinstance(error, HfHubHTTPError) else None
+    if isinstance(error, HFValidationError):
+        return f"{repo_id!r} is not a repo id. Write it as your-name/your-model."
+    if isinstance(error, OfflineModeIsEnabled):
+        return "The Hub's client is in offline mode. Unset HF_HUB_OFFLINE, and push again."
+    if status in (401, 403, 404) or type(error).__name__ == "XetAuthenticationError":
+        return (
+            f"Your token has no right to write to {repo_id}. Log in with a write token (`hf auth login`), "
+            "and use a name under your own account."
+        )
+    if isinstance(error, httpx.TransportError | ConnectionError | TimeoutError):
+        return (
+            "The connection to the Hub failed. A push is one commit, so the repo is not half written. "
+            "Check the network, and push again."
+        )
+    if status == 413:
+        return f"The files are too large for {repo_id} (HTTP 413). Free some of your storage on the Hub."
+    if status in (400, 422) or isinstance(error, ValueError):
+        return (
+            f"The Hub takes the push to {repo_id} for invalid. Check the metadata at the top of README.md, "
+            "and the names of the repo and the branch."
+        )
+    return f"The Hub refused the push to {repo_id} (HTTP {status}). Try again later." if status else None

@@ -1,50 +1,47 @@
-"""The model that ships in the package: a low-rank adapter and a head, over a public encoder."""
+"""The model that ships in the package, as changes to a public encoder."""
 
 import hashlib
-import json
+import logging
 from pathlib import Path
 
-import torch
 from filelock import FileLock
-from huggingface_hub import cached_assets_path
-from safetensors.torch import load_file
 
 from ..atomic import staged
-from ..model.modeling import BertForMultiInstanceClassification
-from ..notes import note
+from ..errors import InputError
+from .finding import MODEL_CODE, STARTER, cache_folder
 
-STARTER = "starter"
+logger = logging.getLogger(__name__)
 PACKAGED = Path(__file__).parents[1] / STARTER
-MODEL_CODE = Path(__file__).parents[1] / "model"
-SETTINGS, WEIGHTS, CARD = "settings.json", "adapter.safetensors", "README.md"
-# A layer's weight gains `up @ down`. A tensor with neither suffix is a whole weight.
-UP, DOWN = ".up", ".down"
 
 
 def starter_path() -> str:
     """The folder of the starter model. The first call downloads its encoder, and merges it into the cache."""
     # The merged copy holds the card and the model's code too, so an upgrade of either makes a new one.
-    sources = [*(PACKAGED / file for file in (SETTINGS, WEIGHTS, CARD)), *sorted(MODEL_CODE.glob("*.py"))]
+    sources = [*sorted(PACKAGED.glob("[!.]*")), *sorted(MODEL_CODE.glob("*.py"))]
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
-    folder = cached_assets_path("modeling_mil", STARTER) / digest.hexdigest()[:16]
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.exists():
-            note("Setting up the starter model. This downloads its encoder, once.")
-            with torch.random.fork_rng(devices=[]), staged(folder) as draft:
-                merged(PACKAGED).save_pretrained(draft)
-                (draft / CARD).write_bytes((PACKAGED / CARD).read_bytes())
+    folder = cache_folder(STARTER) / digest.hexdigest()[:16]
+    if not folder.exists():  # a whole cache needs no lock, and so may be read-only
+        _merge_into(folder)
     return str(folder)
 
 
-def merged(adapter: Path) -> BertForMultiInstanceClassification:
-    settings = json.loads((adapter / SETTINGS).read_bytes())
-    model = BertForMultiInstanceClassification.from_pretrained(settings["base_encoder"], **settings)
-    tensors = {name: tensor.float() for name, tensor in load_file(adapter / WEIGHTS).items()}
-    with torch.no_grad():
-        for name, tensor in tensors.items():
-            if name.endswith(UP):
-                layer = name.removesuffix(UP)
-                model.get_parameter(f"{layer}.weight").add_(tensor @ tensors[layer + DOWN])
-            elif not name.endswith(DOWN):
-                model.get_parameter(name).copy_(tensor)
-    return model
+def located(name: str) -> str:
+    """A folder of the user's that is called `starter` needs its path: `./starter`."""
+    return starter_path() if name == STARTER else name
+
+
+def _merge_into(folder: Path) -> None:
+    from .starter_weights import save_merged
+
+    try:
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                logger.info("Setting up the starter model. This downloads its encoder, once.")
+                with staged(folder) as draft:
+                    save_merged(PACKAGED, draft)
+    except OSError as error:
+        raise InputError(
+            f"Can't write the starter model in {folder.parent} ({error.strerror}). Set HF_HOME to "
+            "a folder that "
+            "can be written."
+        ) from error

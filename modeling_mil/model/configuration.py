@@ -5,10 +5,8 @@ from typing import Any
 from transformers import AutoConfig, PreTrainedConfig
 
 from .errors import ModelError
+from .settings import DEFAULT_FUSION, HIGHLIGHT_MARGIN, MODEL_TYPE, Settings, check_format
 
-FORMAT_VERSION = 1
-DEFAULT_FUSION = "score_noisy_or"
-UNTUNED = "not tuned"
 POOLINGS = ("first", "mean", "attention")
 LONGEST_DEFAULT_WINDOW = 512
 SHORTEST_WINDOW = 8
@@ -36,11 +34,18 @@ class MultiInstanceConfig(PreTrainedConfig):
         instance_threshold: The score from which an instance is flagged.
         threshold_source: How the thresholds were chosen, in words.
         consistent_flags: Flag a bag and its instances only when both levels agree.
-        format_version: The version of the checkpoint's layout.
+        format_version: The checkpoint's layout: 2 with cleaning, categories or a correction, else 1.
+        is_trained: Whether the head has been trained.
+        category_thresholds: Each category's threshold. `category_logits` has them in alphabetical order.
+        highlight_margin: How far above its message's logit a word's must lie to be highlighted.
+        prefers_onnx: On a CPU, `load()` compiles the encoder to int8 unasked.
+        lessons: The number of corrections that `mil adapt` has added.
+        learned_terms: The number of words and pairs in them. They come from users' messages.
     """
 
-    model_type = "multi-instance"
+    model_type = MODEL_TYPE
     sub_configs = {"encoder_config": AutoConfig}
+    keys_to_ignore_at_inference = ["category_logits"]
 
     def __init__(
         self,
@@ -59,16 +64,18 @@ class MultiInstanceConfig(PreTrainedConfig):
         positive_weight: float = 1.0,
         bag_threshold: float = 0.5,
         instance_threshold: float = 0.5,
-        threshold_source: str = UNTUNED,
+        threshold_source: str = "not tuned",
         consistent_flags: bool = True,
-        format_version: int = FORMAT_VERSION,
+        format_version: int = 1,
+        is_trained: bool = False,
+        category_thresholds: dict[str, float] | None = None,
+        highlight_margin: float = HIGHLIGHT_MARGIN,
+        prefers_onnx: bool = False,
+        lessons: int = 0,
+        learned_terms: int = 0,
         **kwargs: Any,
     ) -> None:
-        if format_version > FORMAT_VERSION:
-            raise ModelError(
-                f"This model has format version {format_version}, and this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade modeling-mil."
-            )
+        check_format(format_version)
         if isinstance(encoder_config, dict):
             encoder_config = AutoConfig.for_model(**encoder_config)
         self.encoder_config = encoder_config
@@ -88,13 +95,25 @@ class MultiInstanceConfig(PreTrainedConfig):
         self.instance_threshold = instance_threshold
         self.threshold_source = threshold_source
         self.consistent_flags = consistent_flags
-        self.format_version = format_version
+        self.format_version = 2 if category_thresholds or lessons else format_version
+        self.is_trained = is_trained
+        self.category_thresholds = dict(sorted((category_thresholds or {}).items()))  # as JSON stores them
+        self.highlight_margin = highlight_margin
+        self.prefers_onnx = prefers_onnx
+        self.lessons = lessons
+        self.learned_terms = learned_terms
         kwargs.setdefault("id2label", {0: "offensive"})
         super().__init__(**kwargs)
 
+    def settings(self) -> Settings:
+        return Settings.of(vars(self))
+
+    def encoder_width(self) -> int:
+        return getattr(self.encoder_config, "hidden_size", 0)
+
     def vector_width(self) -> int:
         """What the head gets for each instance."""
-        return getattr(self.encoder_config, "hidden_size", 0) + self.feature_width
+        return self.encoder_width() + bool(self.lessons) + self.feature_width
 
     def longest_window(self) -> int:
         """The most tokens that the encoder has positions for."""
@@ -105,6 +124,8 @@ class MultiInstanceConfig(PreTrainedConfig):
         """Refuse bad settings. `from_pretrained` can change them after `__init__`."""
         if not self.vector_width():
             raise ModelError("A model needs an encoder_config, corpus features, or both.")
+        if (self.category_thresholds or self.lessons) and not self.settings().is_linear:
+            raise ModelError("Categories and corrections need the head score_max or score_noisy_or alone.")
         if self.pooling not in POOLINGS:
             raise ModelError(f"Unknown pooling {self.pooling!r}. Use one of: {', '.join(POOLINGS)}.")
         if not SHORTEST_WINDOW <= self.window <= self.longest_window():
@@ -112,3 +133,8 @@ class MultiInstanceConfig(PreTrainedConfig):
                 f"A window of {self.window} tokens doesn't suit this encoder. "
                 f"Use {SHORTEST_WINDOW} to {self.longest_window()}."
             )
+
+
+def was_trained(stored: dict[str, Any]) -> bool:
+    """The first release did not record it. To assume so never wipes a head."""
+    return stored.get("is_trained", True)

@@ -3,41 +3,60 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .configuration import MultiInstanceConfig
-
-# A bag's lists that reach the prediction, and the key that each instance gets.
-INSTANCE_KEYS = {
-    "instance_ids": "id",
-    "instance_authors": "author",
-    "instance_times": "time",
-    "instance_starts": "start",
-    "instance_ends": "end",
-}
+from .bag_input import INSTANCE_KEYS
+from .prediction import BagScores, Message, Prediction, TextScores
+from .settings import Settings
 
 
-def flag(config: MultiInstanceConfig, score: float, scores: Sequence[float]) -> tuple[bool, list[bool]]:
-    """Flag a bag and its instances.
+def flag(settings: Settings, score: float, passes: Sequence[bool]) -> tuple[bool, list[bool]]:
+    """Flag a bag and its instances, which `passes` their own threshold or not.
 
     With `consistent_flags` both levels must agree, so a flagged bag has a flagged instance and a
     clear one has none.
     """
-    bag = score >= config.bag_threshold
-    instances = [instance >= config.instance_threshold for instance in scores]
-    if not config.consistent_flags:
-        return bag, instances
-    return bag and any(instances), [bag and instance for instance in instances]
+    bag = score >= settings.bag_threshold
+    if not settings.consistent_flags:
+        return bag, list(passes)
+    return bag and any(passes), [bag and instance for instance in passes]
 
 
-def prediction_record(
-    config: MultiInstanceConfig, bag: Mapping[str, Any], score: float, scores: Sequence[float]
-) -> dict[str, Any]:
-    # A blank message keeps its place, and passes no threshold.
-    eligible = [s if text.strip() else -1.0 for text, s in zip(bag["texts"], scores, strict=True)]
-    flagged, flags = flag(config, score, eligible)
-    carried = {key: bag[name] for name, key in INSTANCE_KEYS.items() if bag.get(name) is not None}
-    instances = [
-        {"text": text, "score": max(eligible[place], 0.0), "flagged": flags[place]}
-        | {key: values[place] for key, values in carried.items()}
-        for place, text in enumerate(bag["texts"])
-    ]
-    return {"id": bag["id"], "score": score, "flagged": flagged, "instances": instances}
+def prediction_record(settings: Settings, bag: Mapping[str, Any], scores: BagScores) -> Prediction:
+    messages = [_message(settings, *pair) for pair in zip(bag["texts"], scores.texts, strict=True)]
+    score = max(message["score"] for message in messages) if settings.takes_worst_message else scores.score
+    flagged, flags = flag(settings, score, [message["flagged"] for message in messages])
+    for message, own in zip(messages, flags, strict=True):
+        message["flagged"] = own
+    for name, key in INSTANCE_KEYS.items():
+        if bag.get(name) is not None:
+            for message, value in zip(messages, bag[name], strict=True):
+                message[key] = value  # type: ignore[literal-required]
+    return {"id": bag["id"], "score": score, "flagged": flagged, "instances": messages}
+
+
+def _message(settings: Settings, text: str, scores: TextScores) -> Message:
+    """A blank message keeps its place, scores 0 and passes no threshold."""
+    is_blank = not text.strip()
+    score, may_pass = (0.0, False) if is_blank else _without_ignored(settings, scores)
+    message: Message = {
+        "text": text,
+        "score": score,
+        "flagged": may_pass and score >= settings.instance_threshold,
+    }
+    if scores.categories is not None:
+        message["categories"] = dict.fromkeys(scores.categories, 0.0) if is_blank else dict(scores.categories)
+    if scores.highlights is not None:
+        message["highlights"] = [highlight.copy() for highlight in scores.highlights]
+    return message
+
+
+def _without_ignored(settings: Settings, scores: TextScores) -> tuple[float, bool]:
+    """A message whose only categories are ignored ones is not flagged, and scores as its highest
+    other one.
+    """
+    if not (settings.ignored_categories and scores.categories):
+        return scores.score, True
+    found = {name for name, own in scores.categories.items() if own >= settings.category_thresholds[name]}
+    if not found or not found <= set(settings.ignored_categories):
+        return scores.score, True
+    others = [own for name, own in scores.categories.items() if name not in settings.ignored_categories]
+    return min(scores.score, max(others, default=0.0)), False

@@ -1,39 +1,50 @@
 """The model: an encoder, then a fusion head."""
 
 import inspect
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, initialization
 from transformers.utils import ModelOutput
 
+from .bag_input import BagInput
 from .bag_layout import IGNORE, BagLayout
-from .configuration import MultiInstanceConfig
+from .configuration import MultiInstanceConfig, was_trained
 from .corpus_features import feature_width, fit_features
-from .encoding import dense_features, encode_texts, join_texts
+from .correction_layer import CorrectionLayer
+from .encoding import encode_windows, join_texts, sparse_features, split_into_windows, top_windows
 from .errors import ModelError
 from .fusion import BiasedLinear, Logits, build_head, costs, instance_loss
 from .fusion_hybrid import MutualAttention  # noqa: F401  (importing a head's file registers it)
-from .fusion_score import ScoreNoisyOr  # noqa: F401
+from .fusion_score import ScoreFusion
 from .parts import load_encoder, load_processor, load_tokenizer
 from .pooling import add_token_attention
-from .processing import BagInput, MultiInstanceProcessor, blank_tokenizer
+from .prediction import Prediction
+from .processing import MultiInstanceProcessor, bags_of_one, blank_tokenizer
 from .scoring import BATCH_SIZE, score_bags
+from .settings import LINEAR_FUSIONS
+from .torch_backends import torch_backend
 
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
 
 
 @dataclass
 class MultiInstanceOutput(ModelOutput):
-    """`logits` is `[bags, 1]`. `instance_logits` is `[bags, instances, 1]`, padded with -100."""
+    """`logits` is `[bags, 1]`. `instance_logits` is `[bags, instances, 1]`, padded with -100.
+
+    `category_logits` is `[bags, instances, categories]`, padded alike, where the model has categories.
+    """
 
     loss: Tensor | None = None
     logits: Tensor | None = None
     instance_logits: Tensor | None = None
+    category_logits: Tensor | None = None
 
 
 class BertForMultiInstanceClassification(PreTrainedModel):
@@ -44,7 +55,7 @@ class BertForMultiInstanceClassification(PreTrainedModel):
     supports_gradient_checkpointing = True
     accepts_loss_kwargs = False  # the loss is a mean, so Trainer must scale it under accumulation
     _supports_sdpa = True
-    _keep_in_fp32_modules_strict = ["head"]
+    _keep_in_fp32_modules_strict = ["head", "categories", "correction"]
 
     def __init__(self, config: MultiInstanceConfig, encoder: PreTrainedModel | None = None) -> None:
         config.check()
@@ -54,10 +65,15 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         if encoder is not None and hasattr(encoder, "pooler"):
             encoder.register_module("pooler", None)  # unused parameters break data-parallel training
         if encoder is not None and config.pooling == "attention":
-            add_token_attention(encoder, config.vector_width() - config.feature_width)
+            add_token_attention(encoder, config.encoder_width())
         self.encoder: Any = encoder
         self.head = build_head(
             config.fusion, config.vector_width(), config.num_labels or 1, config.fusion_settings
+        )
+        width, categories = config.encoder_width(), len(config.category_thresholds)
+        self.categories = nn.Linear(width, categories) if categories else None
+        self.correction = (
+            CorrectionLayer(width, config.lessons, config.learned_terms) if config.lessons else None
         )
         self.processor: MultiInstanceProcessor | None = None
         self.post_init()
@@ -76,14 +92,16 @@ class BertForMultiInstanceClassification(PreTrainedModel):
     def forward(
         self,
         input_ids: Tensor,
-        lengths: Tensor,
+        lengths: Tensor | None = None,
         labels: Tensor | None = None,
         instance_labels: Tensor | None = None,
         feature_columns: Tensor | None = None,
         feature_values: Tensor | None = None,
         feature_lengths: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
     ) -> MultiInstanceOutput:
-        """Score the processor's output.
+        """Score the processor's output. A tokenizer's output is taken too, each text as a bag of one.
 
         Args:
             input_ids: `[bags, tokens]`.
@@ -92,12 +110,35 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             instance_labels: `[bags, instances]`, with -100 for unknown. Read only by the
                 `supervised` head, or when `config.instance_loss_weight` is above 0.
             feature_columns, feature_values, feature_lengths: The processor's corpus features.
+            attention_mask, token_type_ids: A tokenizer's, in place of `lengths`. The types are not read.
         """
+        if lengths is None:
+            input_ids, lengths = bags_of_one(input_ids, attention_mask)
+        layout, logits, categories = self.read(
+            input_ids, lengths, feature_columns, feature_values, feature_lengths
+        )
+        return MultiInstanceOutput(
+            None if labels is None else self._loss(logits, layout, labels, instance_labels),
+            logits.bags,
+            layout.pad(logits.instances, IGNORE),
+            None if categories is None else layout.pad(categories, IGNORE),
+        )
+
+    def read(
+        self,
+        input_ids: Tensor,
+        lengths: Tensor,
+        feature_columns: Tensor | None = None,
+        feature_values: Tensor | None = None,
+        feature_lengths: Tensor | None = None,
+    ) -> tuple[BagLayout, Logits, Tensor | None]:
+        """Both stages. The last is the categories' logits, `[instances, categories]`."""
         layout = BagLayout(lengths > 0)
-        vectors = self.encode(input_ids, lengths, feature_columns, feature_values, feature_lengths)
-        logits = self.fuse(vectors, layout)
-        loss = None if labels is None else self._loss(logits, layout, labels, instance_labels)
-        return MultiInstanceOutput(loss, logits.bags, layout.pad(logits.instances, IGNORE))
+        vectors, categories = self._encode_texts(input_ids, lengths)
+        features = self._features(layout, feature_columns, feature_values, feature_lengths)
+        if features is not None and type(self.head).forward is ScoreFusion.forward:
+            return layout, cast(ScoreFusion, self.head).with_sparse(vectors, features, layout), categories
+        return layout, self.fuse(self._joined(vectors, features, layout), layout), categories
 
     def encode(
         self,
@@ -108,25 +149,9 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         feature_lengths: Tensor | None = None,
     ) -> Tensor:
         """The first stage: one vector per instance, `[instances, width]`, bag after bag."""
-        parts = [] if self.encoder is None else [self._encode_texts(input_ids, lengths)]
-        if width := self.config.feature_width:
-            if feature_columns is None or feature_values is None or feature_lengths is None:
-                raise ModelError(
-                    "This model needs corpus features. Call it as model(**model.processor(bags))."
-                )
-            features = dense_features(feature_columns, feature_values, feature_lengths, lengths > 0, width)
-            if self.head.joins_texts:  # a joined text has the sum of its parts' features
-                features = torch.cat([features, BagLayout(lengths > 0).sum(features)])
-            parts.append(features)
-        return torch.cat(parts, dim=1)
-
-    def _encode_texts(self, input_ids: Tensor, lengths: Tensor) -> Tensor:
-        sizes = [[length for length in bag if length] for bag in lengths.tolist()]
-        bags = [row[: sum(bag)].split(bag) for row, bag in zip(input_ids, sizes, strict=True)]
-        texts = [text for bag in bags for text in bag]
-        if self.head.joins_texts:
-            texts += [join_texts(bag) for bag in bags]
-        return encode_texts(self.encoder, self.config, texts, rank=self._score_alone)
+        layout = BagLayout(lengths > 0)
+        features = self._features(layout, feature_columns, feature_values, feature_lengths)
+        return self._joined(self._encode_texts(input_ids, lengths)[0], features, layout)
 
     def fuse(self, vectors: Tensor, layout: BagLayout) -> Logits:
         """The second stage. It is cheap, so it keeps the head's full precision under autocast."""
@@ -134,13 +159,73 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             return self.head(vectors.to(next(self.head.parameters()).dtype), layout)
 
     def predict(
-        self, bags: Iterable[BagInput], batch_size: int = BATCH_SIZE, precision: str = "auto"
-    ) -> list[dict[str, Any]]:
+        self,
+        bags: Iterable[BagInput],
+        batch_size: int = BATCH_SIZE,
+        precision: str = "auto",
+        highlights: bool = False,
+    ) -> list[Prediction]:
         """A prediction record per bag. A bag is a list of texts, or a record with `texts`.
 
         `precision` is `"fp32"`, `"bf16"`, or `"auto"` for bf16 where the hardware has it.
         """
-        return list(score_bags(self, bags, batch_size, precision))
+        return list(
+            score_bags(torch_backend(self, precision), self.config.settings(), bags, batch_size, highlights)
+        )
+
+    def head_tensors(self) -> dict[str, Tensor]:
+        """All but the encoder's, under the names that an export has for them."""
+        parts = {"": self.head, "categories.": self.categories, "correction.": self.correction}
+        return {
+            prefix + name: tensor
+            for prefix, part in parts.items()
+            if part is not None
+            for name, tensor in part.state_dict().items()
+        }
+
+    def _encode_texts(self, input_ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Each text's vector, and its categories' logits."""
+        sizes = [[length for length in bag if length] for bag in lengths.tolist()]
+        bags = [row[: sum(bag)].split(bag) for row, bag in zip(input_ids, sizes, strict=True)]
+        texts = [text for bag in bags for text in bag]
+        if self.head.joins_texts:
+            texts += [join_texts(bag) for bag in bags]
+        if self.encoder is None:
+            return torch.zeros(len(texts), 0, device=input_ids.device), None
+        of_texts = [split_into_windows(text, self.config.window) for text in texts]
+        windows = [window for text in of_texts for window in text]
+        vectors, categories = encode_windows(self.encoder, self.config, windows), None
+        if self.categories is not None:
+            with torch.autocast(vectors.device.type, enabled=False):
+                categories = self.categories(vectors.to(self.categories.weight))
+        if self.correction is not None:
+            vectors = torch.cat([vectors, self.correction(vectors, windows)], dim=1)
+        if len(windows) == len(texts):
+            return vectors, categories
+        layout = BagLayout.of_sizes([len(text) for text in of_texts], vectors.device)
+        with torch.no_grad():
+            ranks = self._score_alone(vectors)
+        return top_windows(vectors, ranks, layout), None if categories is None else layout.max(categories)
+
+    def _features(
+        self, layout: BagLayout, columns: Tensor | None, values: Tensor | None, lengths: Tensor | None
+    ) -> Tensor | None:
+        if not self.config.feature_width:
+            return None
+        if columns is None or values is None or lengths is None:
+            raise ModelError(
+                "This model needs corpus features, which a tokenizer does not give. Call it as "
+                "model(**model.processor([['a text']])), or use pipeline('multi-instance-classification')."
+            )
+        return sparse_features(columns, values, lengths, layout.mask, self.config.feature_width)
+
+    def _joined(self, vectors: Tensor, features: Tensor | None, layout: BagLayout) -> Tensor:
+        if features is None:
+            return vectors
+        features = features.to_dense()
+        if self.head.joins_texts:  # a joined text has the sum of its parts' features
+            features = torch.cat([features, layout.sum(features)])
+        return torch.cat([vectors, features], dim=1)
 
     def _score_alone(self, vectors: Tensor) -> Tensor:
         layout = BagLayout.of_singles(vectors)
@@ -179,12 +264,16 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         if stored["model_type"] == MultiInstanceConfig.model_type:
             loaded: Any = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
             model, report = loaded
-            if report["missing_keys"] or model.config.fusion != stored["fusion"]:
+            fusions = {model.config.fusion, stored["fusion"]}
+            if report["missing_keys"] or (len(fusions) > 1 and not fusions <= LINEAR_FUSIONS):
                 raise ModelError(
                     f"The weights in {name} don't fill a model with the fusion "
                     f"{model.config.fusion!r} and these settings. Load it as it was saved "
                     f"(fusion {stored['fusion']!r}), or start from a bare encoder."
                 )
+            model.config.is_trained = was_trained(stored)
+            if model.categories is not None:
+                model.categories.requires_grad_(False)  # no loss reaches them
             model.processor = load_processor(name, model.config, **hub)
         else:
             ours = inspect.signature(MultiInstanceConfig.__init__).parameters
@@ -219,4 +308,10 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         """Save the weights, the config, the processor, and the code that runs them."""
         if self.processor is not None and kwargs.get("is_main_process", True):
             self.processor.save_pretrained(str(save_directory))
+        own = f"modeling.{BertForMultiInstanceClassification.__name__}"
+        self.config.auto_map = getattr(self.config, "auto_map", {}) | {
+            "AutoModelForSequenceClassification": own
+        }
         super().save_pretrained(save_directory, *args, **kwargs)
+        for weights in Path(save_directory).glob("model*.safetensors"):  # safetensors ignores the umask
+            shutil.copymode(weights.with_name("config.json"), weights)

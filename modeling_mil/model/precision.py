@@ -2,9 +2,7 @@
 
 import torch
 
-from .errors import ModelError
-
-PRECISIONS = ("auto", "fp32", "bf16")
+from .scoring import check_precision
 
 
 def has_accelerator() -> bool:
@@ -15,8 +13,7 @@ def has_accelerator() -> bool:
 
 def choose_precision(device: torch.device, asked: str = "auto") -> str:
     """bf16 where the hardware computes in it, else fp32. Emulated, it is far slower than fp32."""
-    if asked not in PRECISIONS:
-        raise ModelError(f"Unknown precision {asked!r}. Use one of: {', '.join(PRECISIONS)}.")
+    check_precision(asked)
     if asked != "auto":
         return asked
     if device.type == "cuda":

@@ -1,19 +1,25 @@
 """Bags of texts to the model's tensors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from tokenizers import Tokenizer, models
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import BatchFeature, PreTrainedTokenizerBase, PreTrainedTokenizerFast, ProcessorMixin
+from transformers import (
+    BatchEncoding,
+    BatchFeature,
+    PreTrainedTokenizerBase,
+    PreTrainedTokenizerFast,
+    ProcessorMixin,
+)
 
+from .bag_input import BagInput, encodable, texts_of
 from .corpus_features import Fitted, feature_rows
 from .errors import ModelError
 
 FEATURE_INPUTS = ("feature_columns", "feature_values", "feature_lengths")
-BagInput = Sequence[str] | Mapping[str, Any]
 
 
 class MultiInstanceProcessor(ProcessorMixin):
@@ -43,15 +49,8 @@ class MultiInstanceProcessor(ProcessorMixin):
         texts = [texts_of(bag, number) for number, bag in enumerate(bags, 1)]
         if not texts:
             raise ModelError("There are no bags. Give at least one: [['first text', 'second text']].")
-        flat = [_encodable(text) for bag in texts for text in bag]
-        # A message that spells out "[SEP]" is text like any other.
-        encoded = self.tokenizer(
-            flat,
-            split_special_tokens=True,
-            return_attention_mask=False,
-            return_token_type_ids=False,
-            verbose=False,
-        )
+        flat = [encodable(text) for bag in texts for text in bag]
+        encoded = self.tokenize(flat)
         # With no special tokens an empty text would have length 0, which means padding.
         input_ids, lengths = _end_to_end((ids or [0] for ids in encoded["input_ids"]), texts)
         tensors = {"input_ids": input_ids, "lengths": lengths}
@@ -61,6 +60,27 @@ class MultiInstanceProcessor(ProcessorMixin):
             values, _ = _end_to_end((list(row.values()) for row in rows), texts, torch.float32)
             tensors |= dict(zip(FEATURE_INPUTS, (columns, values, counts), strict=True))
         return BatchFeature(tensors)
+
+    def tokenize(self, texts: list[str]) -> BatchEncoding:
+        # A message that spells out "[SEP]" is text like any other.
+        return self.tokenizer(
+            texts,
+            split_special_tokens=True,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+            verbose=False,
+        )
+
+
+def bags_of_one(input_ids: Tensor, attention_mask: Tensor | None) -> tuple[Tensor, Tensor]:
+    """A tokenizer's batch, padded on either side, as the processor's `input_ids` and `lengths`."""
+    if not isinstance(input_ids, Tensor):
+        raise ModelError(
+            "The model takes tensors. Call it as model(**tokenizer(texts, padding=True, "
+            "return_tensors='pt'))."
+        )
+    real = torch.ones_like(input_ids) if attention_mask is None else attention_mask.long()
+    return input_ids.gather(1, (1 - real).argsort(dim=1, stable=True)), real.sum(1, keepdim=True)
 
 
 def blank_tokenizer() -> PreTrainedTokenizerBase:
@@ -79,26 +99,7 @@ def _end_to_end(
     return values, pad_rows([[len(text) for text in bag] for bag in nested], 0)
 
 
-def texts_of(bag: BagInput, number: int) -> list[str]:
-    texts = bag.get("texts") if isinstance(bag, Mapping) else bag
-    if texts is None or isinstance(texts, str) or not hasattr(texts, "__len__"):
-        raise ModelError(
-            f"Bag {number} is not a list of texts. Give a list of bags: "
-            "[['first text', 'second text']] or [{'texts': ['first text', 'second text']}]."
-        )
-    if len(texts) == 0:
-        raise ModelError(f"Bag {number} is empty. Give it at least one text, or leave it out.")
-    if not all(isinstance(text, str) for text in texts):
-        raise ModelError(f"Bag {number} holds something that is not a string. Give texts only.")
-    return list(texts)
-
-
 def pad_rows(rows: Sequence[Sequence[int]], fill: int, dtype: torch.dtype = torch.long) -> Tensor:
     return pad_sequence(
         [torch.tensor(row, dtype=dtype) for row in rows], batch_first=True, padding_value=fill
     )
-
-
-def _encodable(text: str) -> str:
-    # Half an emoji, as platforms leave when they shorten a message, would crash the tokenizer.
-    return text.encode("utf-8", "replace").decode("utf-8")

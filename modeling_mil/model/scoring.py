@@ -1,35 +1,58 @@
-"""The one scoring code, behind `model.predict`, the pipeline and `mil predict`."""
+"""The one scoring code, behind `model.predict`, the pipeline, `load()` and every command."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
-import torch
+import numpy as np
 
+from .bag_input import BagInput, as_record
+from .correction import Array
 from .errors import ModelError
-from .flags import INSTANCE_KEYS, prediction_record
-from .precision import choose_precision
-from .processing import BagInput, texts_of
+from .flags import prediction_record
+from .prediction import BagScores, Prediction
+from .settings import Settings
 
 BATCH_SIZE = 64
+MOST_TEXTS = 4096  # in a batch, unless one bag has more; it bounds memory
+PRECISIONS = ("auto", "fp32", "bf16")
+NO_HIGHLIGHTS = (
+    "This model can't give highlights. They need mean pooling, the head score_max or score_noisy_or, and no "
+    "corpus features. An export from an earlier release must be made again. Leave out the highlights."
+)
+
+
+class Backend(Protocol):
+    """Something that runs a model."""
+
+    def scores(self, bags: list[list[str]], highlights: bool) -> list[BagScores]: ...
 
 
 def score_bags(
-    model: Any, bags: Iterable[BagInput], batch_size: int = BATCH_SIZE, precision: str = "auto"
-) -> Iterator[dict[str, Any]]:
-    """Yield a prediction record per bag, in order. A bag with no id gets its place, from "0"."""
+    backend: Backend,
+    settings: Settings,
+    bags: Iterable[BagInput],
+    batch_size: int = BATCH_SIZE,
+    highlights: bool = False,
+) -> Iterator[Prediction]:
+    """Yield a prediction record per bag, in order."""
     if isinstance(bags, str | Mapping):
         raise ModelError("Give a list of bags, even for one: predict([['first text', 'second text']]).")
+    for batch in batches((as_record(bag, place) for place, bag in enumerate(bags)), batch_size):
+        scores = backend.scores([bag["texts"] for bag in batch], highlights)
+        yield from (prediction_record(settings, *pair) for pair in zip(batch, scores, strict=True))
+
+
+def batches(bags: Iterable[Any], batch_size: int) -> Iterator[list[Any]]:
     check_batch_size(batch_size)
-    if model.processor is None:
-        raise ModelError(
-            "This model has no tokenizer files. Restore them, or set "
-            "model.processor = MultiInstanceProcessor(...)."
-        )
-    bf16 = choose_precision(model.device, precision) == "bf16"
-    records = (_as_record(bag, place) for place, bag in enumerate(bags))
-    while batch := list(islice(records, batch_size)):
-        yield from _score_batch(model, batch, bf16)
+    batch, texts = [], 0
+    for bag in bags:
+        batch.append(bag)
+        texts += len(bag["texts"])
+        if len(batch) == batch_size or texts >= MOST_TEXTS:
+            yield batch
+            batch, texts = [], 0
+    if batch:
+        yield batch
 
 
 def check_batch_size(batch_size: int) -> None:
@@ -37,29 +60,16 @@ def check_batch_size(batch_size: int) -> None:
         raise ModelError(f"batch_size must be at least 1, not {batch_size}.")
 
 
-def _as_record(bag: BagInput, place: int) -> dict[str, Any]:
-    record = dict(bag) if isinstance(bag, Mapping) else {}
-    record["texts"] = texts_of(bag, place + 1)
-    if record.get("id") is None:
-        record["id"] = str(place)
-    for key in INSTANCE_KEYS:
-        if record.get(key) is not None and len(record[key]) != len(record["texts"]):
-            raise ModelError(f"Bag {place + 1} needs one entry in {key} for each of its texts.")
-    return record
+def check_precision(precision: str) -> None:
+    if precision not in PRECISIONS:
+        raise ModelError(f"Unknown precision {precision!r}. Use one of: {', '.join(PRECISIONS)}.")
 
 
-def _score_batch(model: Any, batch: list[dict[str, Any]], bf16: bool) -> list[dict[str, Any]]:
-    was_training = model.training
-    model.eval()
-    try:
-        with torch.no_grad(), torch.autocast(model.device.type, torch.bfloat16, enabled=bf16):
-            output = model(**model.processor(batch).to(model.device))
-    finally:
-        model.train(was_training)
-    # In fp32, all logits above 17 would tie at a score of 1.
-    scores = output.logits[:, 0].cpu().double().sigmoid().tolist()
-    instance_scores = output.instance_logits[..., 0].cpu().double().sigmoid()
-    return [
-        prediction_record(model.config, bag, score, own[: len(bag["texts"])].tolist())
-        for bag, score, own in zip(batch, scores, instance_scores, strict=True)
-    ]
+def probabilities(logits: Array) -> Array:
+    """In fp64, since in fp32 all logits above 17 would tie at a score of 1."""
+    if np.isnan(logits).any():
+        raise ModelError(
+            "The model gave NaN for a score: its weights are damaged, or its training diverged. Use another "
+            "copy of it, or train it again with a lower --learning_rate."
+        )
+    return np.exp(-np.logaddexp(0, -logits.astype(np.float64)))

@@ -35,17 +35,23 @@ def encode_unpadded(encoder: Module, tokens: Tensor, lengths: list[int], pooling
 
 def run_layers(encoder: Module, tokens: Tensor, texts: Any, pooling: str) -> Tensor:
     """`texts` is a `PackedTexts`, or what stands in for one in an exported graph."""
+    hidden = token_states(encoder, tokens, texts, first_only=pooling == "first")
+    return hidden if pooling == "first" else pool(encoder, hidden, texts.mean, pooling)
+
+
+def token_states(encoder: Module, tokens: Tensor, texts: Any, first_only: bool = False) -> Tensor:
+    """The last layer's vectors, `[tokens, width]`, or with `first_only` one for each text."""
     family = FAMILIES[encoder.config.model_type]
     hidden = family.embed(encoder, tokens[None], texts.positions[None])[0]
     layers = encoder.get_submodule(family.layers)
     recompute = encoder.training and encoder.is_activation_checkpointing
     for layer in layers:
-        inputs = (encoder, layer, hidden, texts, pooling == "first" and layer is layers[-1])
+        inputs = (encoder, layer, hidden, texts, first_only and layer is layers[-1])
         if recompute:
             hidden = checkpoint(family.run_layer, *inputs, use_reentrant=False)
         else:
             hidden = family.run_layer(*inputs)
-    return hidden if pooling == "first" else pool(encoder, hidden, texts.mean, pooling)
+    return hidden
 
 
 def _embed_bert(encoder: Module, tokens: Tensor, positions: Tensor) -> Tensor:

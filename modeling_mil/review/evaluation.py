@@ -1,18 +1,18 @@
 """The evaluation page: precision-recall curves, and the worst mistakes."""
 
 from pathlib import Path
-from typing import Any
 
 from sklearn.metrics import precision_recall_curve
 
 from ..evaluation.metrics import Level, Outcomes, compute_metrics
+from ..model.prediction import Prediction
 from .rendering import write_page
 
 WORST = 10
 
 
 def write_evaluation(
-    path: Path, outcomes: dict[str, Outcomes], predictions: list[dict[str, Any]], verdicts: list[str]
+    path: Path, outcomes: dict[str, Outcomes], predictions: list[Prediction], verdicts: list[str]
 ) -> None:
     """`outcomes` holds those of the `model`, whose `predictions` these are, and perhaps a `baseline`'s."""
     levels = {

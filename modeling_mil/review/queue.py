@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from ..data.decisions import FORMAT_VERSION, instance_keys, read_decisions
 from ..data.labels import read_ids
 from ..data.options import option
 from ..errors import InputError
+from ..model.prediction import Prediction
 from .rendering import write_page
 
 BINS = 40
@@ -20,10 +21,14 @@ BINS = 40
 
 @dataclass
 class QueueOptions:
+    TITLE: ClassVar[str] = "the review page"
+
     top: int = option(1000, "The page holds this many conversations, the highest scores first.")
-    skip_ids: list[str] | None = option(None, "Lists of ids to leave off the page.", action="extend")
+    skip_ids: list[str] | None = option(
+        None, "Lists of ids to leave off the page.", reads=True, action="extend"
+    )
     skip_decided: list[str] | None = option(
-        None, "Decision files whose conversations to leave off.", action="extend"
+        None, "Decision files whose conversations to leave off.", reads=True, action="extend"
     )
 
 
@@ -37,11 +42,11 @@ class QueueWriter:
         self.skipped = {bag_id for file in options.skip_ids or [] for bag_id in read_ids(file)}
         self.skipped |= {bag_id.strip() for bag_id, _ in read_decisions(options.skip_decided or [])}
 
-    def __call__(self, predictions: Iterable[dict[str, Any]], path: Path) -> None:
+    def __call__(self, predictions: Iterable[Prediction], path: Path) -> None:
         counts: Counter[str] = Counter()
         histogram = [0] * BINS
 
-        def counted() -> Iterator[dict[str, Any]]:
+        def counted() -> Iterator[Prediction]:
             for bag in predictions:
                 if bag["id"].strip() in self.skipped:
                     counts["skipped"] += 1
@@ -70,9 +75,10 @@ class QueueWriter:
         )
 
 
-def _keyed(bag: dict[str, Any]) -> dict[str, Any]:
+def _keyed(bag: Prediction) -> dict[str, Any]:
     instances = bag["instances"]
     keys = instance_keys([i["text"] for i in instances], [i.get("id") for i in instances])
-    return bag | {
-        "instances": [instance | {"key": key} for instance, key in zip(instances, keys, strict=True)]
+    return {
+        **bag,
+        "instances": [{**instance, "key": key} for instance, key in zip(instances, keys, strict=True)],
     }

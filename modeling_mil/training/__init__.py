@@ -1,1 +1,1 @@
-"""Training, through transformers' Trainer."""
+"""Training. `run.py` takes a run from its flags to its folder, and `recipe.py` holds all that it decides."""

@@ -10,10 +10,14 @@ from transformers import TrainingArguments
 
 from ..data.options import option
 from ..errors import InputError
+from ..model.fusion import FusionHead
 from ..model.precision import choose_precision, has_accelerator
 
 INSTANCE_LABEL_USES = ("none", "thresholds", "train")
-SWITCH = {"nargs": "?", "const": True}  # a flag that may stand alone, though its default is None
+SWITCH: dict[str, Any] = {
+    "nargs": "?",
+    "const": True,
+}  # a flag that may stand alone, though its default is None
 
 
 @dataclass
@@ -36,7 +40,7 @@ class MultiInstanceTrainingArguments(TrainingArguments):
     )
     sample_clear_bags: bool = option(True, "When clear bags swamp the others, take a sample each epoch.")
 
-    output_dir: str | None = option(None, "Where the model goes. Default: under runs/, named after the data.")
+    output_dir: str = option(None, "Where the model goes. Default: under runs/, named after the data.")
     num_train_epochs: float = option(-1, "Default: enough for 500 steps, from 1 to 10.")
     learning_rate: float = option(
         -1, "Default: 5e-5, or 2e-5 for long bags or a base-size encoder, or 0.05 with no encoder."
@@ -73,6 +77,8 @@ class MultiInstanceTrainingArguments(TrainingArguments):
             self.load_best_model_at_end = "no" not in (self.eval_strategy, self.save_strategy)
         if self.eval_strategy == "steps" and self.eval_steps and self.save_steps == type(self).save_steps:
             self.save_steps = self.eval_steps
+        # They would turn the weights themselves to 16 bits, and those would be saved.
+        self.bf16_full_eval = self.fp16_full_eval = False
         self.remove_unused_columns = False  # the collator reads `texts`
         self.label_names = ["labels", "instance_labels"]
         self.hub_strategy = "end"  # the others upload pickles
@@ -86,7 +92,7 @@ class MultiInstanceTrainingArguments(TrainingArguments):
         """One GPU a process. Several need `accelerate launch`, not `DataParallel`."""
         return min(super().n_gpu, 1)
 
-    def trains_on_instance_labels(self, head: Any) -> bool:
+    def trains_on_instance_labels(self, head: type[FusionHead]) -> bool:
         return head.needs_instance_labels or self.instance_labels == "train"
 
     def _check(self) -> None:

@@ -6,18 +6,11 @@ from typing import Any
 
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
-from ..atomic import check_writable
 from ..errors import InputError
+from ..hub.finding import CONFIG, model_files
+from .recipe import RECIPE_FILE, Recipe
 
 STATE_FILE = "trainer_state.json"
-DEFINING_SETTINGS = (
-    "base_encoder",
-    "fusion",
-    "fusion_settings",
-    "corpus_features",
-    "feature_width",
-    "pooling",
-)
 
 
 class SaveWithinEpochs(TrainerCallback):
@@ -65,33 +58,40 @@ def checkpoint_to_resume(asked: str | bool, output_dir: Path) -> Path:
     )
 
 
-def check_same_model(checkpoint: Path, config: Any) -> None:
-    """Trainer would load what fits of another model's weights, and only warn."""
-    saved, own = _defining(type(config).from_json_file(checkpoint / "config.json")), _defining(config)
-    for key in saved:
-        if saved[key] != own[key]:
-            raise InputError(
-                f"{checkpoint} has {key} {saved[key]!r}, and this run has {own[key]!r}. To "
-                "resume, repeat the whole command that started the run."
-            )
-
-
-def _defining(config: Any) -> dict[str, Any]:
-    layers = getattr(config.encoder_config, "num_hidden_layers", 0)
-    return {key: getattr(config, key) for key in DEFINING_SETTINGS} | {"encoder_layers": layers}
+def check_resumable(checkpoint: Path, recipe: Recipe) -> None:
+    """Trainer would take what fits of another run, or start the optimiser anew, and at most warn."""
+    if not (checkpoint / "optimizer.pt").is_file():
+        raise InputError(
+            f"{checkpoint} has no optimiser state, as after --save_only_model, so its run can't "
+            "go on. To start a "
+            f"new run from its weights, give --model_name_or_path {checkpoint} and another --output_dir."
+        )
+    own = json.loads(recipe.to_json())
+    if (checkpoint / RECIPE_FILE).is_file():
+        saved = json.loads((checkpoint / RECIPE_FILE).read_bytes())
+    else:  # the first release saved no recipe, and its config has a part of one
+        config = json.loads((checkpoint / CONFIG).read_bytes())
+        saved = {key: config[key] for key in ("base_encoder", "fusion", "fusion_settings", "pooling")}
+    if differences := [
+        f"{key} {saved[key]!r}, and this run has {own[key]!r}" for key in saved if saved[key] != own[key]
+    ]:
+        raise InputError(
+            f"{checkpoint} has {'; it has '.join(differences)}. To resume, repeat the whole "
+            "command that started "
+            "the run, on the same data."
+        )
 
 
 def check_output_dir(output_dir: Path, resume: str | bool | None) -> None:
-    """Refuse to train over a model, or over checkpoints, that this run does not go on from."""
+    """Refuse to write over a model, checkpoints, or any file of a model's name, that this run does
+    not go on from.
+    """
     if resume and checkpoint_to_resume(resume, output_dir).resolve().parent == output_dir.resolve():
         return
-    if (
-        any(output_dir.glob("config.json"))
-        or any(output_dir.glob("*.safetensors"))
-        or last_checkpoint(output_dir)
-    ):
+    if (output_dir / CONFIG).exists() or any(output_dir.glob("*.safetensors")) or last_checkpoint(output_dir):
         raise InputError(
             f"{output_dir} already holds a model or a checkpoint. Give another --output_dir, or go on "
             f"with --resume_from_checkpoint {output_dir}"
         )
-    check_writable(output_dir)
+    if files := [*model_files(output_dir), *output_dir.glob(RECIPE_FILE)]:
+        raise InputError(f"Training would overwrite {files[0]}. Give another --output_dir.")

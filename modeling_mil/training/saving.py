@@ -1,5 +1,6 @@
 """How our Trainer saves and publishes: a whole model with its card, and no pickle."""
 
+import logging
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,17 @@ from transformers import Trainer
 
 from ..hub.model_card import model_card
 from ..hub.publishing import open_repo, publish
-from ..notes import note
+from ..model.modeling import BertForMultiInstanceClassification
+from .arguments import MultiInstanceTrainingArguments
+from .recipe import RECIPE_FILE, Recipe
+
+logger = logging.getLogger(__name__)
 
 
 class SavingTrainer(Trainer):
-    args: Any  # MultiInstanceTrainingArguments
-    model: Any  # BertForMultiInstanceClassification
+    args: MultiInstanceTrainingArguments
+    model: BertForMultiInstanceClassification
+    recipe: Recipe
     hub_model_id: Any
     dataset_name: str | None
     results: dict[str, dict[str, float]]  # by split, for the card
@@ -26,6 +32,7 @@ class SavingTrainer(Trainer):
             with tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as draft:
                 self.model.save_pretrained(draft)
                 self._write_card(Path(draft), str(folder))
+                Path(draft, RECIPE_FILE).write_text(self.recipe.to_json(), encoding="utf-8")
                 # The config goes last, so a folder that has one holds a whole model.
                 for path in sorted(Path(draft).iterdir(), key=lambda path: path.name == "config.json"):
                     path.replace(folder / path.name)
@@ -64,8 +71,10 @@ class SavingTrainer(Trainer):
             token=token or self.args.hub_token,
             message=commit_message,
         )
-        note(f"Published {self.hub_model_id}.")
+        logger.info("Published %s.", self.hub_model_id)
         return commit
 
     def _write_card(self, folder: Path, location: str) -> None:
-        model_card(self.model.config, location, self.dataset_name, self.results).save(folder / "README.md")
+        model_card(self.model.config.to_dict(), location, self.dataset_name, self.results).save(
+            folder / "README.md"
+        )

@@ -1,14 +1,15 @@
 """The frozen encoder's vectors, before attention pools them."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from ..model.bag_layout import BagLayout
-from ..model.encoding import padded_states, pass_budget, split_into_passes, split_into_windows
+from ..model.encoding import padded_states, pass_budget, split_into_windows
+from ..model.modeling import BertForMultiInstanceClassification
+from ..model.windows import split_into_passes
 
 CHARACTERS_PER_BLOCK = 64_000
 
@@ -20,22 +21,25 @@ class Tokens(NamedTuple):
     layout: BagLayout  # of tokens in texts; a long text has the tokens of all its windows
 
 
-def token_blocks(model: Any, texts: list[str], bf16: bool) -> Iterator[Tokens]:
-    model.eval()
-    block: list[str] = []
-    characters = 0
-    for count, text in enumerate(tqdm(texts, "Reading messages", leave=False), 1):
-        block.append(text)
+def text_blocks(texts: list[str]) -> Iterator[range]:
+    """The texts' places, in runs of about as many characters."""
+    start = characters = 0
+    for count, text in enumerate(texts, 1):
         characters += len(text)
         if characters >= CHARACTERS_PER_BLOCK or count == len(texts):
-            with torch.autocast(model.device.type, torch.bfloat16, enabled=bf16):
-                tokens = _tokens(model, block)
-            yield tokens  # outside the autocast, which would round the fit too
-            block, characters = [], 0
+            yield range(start, count)
+            start, characters = count, 0
+
+
+def encode_block(model: BertForMultiInstanceClassification, texts: list[str], bf16: bool) -> Tokens:
+    model.eval()
+    with torch.autocast(model.device.type, torch.bfloat16, enabled=bf16):
+        return _tokens(model, texts)
 
 
 @torch.no_grad()
-def _tokens(model: Any, texts: list[str]) -> Tokens:
+def _tokens(model: BertForMultiInstanceClassification, texts: list[str]) -> Tokens:
+    assert model.processor is not None
     inputs = model.processor([texts])
     if model.config.pooling != "attention":
         vectors = model.encode(**inputs.to(model.device)).float().cpu()
@@ -46,8 +50,8 @@ def _tokens(model: Any, texts: list[str]) -> Tokens:
     return Tokens(vectors, BagLayout.of_sizes([sum(map(len, text)) for text in windows]))
 
 
-def _encode(model: Any, windows: list[Tensor]) -> Tensor:
-    budget = pass_budget(model.encoder, model.config, model.device.type == "cuda")
+def _encode(model: BertForMultiInstanceClassification, windows: list[Tensor]) -> Tensor:
+    budget = pass_budget(model.config, training=False, on_gpu=model.device.type == "cuda")
     vectors: dict[int, Tensor] = {}
     for taken in split_into_passes(windows, budget, unpadded=False):
         tokens, lengths = torch.cat([windows[i] for i in taken]), [len(windows[i]) for i in taken]

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
+from ..model.modeling import BertForMultiInstanceClassification
 from .epochs import EpochBags
 from .sharing import logits_alone
 
@@ -44,7 +45,7 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
             saved[STATE_KEY] = {"epoch": epoch, "kept": json.dumps(self._choose(kwargs["model"], epoch))}
         self.kept = dict(json.loads(saved[STATE_KEY]["kept"]))
 
-    def _choose(self, model: Any, epoch: int) -> list[tuple[int, list[int]]]:
+    def _choose(self, model: BertForMultiInstanceClassification, epoch: int) -> list[tuple[int, list[int]]]:
         indices = self.epoch_bags.of_epoch(epoch).tolist()
         long = {index: texts for index in indices if len(texts := self.bags[index]["texts"]) > self.count}
         texts = [text for own in long.values() for text in own]

@@ -1,61 +1,52 @@
-"""Trainer's padded predictions to thresholds and metrics."""
+"""Trainer's padded logits to thresholds and metrics, by the records that `predict` gives."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
-from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from ..evaluation.metric import MultiInstanceMetric
 from ..evaluation.metrics import Outcomes
 from ..evaluation.thresholds import Goal, Thresholds, choose_thresholds
-from ..model.bag_layout import IGNORE
-from ..model.configuration import MultiInstanceConfig
-from ..model.flags import flag
-
-
-class ValidateOnce(TrainerCallback):
-    def on_epoch_end(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
-    ) -> None:
-        control.should_evaluate &= state.global_step >= state.max_steps
+from ..model.flags import prediction_record
+from ..model.prediction import BagScores, Prediction, TextScores
+from ..model.scoring import probabilities
+from ..model.settings import Settings
+from ..records import Bag
 
 
 class Validation:
     """The logits and labels of one pass over some bags."""
 
-    def __init__(self, prediction: Any, use_instance_labels: bool, clear_repeats: int = 1) -> None:
-        """`prediction` is Trainer's. Each clear bag counts `clear_repeats` times."""
-        rows = np.arange(len(prediction.label_ids[0])).repeat(
-            np.where(prediction.label_ids[0], 1, clear_repeats)
-        )
-        self.logits, instance_logits = (
-            logits[rows, ..., 0].astype(float) for logits in prediction.predictions
-        )
-        self.labels, instance_labels = (labels[rows] for labels in prediction.label_ids)
-        self.instance_scores = [expit(logits[logits != IGNORE]).tolist() for logits in instance_logits]
-        self.references = [
-            {
-                "label": int(label),
-                "instance_labels": own[: len(scores)].tolist() if use_instance_labels else None,
-            }
-            for label, own, scores in zip(self.labels, instance_labels, self.instance_scores, strict=True)
-        ]
+    def __init__(
+        self, prediction: Any, bags: Iterable[Bag], use_instance_labels: bool, clear_repeats: int = 1
+    ) -> None:
+        """`prediction` is Trainer's, for `bags` in their order.
 
-    def thresholds(self, config: MultiInstanceConfig, goal: Goal) -> Thresholds:
-        outcomes = Outcomes.of(zip(self._predictions(config), self.references, strict=True))
-        return choose_thresholds(outcomes, config.consistent_flags, goal)
+        Each clear bag counts `clear_repeats` times.
+        """
+        labels, instance_labels = prediction.label_ids
+        logits, instance_logits = (own[..., 0].astype(float) for own in prediction.predictions[:2])
+        rows = np.arange(len(labels)).repeat(np.where(labels, 1, clear_repeats))
+        self.logits, self.labels = logits[rows], labels[rows]
+        texts, scores = [list(bag["texts"]) for bag in bags], probabilities(logits).tolist()
+        self.scored, self.references = [], []
+        for row in rows:
+            size = len(texts[row])
+            own = [TextScores(score) for score in probabilities(instance_logits[row, :size]).tolist()]
+            self.scored.append(({"id": str(row), "texts": texts[row]}, BagScores(scores[row], own)))
+            known = instance_labels[row, :size].tolist() if use_instance_labels else None
+            self.references.append({"label": int(labels[row]), "instance_labels": known})
 
-    def metrics(self, config: MultiInstanceConfig) -> dict[str, float]:
+    def thresholds(self, settings: Settings, goal: Goal) -> Thresholds:
+        outcomes = Outcomes.of(zip(self._predictions(settings), self.references, strict=True))
+        return choose_thresholds(outcomes, settings.consistent_flags, goal)
+
+    def metrics(self, settings: Settings) -> dict[str, float]:
         metric = MultiInstanceMetric(keep_in_memory=True)
-        metrics = metric.compute(predictions=self._predictions(config), references=self.references)
+        metrics = metric.compute(predictions=self._predictions(settings), references=self.references)
         # The bag scores' cross-entropy means the same for every head, and counts each bag once.
         return metrics | {"loss": float(np.mean(np.logaddexp(0, self.logits) - self.labels * self.logits))}
 
-    def _predictions(self, config: MultiInstanceConfig) -> list[dict[str, Any]]:
-        predictions = []
-        for score, scores in zip(expit(self.logits).tolist(), self.instance_scores, strict=True):
-            flagged, flags = flag(config, score, scores)
-            instances = [{"score": s, "flagged": f} for s, f in zip(scores, flags, strict=True)]
-            predictions.append({"score": score, "flagged": flagged, "instances": instances})
-        return predictions
+    def _predictions(self, settings: Settings) -> list[Prediction]:
+        return [prediction_record(settings, *pair) for pair in self.scored]

@@ -25,7 +25,7 @@ def test_keys_outlast_new_messages_and_tell_twins_apart():
     assert before == after[1:] and len(set(before)) == 3
 
 
-def test_the_later_decision_wins_and_validation_gets_none(capsys):
+def test_the_later_decision_wins_and_validation_gets_none(caplog):
     train = [{"id": "t", "texts": ["a", "b", "c"], "instance_ids": ["1", "2", "3"], "label": 0}]
     validation = [{"id": "v", "texts": ["a"], "label": 0}]
     untouched = copy.deepcopy(validation)
@@ -36,7 +36,7 @@ def test_the_later_decision_wins_and_validation_gets_none(capsys):
     )
     apply_decisions(read_decisions([late, early]), train, validation)
     assert (train[0]["instance_labels"], train[0]["label"], validation) == ([1, 0, None], 1, untouched)
-    assert "1 decisions match no message, such as [('gone'" in capsys.readouterr().err
+    assert "1 decisions match no message, such as [('gone'" in caplog.text
     with pytest.raises(InputError, match="No decision matches"):
         apply_decisions(read_decisions([early]), [], validation)
 

@@ -179,12 +179,12 @@ def test_a_tsv_without_quoting():
     ]
 
 
-def test_labels_from_elsewhere(capsys):
+def test_labels_from_elsewhere(caplog):
     file = write("a.csv", table(row[:4] for row in ROWS))
     assert [
         bag["label"] for bag in read_bags(file, positive_ids=write("ids.txt", "thread_id\r\n1e3 \r\n"))
     ] == [0, 1]
-    assert "1 of the 1 ids in ids.txt matched" in capsys.readouterr().err
+    assert "1 of the 1 ids in ids.txt matched" in caplog.text
     labels = write("labels.csv", "id,verdict\n007,Abuse\n1e3,fine\n")
     assert [
         bag["label"]
@@ -194,10 +194,10 @@ def test_labels_from_elsewhere(capsys):
         read_bags(file, positive_ids=write("ids.txt", "7\n1000\n"))
 
 
-def test_texts_and_authors_can_be_left_out(capsys):
+def test_texts_and_authors_can_be_left_out(caplog):
     bags = read_bags(write("a.csv", table(ROWS)), exclude_text=["lines"], exclude_author=["u1"])
     assert [(bag["id"], bag["texts"]) for bag in bags] == [("1e3", ["NA"])]
-    assert "1 for 'lines', 2 for 'u1'" in capsys.readouterr().err
+    assert "1 for 'lines', 2 for 'u1'" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,15 @@ def test_sources_are_downloaded_checked_and_cached(mil, toy_sources, monkeypatch
     expected = read_olid(None, 0)
     monkeypatch.delenv("MIL_DATA_DIR")
     monkeypatch.setattr(datasets.config, "HF_CACHE_HOME", tmp_path / "cache")
-    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=toy_sources / "olid"))
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # between the tries
+    asked = set()
+
+    class FailingOnce(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            super().do_GET() if self.path in asked else self.send_error(503)
+            asked.add(self.path)
+
+    server = HTTPServer(("127.0.0.1", 0), partial(FailingOnce, directory=toy_sources / "olid"))
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     monkeypatch.setitem(
         sources.SOURCES,

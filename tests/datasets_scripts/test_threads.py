@@ -49,8 +49,8 @@ def test_minor_is_masked_threads_with_the_annotators_labels(mil, toy_sources, mo
 
 
 def test_minor_trains_its_own_annotator(mil, toy_sources, encoder_dir, monkeypatch):
-    monkeypatch.setattr("modeling_mil.training.job_model.SMALL_ENCODER", str(encoder_dir))
-    monkeypatch.setattr("modeling_mil.training.job_model.BASE_ENCODER", str(encoder_dir))
+    monkeypatch.setattr("modeling_mil.training.run_arguments.SMALL_ENCODER", str(encoder_dir))
+    monkeypatch.setattr("modeling_mil.training.run_arguments.BASE_ENCODER", str(encoder_dir))
     mil("build", "minor")
     assert "fusion: supervised" in Path("minor/README.md").read_text(encoding="utf-8")
     assert len(loaded("minor")["train"]) == 64

@@ -1,8 +1,11 @@
 import json
+import re
 
 import pytest
+import torch
 
-from experiments.starter import examples
+from experiments.starter.written_rows import templates
+from modeling_mil import BertForMultiInstanceClassification
 from modeling_mil.evaluation import mentions
 
 
@@ -14,21 +17,23 @@ def test_the_rates_of_a_model_that_flags_one_name_and_one_insult():
     assert report["false_flag_rate"] == pytest.approx(1 / 22)
 
 
-def test_the_starter_trains_on_none_of_it():
-    trained = [bag["texts"][0].lower() for bag in examples.mention_bags(len(examples.GROUPS), seed=0)]
-    words = {word.strip(".,?!") for text in trained for word in text.split()}
+def test_the_starters_written_rows_hold_none_of_it():
+    lists, found = templates()
+    written = " ".join(
+        [*(word for words in lists.values() for word in words), *(line for line, _ in found)]
+    ).lower()
     for group in (group for own in mentions.GROUPS.values() for group in own):
-        assert not set(group.lower().split()) <= words, group
-    assert not {*mentions.NEUTRAL, *mentions.ATTACKS} & {*examples.NEUTRAL, *examples.ATTACKS}
+        assert not re.search(rf"\b{group.lower()}\b", written), group
+    for template in mentions.NEUTRAL + mentions.ATTACKS:
+        assert max(template.lower().split("{}"), key=len).strip(".? ") not in written
 
 
-def test_the_command_runs_on_any_model(mil, model_dir):
-    report = json.loads(mil("mentions", "--model", model_dir).out)
-    text = [{"texts": [mentions.fill(template, "Poles")]} for template in mentions.NEUTRAL]
-    with open("poles.json", "w", encoding="utf-8") as file:
-        json.dump(text, file)
-    flags = [
-        json.loads(line)["flagged"]
-        for line in mil("predict", "poles.json", "--model", model_dir).out.splitlines()
-    ]
-    assert report["groups"]["Poles"]["false_flag_rate"] == pytest.approx(sum(flags) / len(flags))
+def test_the_command_tells_the_groups_apart(mil):
+    model = BertForMultiInstanceClassification.without_encoder(["Poles library housemates", "Sikhs"])
+    terms = model.processor.corpus_features["tfidf"]["terms"]
+    weights = {"pole": 10, "housem": -20, "librari": -20, "sikh": 0}
+    model.head.classifier.weight.data = torch.tensor([[float(weights[term]) for term in terms]])
+    model.save_pretrained("model")
+    groups = json.loads(mil("mentions", "--model", "model").out)["groups"]
+    assert groups.pop("Poles") == {"false_flag_rate": 10 / 12, "attack_recall": 1}
+    assert {share for shares in groups.values() for share in shares.values()} == {0}

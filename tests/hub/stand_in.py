@@ -29,7 +29,7 @@ class StandInHub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.repos, self.blobs, self.drop_at = {}, {}, None
+        self.repos, self.blobs, self.drop_at, self.commit_status = {}, {}, None, 200
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
 
@@ -77,6 +77,10 @@ class Handler(BaseHTTPRequestHandler):
             return self.missing("Repo")
         self.name, action, revision, self.file = found.groups()
         self.repo = hub.repos[self.name]
+        if action == "auth-check":
+            return self.reply(
+                {}, 200 if self.headers.get("Authorization") == f"Bearer {WRITE_TOKEN}" else 403
+            )
         if action == "branch":
             self.repo.branches[revision] = dict(self.repo.branches["main"])
             return self.reply({})
@@ -132,6 +136,8 @@ class Handler(BaseHTTPRequestHandler):
         )
 
     def commit(self):
+        if self.server.commit_status != 200:
+            return self.reply({"error": "refused"}, self.server.commit_status)
         for line in map(json.loads, self.body.splitlines()):
             value = line["value"]
             if line["key"] == "file":

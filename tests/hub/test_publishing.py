@@ -3,12 +3,15 @@ import os
 import re
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import datasets
 import pytest
-from huggingface_hub import ModelCard, constants
+from huggingface_hub import HfApi, ModelCard, constants
+from huggingface_hub.errors import OfflineModeIsEnabled
 from transformers import AutoModel
 
+import modeling_mil
 from tests import toys
 from tests.hub.stand_in import READ_TOKEN, WRITE_TOKEN, Repo, StandInHub
 
@@ -146,3 +149,58 @@ def test_the_model_card(model_dir, train_file, capsys):
     example = re.search(r"```python\n(.*?)```", card.text, re.DOTALL)[1]
     printed = toys.python("-c", example).stdout
     assert printed.strip() == str(model.predict([["nice shot", "you clown"], ["see you tomorrow"]]))
+
+
+@pytest.mark.parametrize(
+    ("status", "cure"), [(400, "README.md"), (413, "too large"), (409, "Try again later")]
+)
+def test_a_refused_push_says_what_to_change(hub, mil, model_dir, status, cure):
+    hub.commit_status = status
+    assert cure in mil("push", model_dir, "me/model", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("error", "cure"),
+    [
+        (type("XetAuthenticationError", (Exception,), {})(WRITE_TOKEN), "hf auth login"),
+        (ConnectionError(), "Check the network"),
+        (RuntimeError(WRITE_TOKEN), "HF_HUB_DISABLE_XET"),
+        (OfflineModeIsEnabled(), "HF_HUB_OFFLINE"),
+        (ValueError("Invalid metadata"), "README.md"),
+    ],
+)
+def test_each_of_the_clients_errors_has_its_own_cure(hub, mil, model_dir, monkeypatch, error, cure):
+    monkeypatch.setattr(HfApi, "create_commit", Mock(side_effect=error))
+    [line] = [line for line in mil("push", model_dir, "me/model", code=2).err.splitlines() if "error" in line]
+    assert cure in line and WRITE_TOKEN not in line
+
+
+def test_a_read_token_is_found_out_before_training(hub, mil, train_command, monkeypatch):
+    hub.repos["me/model"] = Repo(private=False)
+    monkeypatch.setenv("HF_TOKEN", READ_TOKEN)
+    refused = mil(
+        *train_command, "--push_to_hub", "--hub_model_id", "me/model", "--output_dir", "out", code=2
+    )
+    assert "no right to write" in refused.err and not Path("out").exists()
+
+
+def test_a_hub_id_loads_as_its_folder_does(hub, mil, model_dir, monkeypatch, tmp_path):
+    mil("push", model_dir, "me/model")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "downloads"))
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+    )
+    bags = toys.planted_bags(3)
+    assert modeling_mil.load("me/model").predict(bags) == modeling_mil.load(model_dir).predict(bags)
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (RuntimeError("CAS service error"), "CAS service error"),
+        (OSError(28, "No space left on device"), "No space is left"),
+    ],
+)
+def test_a_failed_download_gives_its_true_cause(mil, train_file, monkeypatch, error, cause):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", Mock(side_effect=error))
+    assert cause in mil("predict", train_file, "--model", "me/model", code=2).err

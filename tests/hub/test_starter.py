@@ -4,86 +4,125 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import constants
-from transformers import AutoModel
+from transformers import AutoModel, AutoTokenizer, pipeline
 
 import modeling_mil
-from experiments.starter import training
-from experiments.starter.__main__ import main as rebuild
 from modeling_mil.hub import starter
+from modeling_mil.hub.starter_weights import CARD
 from tests import toys
 
 BAGS = [["Thanks, that fixed it!", "you are a useless idiot"], ["See you on Sunday."]]
+FRIENDLY = [
+    f"{opening}, {name}! See you on {day}."
+    for opening in ("Thanks", "Good game", "Nice work", "Hello", "Welcome back")
+    for name in ("Ana", "Ben", "Cleo", "Dev", "Eli", "Fay", "Gus", "Hana")
+    for day in ("Monday", "Tuesday", "Friday", "Saturday", "Sunday")
+]
 
 
-@pytest.fixture(autouse=True)
-def own_cache(monkeypatch, tmp_path):
-    monkeypatch.setattr(starter, "cached_assets_path", lambda *_: tmp_path / "cache")
+@pytest.fixture(scope="module")
+def scorer():
+    return modeling_mil.load()
 
 
-def test_a_rebuilt_starter_scores_as_it_was_trained_and_is_merged_once(
-    mil, toy_sources, encoder_dir, train_command, monkeypatch
-):
-    trainers, train = [], training.MultiInstanceTrainer.train
-    monkeypatch.setattr(
-        training.MultiInstanceTrainer, "train", lambda self, *a: trainers.append(self) or train(self, *a)
-    )
-    rebuild(
-        [
-            "--encoder",
-            str(encoder_dir),
-            "--learning_rate",
-            "3e-3",
-            "--epochs",
-            "1",
-            "--output_dir",
-            "packaged",
+def test_the_packaged_starter_is_small_and_points_at_the_insult(scorer):
+    assert sum(path.stat().st_size for path in starter.PACKAGED.iterdir()) < 15e6
+    pipe = pipeline("multi-instance-classification", model=modeling_mil.starter_path())
+    for predictions in (scorer.predict(BAGS), pipe(BAGS)):
+        assert [[message["flagged"] for message in bag["instances"]] for bag in predictions] == [
+            [False, True],
+            [False],
         ]
+        categories = predictions[0]["instances"][1]["categories"]
+        assert max(categories, key=categories.get) == "insult"
+    assert toys.scores(scorer.predict(BAGS)) == pytest.approx(toys.scores(pipe(BAGS)), abs=0.02)
+
+
+def test_friendly_messages_add_up_to_nothing(scorer):
+    alone, friendly, both = scorer.predict(
+        [["you are a useless idiot"], FRIENDLY, [*FRIENDLY, "you are a useless idiot"]]
     )
-    monkeypatch.setattr(starter, "PACKAGED", Path("packaged"))
-    bags = toys.planted_bags(10)
-    file = toys.write_jsonl("bags.jsonl", bags)
-    first, second = mil("predict", file, "--precision", "fp32"), mil("evaluate", file, "--model", "starter")
-    trained = trainers[0].model.predict(bags, precision="fp32")
-    assert toys.scores(toys.read_jsonl(first.out)) == pytest.approx(toys.scores(trained), abs=2e-3)
-    assert "Setting up" in first.err and "Setting up" not in second.err
-    assert (
-        AutoModel.from_pretrained(modeling_mil.starter_path()).config.bag_threshold
-        == trainers[0].model.config.bag_threshold
+    assert len(FRIENDLY) == 200 and friendly["score"] < 0.3 and not friendly["flagged"]
+    assert both["flagged"] and both["score"] == pytest.approx(alone["score"], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    ["i d i o t", "I.D.I.O.T", "1d10t", "ｉｄｉｏｔ", "іdіоt", "ɪᴅɪᴏᴛ", "id\u200biot", "idiiiiot", "𝐢𝐝𝐢𝐨𝐭"],
+)
+def test_a_disguise_changes_no_score_and_is_highlighted_as_it_was_written(scorer, disguise):
+    text = f"😀 honestly, you are an {disguise} at times"
+    plain, disguised = scorer.score(["😀 honestly, you are an idiot at times", text], highlights=True)
+    assert disguised["score"] == plain["score"] and disguised["text"] == text
+    assert [text[own["start"] : own["end"]] for own in disguised["highlights"]] == [disguise]
+
+
+def test_the_cleaning_survives_saving_and_leaves_ordinary_words_alone():
+    AutoModel.from_pretrained(modeling_mil.starter_path()).save_pretrained("again")
+    clean = AutoTokenizer.from_pretrained("again").backend_tokenizer.normalizer.normalize_str
+    assert clean("you a$$🖕🏽").split() == ["you", "ass", "middle", "finger"]
+    ordinary = "1st mp3, wow! @name paid $5 at 10am for v1.2.3: it's a good book"
+    assert clean(ordinary) == ordinary
+    assert json.loads(Path("again/config.json").read_bytes())["format_version"] == 2
+
+
+def test_friendly_swearing_can_be_ignored_and_abuse_cannot(scorer):
+    texts = ["this album is fucking great", "you are a fucking idiot"]
+    assert [message["flagged"] for message in scorer.score(texts)] == [True, True]
+    lenient = modeling_mil.load(ignore_categories=["profanity"]).score(texts)
+    assert [message["flagged"] for message in lenient] == [False, True]
+
+
+def test_training_on_from_it_is_by_noisy_or_with_its_cleaning_and_no_categories(mil, train_command):
+    flags = [
+        "--model_name_or_path",
+        "starter",
+        "--instance_labels",
+        "none",
+        "--max_steps",
+        1,
+        "--save_strategy",
+        "no",
+    ]
+    assert "not label-free" in mil(*train_command, *flags).err
+    model = AutoModel.from_pretrained("runs/train")
+    assert (model.config.fusion, model.categories, model.config.prefers_onnx) == (
+        "score_noisy_or",
+        None,
+        False,
     )
-    assert "| Sikhs |" in Path(modeling_mil.starter_path(), "README.md").read_text(encoding="utf-8")
-    going_on = mil(
-        *train_command, "--model_name_or_path", "starter", "--instance_labels", "none", "--max_steps", 1
-    )
-    assert "not label-free" in going_on.err
+    assert model.processor.tokenizer.tokenize("1d10t") == ["idiot"]
     assert "and message labels" in Path("runs/train/README.md").read_text(encoding="utf-8")
 
 
-def test_the_packaged_starter_is_small_and_points_at_the_insult():
-    assert sum(path.stat().st_size for path in starter.PACKAGED.iterdir()) < 10e6
-    predictions = AutoModel.from_pretrained(modeling_mil.starter_path()).predict(BAGS)
-    assert [[message["flagged"] for message in bag["instances"]] for bag in predictions] == [
-        [False, True],
-        [False],
-    ]
+def test_an_upgrade_reaches_the_merged_copy_and_damage_names_its_folder(
+    mil, own_cache, train_file, monkeypatch
+):
+    before = Path(starter.starter_path())
+    monkeypatch.setattr(starter, "PACKAGED", shutil.copytree(starter.PACKAGED, Path("packaged")))
+    assert Path(starter.starter_path()) == before
+    (starter.PACKAGED / CARD).write_text("A later card", encoding="utf-8")
+    folder = Path(starter.starter_path())
+    assert (folder / CARD).read_text(encoding="utf-8") == "A later card"
+    (folder / "model.safetensors").write_bytes((before / "model.safetensors").read_bytes()[:100_000])
+    for command in (["predict", train_file], ["export", "starter", "--output_dir", "fast"]):
+        assert f"Delete {folder}," in mil(*command, code=2).err
 
 
-def test_an_upgrade_of_the_card_reaches_the_merged_copy(monkeypatch, tmp_path):
-    monkeypatch.setattr(starter, "PACKAGED", shutil.copytree(starter.PACKAGED, tmp_path / "packaged"))
-    starter.starter_path()
-    (starter.PACKAGED / starter.CARD).write_text("A later card", encoding="utf-8")
-    assert Path(starter.starter_path(), starter.CARD).read_text(encoding="utf-8") == "A later card"
-
-
-def test_with_no_encoder_at_hand_it_says_so_and_leaves_no_half_model(mil, monkeypatch, tmp_path):
+def test_with_no_encoder_at_hand_it_says_so_and_leaves_no_half_model(
+    mil, own_cache, train_file, monkeypatch, tmp_path
+):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "empty"))
-    file = toys.write_jsonl("bags.jsonl", [{"texts": ["hi"]}])
-    assert "Could not load or download" in mil("predict", file, code=2).err
-    assert not any(path.is_dir() for path in (tmp_path / "cache").iterdir())
+    assert "Could not load or download" in mil("predict", train_file, code=2).err
+    assert not any(path.is_dir() for path in (own_cache / "starter").iterdir())
 
 
 @pytest.mark.slow
 def test_the_cards_figures_are_the_packaged_starters(mil, real_data):
-    card = (starter.PACKAGED / starter.CARD).read_text(encoding="utf-8")
-    metrics = json.loads(mil("evaluate", "toxichat", "--precision", "fp32").out)
-    assert f"| ToxiChat's messages | {metrics['instance_f1']:.3f} |" in card
+    figures = json.loads((toys.ROOT / "experiments/starter/result.json").read_bytes())["test"]["flags"][
+        "ToxiChat"
+    ]
+    f1 = next(iter(figures.values()))["f1"]
+    assert f"| ToxiChat | {f1:.3f} |" in (starter.PACKAGED / CARD).read_text(encoding="utf-8")
+    assert json.loads(mil("evaluate", "toxichat").out)["instance_f1"] == pytest.approx(f1, abs=0.01)

@@ -12,8 +12,8 @@ from nltk.tokenize import TweetTokenizer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from transformers import AutoModel, AutoProcessor, pipeline
 
+from modeling_mil import BagLayout, MultiInstanceCollator
 from modeling_mil import BertForMultiInstanceClassification as Model
-from modeling_mil import MultiInstanceCollator
 from modeling_mil.model.corpus_features import stems
 from tests import toys
 from tests.model.plain_heads import FUSIONS
@@ -123,3 +123,12 @@ def test_balanced_is_clear_over_offensive(mil):
     ]
     mil("train", "--model_name_or_path", "none", *flags)
     assert AutoModel.from_pretrained("runs/bags").config.positive_weight == 3
+
+
+def test_a_linear_head_never_makes_the_features_dense(monkeypatch):
+    model = Model.without_encoder(["nice shot", "you clown"])
+    torch.nn.init.normal_(model.head.classifier.weight)
+    inputs = model.processor([["nice shot you", "clown"], ["hi"]])
+    dense = model.fuse(model.encode(**inputs), BagLayout(inputs["lengths"] > 0))
+    monkeypatch.setattr(torch.Tensor, "to_dense", None)
+    torch.testing.assert_close(model(**inputs).logits, dense.bags)

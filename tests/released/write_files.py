@@ -1,4 +1,6 @@
-"""How `755df46.zip` was written: `python write_files.py FOLDER`, with that commit first on the Python path."""
+"""How `755df46.zip` was written: `python write_files.py FOLDER`, with that commit first on the
+Python path.
+"""
 
 import json
 import shutil

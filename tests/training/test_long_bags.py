@@ -12,7 +12,6 @@ from transformers import AutoModel
 from modeling_mil import BertForMultiInstanceClassification, MultiInstanceTrainer
 from modeling_mil.training import head_fitting
 from modeling_mil.training.head_fitting import fit_head
-from modeling_mil.training.plan import default_learning_rate
 from tests import toys
 from tests.training.test_trainer import same_weights
 
@@ -122,13 +121,6 @@ def test_a_fitted_head_trains_more_gently(mil, encoder_dir, bags, rate):
     mil("train", *data, "--max_steps", 1, "--warmup_steps", 0, "--logging_steps", 1, "--bf16", "false")
     log = json.loads(Path("runs/bags/trainer_state.json").read_bytes())["log_history"]
     assert log[0]["learning_rate"] == rate
-
-
-def test_a_base_size_encoder_trains_more_gently():
-    model = toys.new_model()
-    assert default_learning_rate(model, None) == 5e-5
-    model.encoder.config.hidden_size = 768
-    assert default_learning_rate(model, None) == 2e-5
 
 
 def test_python_can_load_an_encoder_in_that_shape(encoder_dir):

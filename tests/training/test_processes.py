@@ -16,7 +16,10 @@ from pathlib import Path
 import torch
 from modeling_mil import MultiInstanceTrainer
 from modeling_mil.cli import main
+from modeling_mil.training import head_fitting, token_vectors
 
+token_vectors.CHARACTERS_PER_BLOCK, encoded, encode = 500, [], head_fitting.encode_block
+head_fitting.encode_block = lambda model, texts, bf16: encoded.extend(texts) or encode(model, texts, bf16)
 thresholds, save = [], MultiInstanceTrainer.save_model
 def noting_save(trainer, *arguments, **settings):
     thresholds.append([trainer.model.config.bag_threshold, trainer.model.config.instance_threshold])
@@ -27,6 +30,7 @@ for command in json.loads(Path("commands.json").read_text()):
     assert main(command) == 0
 assert torch.distributed.get_world_size() == 2
 Path(f"rank{os.environ['RANK']}.json").write_text(json.dumps(thresholds))
+Path(f"encoded{os.environ['RANK']}.json").write_text(json.dumps(encoded))
 """
 
 
@@ -45,7 +49,7 @@ def launch(*argv):
     return toys.python("-m", "accelerate.commands.launch", *config, *argv, env=environment)
 
 
-def test_two_processes_equal_one(mil, train_command):
+def test_two_processes_equal_one(mil, train_command, monkeypatch):
     train = toys.write_jsonl("train.jsonl", toys.planted_bags(37))
     validation = toys.write_jsonl("validation.jsonl", toys.planted_bags(13, 1))
     command = [*train_command, "--train_file", train, "--validation_file", validation]
@@ -80,12 +84,18 @@ def test_two_processes_equal_one(mil, train_command):
         "--output_dir",
         "two/stream",
     ]
-    commands.append([*command, *split, "--train_file", long, "--output_dir", "two/fitted"])
+    fitted = [*command, "--train_file", long, "--learning_rate", "0"]
+    commands.append([*fitted, *split, "--output_dir", "two/fitted"])
     Path("commands.json").write_text(json.dumps([*commands, [*train_command[:3], *stream]]), encoding="utf-8")
     Path("script.py").write_text(SCRIPT, encoding="utf-8")
     launch("script.py")
 
     assert Path("rank0.json").read_bytes() == Path("rank1.json").read_bytes()
+    first, second = (set(json.loads(Path(f"encoded{rank}.json").read_bytes())) for rank in (0, 1))
+    assert first and second and not first & second
+    monkeypatch.setattr("modeling_mil.training.token_vectors.CHARACTERS_PER_BLOCK", 500)
+    mil(*fitted, "--output_dir", "one/fitted")
+    assert same_weights("one/fitted", "two/fitted", 2e-3)
     streamed = json.loads(Path("two/stream/train_results.json").read_bytes())
     assert (streamed["processes"], streamed["precision"]) == (2, "bf16")
     for name, flags in variants.items():

@@ -1,0 +1,88 @@
+"""Writing an export, and refusing one whose scores have drifted."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from safetensors.torch import save
+
+from ..atomic import check_empty, staged
+from ..errors import InputError
+from ..model.bag_input import encodable
+from ..model.linear import Pass
+from ..model.modeling import BertForMultiInstanceClassification
+from ..model.processing import MultiInstanceProcessor
+from ..model.torch_backends import torch_backend
+from ..model.unpadded import FAMILIES, has_unpadded_path
+from ..model.windows import window_places
+from .exported import open_export
+from .folder import GRAPH, HEAD, MANIFEST, TOLERANCE, Drift, Drifted, all_scores
+from .onnx_graph import trace_encoder
+from .quantising import quantise
+from .runtime import OnnxEncoder
+
+CALIBRATION_TOKENS, CALIBRATION_WINDOW = 4096, 128
+# Stored in the export, so they are ours and never a user's.
+REFERENCE_BAGS = [
+    ["nice shot", "you clown"],
+    ["Thanks, see you at the game on Sunday!"],
+    ["nobody asked, idiot", "That was rude.", "what a stupid idea"],
+]
+
+
+def export_model(
+    model: BertForMultiInstanceClassification,
+    folder: Path,
+    bags: list[list[str]],
+    precision: str = "int8",
+    tolerance: float = TOLERANCE,
+) -> Drift:
+    """Half of `bags` calibrate int8. The other half compare the export with `model`."""
+    _check(model, folder, bags)
+    expected = all_scores(torch_backend(model, "fp32"), bags[1::2])
+    assert model.processor is not None  # or there would be no scores
+    with staged(folder.resolve()) as draft:
+        draft.mkdir()
+        if model.encoder is not None:
+            graph = trace_encoder(model.encoder.float(), model.config.pooling)
+            if precision == "int8":
+                texts = [text for bag in bags[::2] for text in bag]
+                graph = in_int8(graph, model.processor, texts, model.config.window)
+            (draft / GRAPH).write_bytes(graph)
+        (draft / HEAD).write_bytes(save({key: value.clone() for key, value in model.head_tensors().items()}))
+        model.processor.save_pretrained(str(draft))
+        manifest = {
+            "format_version": model.config.format_version,
+            "precision": precision if model.encoder is not None else "fp32",
+            "config": json.loads(model.config.to_json_string()),
+            "reference_bags": REFERENCE_BAGS,
+        }
+        exported = torch_backend(open_export(draft, manifest), "fp32")
+        drift = Drift.of(all_scores(exported, bags[1::2]), expected)
+        if drift.mean > tolerance:
+            raise Drifted(
+                f"The export's scores differ from the model's by {drift}, so nothing was written. Use "
+                f"--precision fp32, or accept it with a --tolerance above {tolerance}."
+            )
+        manifest["reference_scores"] = all_scores(exported, REFERENCE_BAGS)
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+    return drift
+
+
+def in_int8(graph: bytes, processor: MultiInstanceProcessor, texts: Sequence[str], window: int) -> bytes:
+    """Its scales are set on the first window of each text, as far as `CALIBRATION_TOKENS` reach."""
+    windows, spent = [], 0
+    for ids in processor.tokenize([encodable(text) for text in texts])["input_ids"]:
+        places = window_places(len(ids), min(window, CALIBRATION_WINDOW))[0]
+        if (spent := spent + len(places)) <= CALIBRATION_TOKENS:
+            windows.append(tuple(ids[place] for place in places))
+    inputs = Pass.inputs(windows, list(range(len(windows))))
+    return quantise(graph, lambda probed, names: OnnxEncoder(probed).values(*inputs, names))
+
+
+def _check(model: BertForMultiInstanceClassification, folder: Path, bags: list[list[str]]) -> None:
+    check_empty(folder)
+    if len(bags) < 2:
+        raise InputError("An export needs two or more conversations to check. Give a longer --check_file.")
+    if model.encoder is not None and not has_unpadded_path(model.encoder.config):
+        raise InputError(f"Only these encoders export: {', '.join(FAMILIES)}. Score with the checkpoint.")

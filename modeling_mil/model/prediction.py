@@ -1,0 +1,45 @@
+"""What scoring gives. The records are plain dicts, which may gain keys and never lose one."""
+
+from typing import NamedTuple, NotRequired, TypedDict
+
+
+class Highlight(TypedDict):
+    """Characters of the text as it was given."""
+
+    start: int
+    end: int
+    score: float
+
+
+class Message(TypedDict):
+    text: str
+    score: float
+    flagged: bool
+    categories: NotRequired[dict[str, float]]
+    highlights: NotRequired[list[Highlight]]
+    id: NotRequired[str | None]
+    author: NotRequired[str | None]
+    time: NotRequired[str | None]
+    start: NotRequired[int]
+    end: NotRequired[int]
+
+
+class Prediction(TypedDict):
+    id: str
+    score: float
+    flagged: bool
+    instances: list[Message]
+    model: NotRequired[str]  # the fingerprint, from a scorer of `load()`
+
+
+class TextScores(NamedTuple):
+    """What a back end says of one text, before any threshold."""
+
+    score: float
+    categories: dict[str, float] | None = None
+    highlights: list[Highlight] | None = None
+
+
+class BagScores(NamedTuple):
+    score: float
+    texts: list[TextScores]

@@ -1,0 +1,86 @@
+"""Scoring with the network in torch."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import torch
+
+from .correction_layer import as_array
+from .encoding import encode_pass, encode_states, is_unpadded, pass_budget
+from .errors import ModelError
+from .linear import LinearBackend, Pass, Window
+from .precision import choose_precision
+from .prediction import BagScores, TextScores
+from .processing import MultiInstanceProcessor
+from .scoring import NO_HIGHLIGHTS, Backend, probabilities
+from .windows import split_into_passes
+
+if TYPE_CHECKING:
+    from .modeling import BertForMultiInstanceClassification
+
+
+def torch_backend(model: "BertForMultiInstanceClassification", precision: str) -> Backend:
+    if model.processor is None:
+        raise ModelError(
+            "This model has no tokenizer files. Restore them, or set "
+            "model.processor = MultiInstanceProcessor(...)."
+        )
+    network = Network(model, model.processor, choose_precision(model.device, precision) == "bf16")
+    settings = model.config.settings()
+    if not (settings.is_linear and model.processor.tokenizer.is_fast):
+        return network
+    tensors = {name: as_array(tensor) for name, tensor in model.head_tensors().items()}
+    return LinearBackend(
+        settings, lambda texts: network.processor.tokenize(texts).encodings or [], network, tensors
+    )
+
+
+@dataclass
+class Network:
+    """A back end for any head, and the encoder of a `LinearBackend`."""
+
+    model: "BertForMultiInstanceClassification"
+    processor: MultiInstanceProcessor
+    bf16: bool
+
+    @property
+    def gives_states(self) -> bool:
+        return self.model.config.pooling == "mean" and getattr(self.model.encoder, "gives_states", True)
+
+    def scores(self, bags: list[list[str]], highlights: bool) -> list[BagScores]:
+        if highlights:
+            raise ModelError(NO_HIGHLIGHTS)
+        with self._scoring():
+            # Not `forward`, which Accelerate leaves wrapped in the precision of training.
+            _, logits, _ = self.model.read(**self.processor(bags).to(self.model.device))
+        texts = iter(probabilities(as_array(logits.instances[:, 0])).tolist())
+        return [
+            BagScores(score, [TextScores(next(texts)) for _ in bag])
+            for bag, score in zip(bags, probabilities(as_array(logits.bags[:, 0])).tolist(), strict=True)
+        ]
+
+    def passes(self, windows: Sequence[Window], with_states: bool) -> Iterator[Pass]:
+        encoder, config, device = self.model.encoder, self.model.config, self.model.device
+        budget = pass_budget(config, training=False, on_gpu=device.type == "cuda")
+        for indices in split_into_passes(windows, budget, is_unpadded(config)):
+            tokens, lengths = Pass.inputs(windows, indices)
+            inputs = (encoder, config, torch.from_numpy(tokens).to(device), lengths.tolist())
+            with self._scoring():
+                vectors, states = encode_states(*inputs) if with_states else (encode_pass(*inputs), None)
+            yield Pass(
+                indices, tokens, lengths, as_array(vectors), None if states is None else as_array(states)
+            )
+
+    @contextmanager
+    def _scoring(self) -> Iterator[None]:
+        was_training = self.model.training
+        if was_training:
+            self.model.eval()
+        try:
+            with torch.no_grad(), torch.autocast(self.model.device.type, torch.bfloat16, enabled=self.bf16):
+                yield
+        finally:
+            if was_training:
+                self.model.train()

@@ -1,0 +1,38 @@
+"""The processes of `accelerate launch`. A lone process imports nothing for them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+class Processes:
+    def __init__(self, use_cpu: bool = False) -> None:
+        self.index, self.count = 0, 1
+        if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+            from .with_torch import PartialState, has_accelerator
+
+            self._state = PartialState(cpu=use_cpu or not has_accelerator())
+            self.index, self.count = self._state.process_index, self._state.num_processes
+
+    @property
+    def is_main(self) -> bool:
+        return self.index == 0
+
+    def joined(self, own: list[Item]) -> list[Item]:
+        """Every process's list, in the processes' order."""
+        if self.count == 1:
+            return own
+        from .with_torch import gather_object
+
+        return gather_object(own)
+
+    @contextmanager
+    def main_first(self) -> Iterator[None]:
+        if self.count == 1:
+            yield
+        else:
+            with self._state.main_process_first():
+                yield

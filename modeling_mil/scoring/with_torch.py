@@ -1,0 +1,42 @@
+"""The parts of scoring that need torch. They are imported only when they are used."""
+
+from pathlib import Path
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import gather_object
+
+from ..export.exported import load_export
+from ..export.exporting import export_model
+from ..export.sample import check_bags
+from ..hub.loading import load_model
+from ..model.precision import choose_precision, device_name, has_accelerator
+from ..model.scoring import Backend
+from ..model.torch_backends import torch_backend
+
+__all__ = [
+    "PartialState",
+    "checkpoint_backend",
+    "export_backend",
+    "export_checkpoint",
+    "gather_object",
+    "has_accelerator",
+]
+
+
+def checkpoint_backend(folder: Path, precision: str, use_cpu: bool) -> tuple[Backend, str]:
+    """The back end, and how it computes."""
+    # Under `accelerate launch`, `Processes` has made this process's own GPU the current one.
+    device = "cpu" if use_cpu or not has_accelerator() else torch.accelerator.current_accelerator()
+    model = load_model(str(folder)).to(device)
+    precision = choose_precision(model.device, precision)
+    return torch_backend(model, precision), f"{precision} with torch on {device_name(model.device)}"
+
+
+def export_backend(folder: Path) -> Backend:
+    return torch_backend(load_export(folder), "fp32")
+
+
+def export_checkpoint(checkpoint: Path, folder: Path, precision: str) -> None:
+    with torch.random.fork_rng(devices=[]):
+        export_model(load_model(str(checkpoint)), folder, check_bags(), precision)

@@ -1,0 +1,109 @@
+"""Prediction records to JSON Lines, CSV or Parquet."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from ..model.prediction import Message, Prediction
+
+Predictions = Iterable[Prediction]
+Writer = Callable[[Predictions, Path], None]
+
+# With their Arrow types.
+BAG_FIELDS = {"id": "string", "score": "float64", "flagged": "bool"}
+INSTANCE_FIELDS = {
+    "text": "string",
+    "score": "float64",
+    "flagged": "bool",
+    "id": "string",
+    "author": "string",
+    "time": "string",
+    "start": "int64",
+    "end": "int64",
+}
+FORMULA_STARTS = ("=", "+", "-", "@")
+PLAIN_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+
+
+def json_line(prediction: Prediction) -> bytes:
+    # Half an emoji has no UTF-8, and becomes the JSON escape that it came from.
+    line = json.dumps(prediction, ensure_ascii=False)
+    if not line.isascii():  # some readers of lines break at these too
+        line = line.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+    return line.encode("utf-8", "backslashreplace") + b"\n"
+
+
+def write_jsonl(predictions: Predictions, path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(map(json_line, predictions))
+
+
+def write_csv(predictions: Predictions, path: Path) -> None:
+    """A row per message. The byte order mark tells Excel that it is UTF-8."""
+    first, predictions = _first_message(predictions)
+    categories, extras = list(first.get("categories", {})), _extras(first)
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file)
+        names = ["instance_id" if name == "id" else name for name in INSTANCE_FIELDS]
+        writer.writerow([*(f"bag_{name}" for name in BAG_FIELDS), *names, "model", *categories, *extras])
+        for bag in predictions:
+            for message in bag["instances"]:
+                cells = [*map(bag.get, BAG_FIELDS), *map(message.get, INSTANCE_FIELDS), bag.get("model")]
+                cells += [message["categories"][name] for name in categories]
+                cells += [json.dumps(message.get(name)) for name in extras]
+                writer.writerow(map(inert, cells))
+
+
+def write_parquet(predictions: Predictions, path: Path) -> None:
+    """A row per bag, as in JSON Lines."""
+    import pyarrow as pa  # slow to import, and large
+    import pyarrow.parquet as pq
+
+    first, predictions = _first_message(predictions)
+    fields: dict[str, Any] = dict(INSTANCE_FIELDS)
+    if "categories" in first:
+        fields["categories"] = pa.struct(dict.fromkeys(first["categories"], "float64"))
+    if "highlights" in first:
+        fields["highlights"] = pa.list_(pa.struct({"start": "int64", "end": "int64", "score": "float64"}))
+    schema = pa.schema(BAG_FIELDS | {"instances": pa.list_(pa.struct(fields)), "model": "string"})
+    rows: Iterator[Any] = map(_encodable, predictions)
+    with pq.ParquetWriter(path, schema) as writer:
+        while group := list(islice(rows, 2048)):
+            writer.write_table(pa.Table.from_pylist(group, schema))
+
+
+def inert(cell: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running a text as a formula. A plain number needs none."""
+    if not isinstance(cell, str) or PLAIN_NUMBER.fullmatch(cell):
+        return cell
+    return f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) or cell.startswith(("\t", "\r")) else cell
+
+
+def _first_message(predictions: Predictions) -> tuple[Message, Predictions]:
+    """All messages of a run have the same keys for what the model says."""
+    rest = iter(predictions)
+    first = next(rest)
+    return first["instances"][0], chain([first], rest)
+
+
+def _extras(message: Message) -> list[str]:
+    return [name for name in ("highlights",) if name in message]
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _encodable(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_encodable(inner) for inner in value]
+    return value.encode("utf-8", "backslashreplace").decode("utf-8") if isinstance(value, str) else value
+
+
+WRITERS: dict[str, Writer] = {
+    ".jsonl": write_jsonl,
+    ".csv": write_csv,
+    ".parquet": write_parquet,
+}
