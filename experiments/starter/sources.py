@@ -1,0 +1,203 @@
+"""The public sets as rows of one shape: `text`, `split`, and each label from 0 to 1, or NaN for unknown.
+
+A set gives only the labels that its people were asked for. So "not hate" says nothing of `offensive`.
+"""
+
+import json
+import re
+import zlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from datasets_scripts.olid import read_olid
+from datasets_scripts.toxichat import read_threads
+
+from ..public_files import files_in, public_file, table
+
+CATEGORIES = ["insult", "threat", "hate", "profanity", "sexual"]
+LABELS = ["offensive", *CATEGORIES]
+SPLITS = ("train", "validation", "test")
+SPAN_TYPES = {
+    "Insult": "insult",
+    "Threat": "threat",
+    "Identity based Attack": "hate",
+    "Profane/Obscene": "profanity",
+}
+
+
+def _rows(text: Any, split: Any, **labels: Any) -> pd.DataFrame:
+    rows = pd.DataFrame({"text": text, "split": split, **labels}).dropna(subset="text")
+    return rows.astype({name: float for name in labels if name in LABELS})
+
+
+def _by_split(*names: str, **settings: Any) -> pd.DataFrame:
+    """The files are given in the order of `SPLITS`."""
+    parts = [table(name, **settings).assign(split=split) for split, name in zip(SPLITS, names, strict=True)]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _held_out(texts: pd.Series) -> pd.Series:
+    """For a set with no validation file: a tenth of its texts."""
+    return texts.map(lambda text: "train" if zlib.crc32(str(text).encode()) % 10 else "validation")
+
+
+def _only_if(condition: Any, label: float) -> Any:
+    return np.where(condition, label, np.nan)
+
+
+def _general(text: Any, split: Any, offensive: Any, **labels: Any) -> pd.DataFrame:
+    """What people found clear of any offence is clear of the worse kinds too."""
+    none = _only_if(np.asarray(offensive) == 0, 0)
+    return _rows(text, split, offensive=offensive, **{"insult": none, "threat": none, "hate": none} | labels)
+
+
+def _hate(text: Any, split: Any, hate: Any, **labels: Any) -> pd.DataFrame:
+    return _rows(text, split, hate=hate, offensive=_only_if(hate, 1), **labels)
+
+
+def olid() -> pd.DataFrame:
+    tweets = [(t.text, split, t.label) for split, own in read_olid(None, seed=0).items() for t in own]
+    return _general(*zip(*tweets, strict=True))
+
+
+def toxichat() -> pd.DataFrame:
+    messages = [
+        (text, split, label)
+        for split in SPLITS
+        for bag in read_threads(split, None)
+        for text, label in zip(bag["texts"], bag["instance_labels"], strict=True)
+    ]
+    return _general(*zip(*messages, strict=True))
+
+
+def jigsaw() -> pd.DataFrame:
+    files = sorted(files_in("jigsaw"), key=lambda name: "test" not in name)
+    rows = pd.concat([table(name).assign(is_test="test" in name) for name in files], ignore_index=True)
+    rows = rows.drop_duplicates("id")
+    split = _held_out(rows.comment_text).mask(rows.is_test, "test")
+    labels = {"insult": rows.insult, "threat": rows.threat, "hate": rows.identity_hate}
+    return _general(rows.comment_text, split, rows.toxic, profanity=rows.obscene, **labels)
+
+
+def civil_comments() -> pd.DataFrame:
+    rows = table("civil_comments/balanced_dataset.csv")
+    return _general(rows.comment_text, _held_out(rows.comment_text), rows.target)
+
+
+def toxic_spans() -> pd.DataFrame:
+    """All are toxic. A category's label is its share among the raters who marked a span."""
+    rows = _by_split(*(f"toxic_spans/tsd_{name}.csv" for name in ("train", "trial", "test")))
+    spans = table("toxic_spans/spans.csv")
+    kinds = pd.crosstab(spans.annotation, spans.type)[list(SPAN_TYPES)].clip(upper=1)
+    rated = table("toxic_spans/annotations.csv").join(kinds, on="annotation", how="inner")
+    rated = rated.merge(table("toxic_spans/comments.csv"), on="comment_id")
+    shares = rated.groupby("comment_text")[list(SPAN_TYPES)].mean().reindex(rows.text)
+    labels = {name: shares[kind].to_numpy() for kind, name in SPAN_TYPES.items()}
+    return _rows(rows.text, rows.split, offensive=1, spans=rows.spans.map(json.loads), **labels)
+
+
+def dynahate() -> pd.DataFrame:
+    names = files_in("dynahate")
+    splits = ["train" if "train" in name else "validation" if "dev" in name else "test" for name in names]
+    parts = [table(name, lineterminator="\n").assign(split=s) for name, s in zip(names, splits, strict=True)]
+    rows = pd.concat(parts, ignore_index=True)
+    return _hate(rows.text, rows.split, rows.label == 1)
+
+
+def measuring_hate_speech() -> pd.DataFrame:
+    rows = _by_split(*(f"measuring_hate_speech/{n}.csv" for n in ("train_20692", "dev_500", "test_2000")))
+    return _hate(rows.text, rows.split, rows.label == 1)
+
+
+def hatemoji() -> pd.DataFrame:
+    rows = _by_split(*(f"hatemoji/{split}.csv" for split in SPLITS))
+    threat = np.where(rows.label_gold, rows.type == "threateninglanguage", np.nan)
+    return _hate(rows.text, rows.split, rows.label_gold == 1, threat=threat)
+
+
+def edos() -> pd.DataFrame:
+    rows = table("edos/edos_labelled_aggregated.csv")
+    sexist = rows.label_sexist == "sexist"
+    threat = np.where(sexist, rows.label_category.str.startswith("1."), np.nan)
+    return _hate(rows.text, rows.split.replace("dev", "validation"), sexist, threat=threat)
+
+
+def cad() -> pd.DataFrame:
+    rows = _by_split(*(f"cad/cad_v1_1_{name}.tsv" for name in ("train", "dev", "test")))
+    abuse, personal = rows.labels.str.contains("Abuse"), rows.labels.str.contains("Person")
+    return _rows(
+        rows.text.str.replace(r"\s*\[linebreak\]\s*", "\n", regex=True),
+        rows.split,
+        offensive=_only_if(abuse, 1),
+        hate=rows.labels.str.contains("Identity"),
+        insult=np.where(abuse & ~personal, np.nan, personal),
+    )
+
+
+def convabuse() -> pd.DataFrame:
+    rows = _by_split(*(f"convabuse/ConvAbuseEMNLP{name}.csv" for name in ("train", "valid", "test")))
+    votes = rows.filter(like="Annotator").apply(pd.to_numeric, errors="coerce")
+    raters = votes.filter(like="is_abuse").sum(axis=1).clip(lower=1)
+
+    def share(pattern: str) -> pd.Series:
+        return (votes.filter(regex=pattern).sum(axis=1) / raters).clip(upper=1)
+
+    return _general(rows.user, rows.split, share(r"is_abuse\.-"), sexual=share("sex_harassment"))
+
+
+def sbic() -> pd.DataFrame:
+    parts = [table(f"sbic/SBIC.v2.agg.{name}.csv").assign(is_test=name == "tst") for name in ("dev", "tst")]
+    rows = pd.concat(parts, ignore_index=True).query("dataSource != 'Stormfront'")
+    split = _held_out(rows.post).mask(rows.is_test, "test")
+    return _general(rows.post, split, rows.offensiveYN, sexual=rows.sexYN)
+
+
+def davidson() -> pd.DataFrame:
+    """Its raters over-flag African American English, so it teaches profanity alone."""
+    rows = table("davidson/labeled_data.csv").query("`class` > 0")
+    return _rows(rows.tweet, "train", profanity=rows["class"] == 1)
+
+
+def identity_templates() -> pd.DataFrame:
+    rows = table("identity_templates/en_sentence_templates.csv").query("template != 'name_adj'")
+    toxic = rows.toxicity == "toxic"
+    return _general(rows.phrase, "train", toxic, hate=toxic & (rows.template != "you_occupation"))
+
+
+def irc() -> pd.DataFrame:
+    """Technical chat, with no labels."""
+    logs = (public_file(name).read_text(encoding="utf-8") for name in files_in("irc"))
+    texts = pd.Series([text for log in logs for text in re.findall(r"^\[..:..\] <\S+> +(.+)", log, re.M)])
+    return _rows(texts, _held_out(texts))
+
+
+class Source(NamedTuple):
+    read: Callable[[], pd.DataFrame]
+    most: int  # training rows; past it, those with no offence go first
+    taught: bool  # the teacher fills in the labels that its rows lack
+    citation: str
+    terms: str
+
+
+SOURCES = {
+    "OLID": Source(olid, 12_000, True, "Zampieri et al. 2019", "none stated; the authors ask for a citation"),
+    "ToxiChat": Source(toxichat, 4000, True, "Baheti et al. 2021", "CC BY-SA 4.0"),
+    "Jigsaw": Source(jigsaw, 7000, False, "Wikipedia talk pages, a sample", "labels CC0, text CC BY-SA 3.0"),
+    "Civil Comments": Source(civil_comments, 4000, False, "Borkan et al. 2019, a sample", "CC0"),
+    "Toxic Spans": Source(toxic_spans, 8000, False, "Pavlopoulos et al. 2021", "CC0"),
+    "DynaHate": Source(dynahate, 34_000, True, "Vidgen et al. 2021, a sample", "CC BY 4.0, second hand"),
+    "Measuring Hate Speech": Source(
+        measuring_hate_speech, 6000, True, "Kennedy et al. 2020, a sample", "CC BY 4.0"
+    ),
+    "Hatemoji": Source(hatemoji, 3000, True, "Kirk et al. 2022", "CC BY 4.0"),
+    "EDOS": Source(edos, 8000, True, "Kirk et al. 2023", "CC0"),
+    "CAD": Source(cad, 7500, True, "Vidgen et al. 2021", "not confirmed"),
+    "ConvAbuse": Source(convabuse, 2500, True, "Cercas Curry et al. 2021", "CC BY 4.0"),
+    "SBIC": Source(sbic, 4000, False, "Sap et al. 2020", "CC BY 4.0"),
+    "Davidson": Source(davidson, 1000, False, "Davidson et al. 2017", "MIT"),
+    "Identity templates": Source(identity_templates, 1500, False, "Dixon et al. 2018", "CC BY 4.0"),
+    "Ubuntu IRC": Source(irc, 9000, True, "Kummerfeld et al. 2019, unlabelled", "CC BY 4.0"),
+}
