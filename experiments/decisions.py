@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from modeling_mil.cli.train_flags import train_what_is_left
-from modeling_mil.data.decisions import instance_keys
+from modeling_mil.data.message_keys import instance_keys
 from modeling_mil.evaluation.comparison import compare
 from modeling_mil.evaluation.metrics import Outcomes, compute_metrics
 from modeling_mil.hub.dataset_folder import open_dataset

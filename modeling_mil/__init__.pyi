@@ -1,3 +1,4 @@
+from .adaptation.adapting import adapt as adapt
 from .data.reading import read_bags as read_bags
 from .evaluation.metric import MultiInstanceMetric as MultiInstanceMetric
 from .export.exported import load_export as load_export

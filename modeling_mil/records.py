@@ -24,3 +24,4 @@ class Decision(TypedDict):
     instance_key: str
     label: int
     decided_at: str | None
+    text: NotRequired[str]  # the shared queue keeps it

@@ -15,6 +15,8 @@ from ..notes import notes_on_stderr
 USER_ERRORS = (InputError, ModelError, SourceError)
 COMMANDS = {
     "predict": "score conversations, and flag their messages",
+    "adapt": "correct the starter by your reports or decisions",
+    "authors": "rank accounts by their flagged messages",
     "review": "make the review page from saved predictions",
     "evaluate": "measure a model on labelled conversations",
     "mentions": "check whether a model flags the mere naming of a group",

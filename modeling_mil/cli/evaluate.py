@@ -1,4 +1,4 @@
-"""Measure a model on labelled conversations, at the thresholds that it was saved with."""
+"""Measure a model on labelled conversations, at its own thresholds unless you give one."""
 
 import logging
 from argparse import Namespace
@@ -15,6 +15,7 @@ from ..hub.dataset_folder import built_metadata, open_dataset
 from ..model.prediction import Prediction
 from ..records import Bag
 from ..review.evaluation import write_evaluation
+from ..scoring.reflagging import at_share
 from .parser import Parser
 from .reports import print_report
 from .scoring_arguments import ScoringArguments
@@ -37,7 +38,10 @@ def run(argv: list[str]) -> None:
         scorers = {role: scoring.file_scorer(name) for role, name in names.items()}
         with scoring.processes.main_first():
             bags = _labelled_bags(args, options)
-        predictions = {role: list(scorer.predictions(bags)) for role, scorer in scorers.items()}
+        predictions = {
+            role: list(at_share(list(scorer.predictions(bags)), scoring.flag_share))
+            for role, scorer in scorers.items()
+        }
         if scoring.processes.is_main:
             _report(bags, predictions, output)
 

@@ -14,7 +14,9 @@ def run(argv: list[str]) -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("repo_id", help="Such as your-name/your-model.")
     visibility = parser.add_mutually_exclusive_group()
-    visibility.add_argument("--private", action="store_const", const=True, help="The default for datasets.")
+    visibility.add_argument(
+        "--private", action="store_const", const=True, help="The default for datasets and adapted models."
+    )
     visibility.add_argument("--public", action="store_const", const=False, dest="private")
     parser.add_flag("revision", help="The branch. It is created if need be.")
     parser.add_flag("dry_run", action="store_true", help="List the files, and send nothing.")

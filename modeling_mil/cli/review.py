@@ -6,7 +6,7 @@ from pathlib import Path
 from ..atomic import claimed, output_file, staged
 from ..data.options import paths_read
 from ..review.queue import QueueOptions, QueueWriter
-from ..scoring.saved import read_predictions
+from ..scoring.saved import SavedPredictions
 from .parser import Parser
 
 logger = logging.getLogger(__name__)
@@ -19,5 +19,5 @@ def run(argv: list[str]) -> None:
     options, args = parser.parse(argv)
     output = output_file(args.output, [".html"])
     with claimed(output, [args.predictions, *paths_read(options)]), staged(output) as draft:
-        QueueWriter(options)(read_predictions(args.predictions), draft)
+        QueueWriter(options)(SavedPredictions(args.predictions), draft)
     logger.info(f"Wrote {output}.")

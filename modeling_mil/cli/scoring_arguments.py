@@ -16,6 +16,7 @@ from ..model.scoring import BATCH_SIZE, PRECISIONS, check_batch_size
 from ..scoring.file_scoring import FileScorer
 from ..scoring.loading import BACKENDS, load
 from ..scoring.processes import Processes
+from ..scoring.reflagging import check_choice
 from ..scoring.scorer import Scorer
 
 logger = logging.getLogger(__name__)
@@ -67,14 +68,18 @@ class ScoringArguments(ModelFlags):
     TITLE: ClassVar[str] = "the model and the output"
 
     output: str | None = option(None, "The file to write. Default: standard output.")
+    flag_share: float | None = option(None, "Flag this share of the messages: 0.005 is half a percent.")
     batch_size: int = option(BATCH_SIZE, "Conversations scored at once.")
+
+    def __post_init__(self) -> None:
+        check_choice(self.threshold, self.flag_share)
+        check_batch_size(self.batch_size)
 
     @cached_property
     def processes(self) -> Processes:
         return Processes(self.use_cpu)
 
     def file_scorer(self, model: str | None = None, highlights: bool = False) -> FileScorer:
-        check_batch_size(self.batch_size)
         processes = self.processes  # first, since it chooses this process's GPU
         scorer = self.scorer(model)
         logger.info(
@@ -83,7 +88,7 @@ class ScoringArguments(ModelFlags):
             processes.count,
             scorer.fingerprint,
         )
-        return FileScorer(scorer, processes, self.batch_size, highlights)
+        return FileScorer(scorer, processes, self.batch_size, highlights, self.flag_share)
 
     @contextmanager
     def claimed_output(

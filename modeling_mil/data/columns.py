@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from ..errors import InputError
-from .options import ReadOptions
+from .options import WHAT_WE_READ, ReadOptions
 
 # Each role's usual names, best first. Names in one string are equally good.
 USUAL_NAMES = {
@@ -43,13 +43,22 @@ class Columns:
         return ", ".join(f"{role.replace('_', ' ')} = {name!r}" for role, name in roles.items() if name)
 
     def unused(self, names: Collection[str]) -> list[str]:
-        return [name for name in names if name not in vars(self).values()]
+        return [name for name in names if name not in vars(self).values() and name != "Unnamed: 0"]
 
 
 @lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """A name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+@cache
+def names_of(role: str, tiers: int | None = None) -> frozenset[str]:
+    return frozenset(" ".join(USUAL_NAMES[role][:tiers]).split())
+
+
+def may_have_role(name: str, options: ReadOptions) -> bool:
+    return bool(header_merit([name, name.rpartition(".")[2]], options)) or plain(name).endswith("labels")
 
 
 def header_merit(cells: Collection[str], options: ReadOptions) -> int:
@@ -65,7 +74,7 @@ def choose_columns(is_list: Mapping[str, bool], options: ReadOptions, where: str
     if text is None:
         raise InputError(
             f"{where}: no column of texts among {_listing(is_list)}. Call it `texts` (a list) or "
-            "`text`, or name it with --text_column."
+            f"`text`, or name it with --text_column. {WHAT_WE_READ}"
         )
     listed = is_list[text]
     of_bags = [name for name in is_list if not is_list[name]]
@@ -99,6 +108,7 @@ class Chooser:
             return self._named(role, asked)
         for tier in [*first, *USUAL_NAMES[role], *last]:
             found = self._matching(tier.split(), among)
+            found = [name for name in found if name != "_id"] or found  # MongoDB adds it beside one's own
             if len(found) > 1 and role not in DECORATIVE:
                 raise InputError(
                     f"{self.where}: both {found[0]!r} and {found[1]!r} could be the {role} column. "
@@ -121,6 +131,8 @@ class Chooser:
     def _named(self, role: str, asked: str) -> str | None:
         if asked in self.names:
             return asked
+        if (unwrapped := asked.partition(".$")[0]) in self.names:
+            return unwrapped
         if found := [name for name in self.names if _same(name, asked)]:
             return found[0]
         if asked.lower() == "none":

@@ -16,6 +16,8 @@ NOTICE_START = 40  # characters; notices often end in a name or a link
 
 
 def check_labels(bags: list[Bag], name: str) -> None:
+    if not bags:
+        raise InputError(f"{name} holds no messages. Give another export.")
     if unlabelled := [bag["id"] for bag in bags if bag.get("label") is None]:
         raise InputError(
             f"{name}: {len(unlabelled)} of {len(bags)} conversations have no label, such as "

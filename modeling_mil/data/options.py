@@ -1,9 +1,16 @@
 """How to read a user's file. Each option is a flag of `mil train`, `predict` and `evaluate`."""
 
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, ClassVar
 
+from ..errors import InputError
+
 FORMATS = ("csv", "tsv", "txt", "xlsx", "json", "jsonl", "parquet")
+PLATFORMS = tuple(sorted(file.stem for file in Path(__file__).with_name("platforms").glob("[!_]*.py")))
+WHAT_WE_READ = (
+    f"We read tables and records as {', '.join(FORMATS)}, and the exports of {', '.join(PLATFORMS)}."
+)
 
 
 class _PathHelp(str):
@@ -55,6 +62,19 @@ class ReadOptions:
     )
     exclude_author: list[str] | None = option(None, "Leave out these authors' messages.", action="extend")
 
-    input_format: str | None = option(None, "Default: by the file's name or content.", choices=FORMATS)
+    input_format: str | None = option(
+        None, "Default: by the file's name or content.", choices=FORMATS + PLATFORMS
+    )
     encoding: str | None = option(None, "Default: by the byte order mark, else UTF-8, else cp1252.")
     sheet: str | None = option(None, "The sheet of a workbook that has several.")
+
+    label_threshold: float | None = option(None, "The labels are scores, and offensive from this one.")
+    split_after: str | None = option(None, "Start a new conversation after this silence, such as 30m.")
+    split_every: int | None = option(None, "Start a new conversation after this many messages.")
+    date_order: str | None = option(None, "For dates like 03/04/24.", choices=("dmy", "mdy", "ymd"))
+    keep_bots: bool = option(False, "Keep the messages of a platform's bots.")
+    keep_quotes: bool = option(False, "Keep the lines that quote an earlier message.")
+
+    def __post_init__(self) -> None:
+        if self.input_format not in (None, *FORMATS, *PLATFORMS):
+            raise InputError(f"Unknown input format {self.input_format!r}. {WHAT_WE_READ}")

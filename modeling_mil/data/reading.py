@@ -3,16 +3,22 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from ..records import Bag
 from .files import input_files
-from .labels import OutsideLabels
+from .formats import file_records
+from .formats.class_names import with_class_names
+from .formats.flattening import flat_records
 from .options import ReadOptions
-from .records import file_records, flatten
+from .outside_labels import OutsideLabels
+from .platform_rows import PlatformReader
 from .rows import Row, RowReader
+from .splitting import split_rows
 from .store import BagStore
 
 logger = logging.getLogger(__name__)
@@ -27,43 +33,90 @@ def read_bags(source: Any, **options: Any) -> list[Bag]:
     return read_labelled([source], ReadOptions(**options))[0]
 
 
+@dataclass
+class LabelledBags:
+    """They stay on disk, and can be read again and again."""
+
+    store: BagStore
+    outside: OutsideLabels | None
+    from_messages: bool  # with no label of its own, a bag takes its messages'
+
+    def __iter__(self) -> Iterator[Bag]:
+        for bag in self.store:
+            if self.outside:
+                bag["label"] = self.outside.label(bag["id"])
+            elif self.from_messages and "label" not in bag and (known := bag.get("instance_labels")):
+                bag["label"] = 1 if 1 in known else None if None in known else 0
+            yield bag
+
+
 def read_labelled(sources: list[Any], options: ReadOptions) -> list[list[Bag]]:
+    return [list(bags) for bags in open_labelled(sources, options)]
+
+
+def open_labelled(sources: list[Any], options: ReadOptions) -> list[LabelledBags]:
     """The bags of each source. A second file of labels is matched against them all together."""
     outside = OutsideLabels.of(options)
-    splits = [list(open_bags(source, options)) for source in sources]
-    bags = [bag for split in splits for bag in split]
+    stores = [open_bags(source, options) for source in sources]
     if outside:
-        outside.check_matches([bag["id"] for bag in bags])
-    for bag in bags:
-        if outside:
-            bag["label"] = outside.label(bag["id"])
-        elif "label" not in bag and options.instance_label_column:
-            known = bag["instance_labels"]
-            bag["label"] = 1 if 1 in known else None if None in known else 0
-    if options.positive_label and not any(bag.get("label") for bag in bags):
+        outside.match(chain(*stores))
+    splits = [LabelledBags(store, outside, bool(options.instance_label_column)) for store in stores]
+    if options.positive_label and not any(bag.get("label") for bag in chain(*splits)):
         raise InputError(f"No conversation has the label {options.positive_label!r}. Check --positive_label.")
     return splits
 
 
 def open_bags(source: Any, options: ReadOptions, labels: bool = True) -> BagStore:
     """Check all of a source, and keep its bags on disk. Without `labels`, none is read."""
-    store = BagStore(_without_excluded(_rows(source, RowReader(options, labels)), options))
-    if not len(store):
+    reader = RowReader(options, labels)
+    platforms = PlatformReader(reader.options)
+    rows = (
+        _file_rows(source, reader, platforms)
+        if isinstance(source, str | Path)
+        else _record_rows(source, reader)
+    )
+    rows = _without_excluded(rows, options)
+    store = BagStore(
+        rows if options.split_after is options.split_every is None else split_rows(rows, options)
+    )
+    platforms.left_out["quotes"] += store.drop_quotes()
+    platforms.report()
+    if not (len(store) or platforms.seen):
         name = source if isinstance(source, str | Path) else "The data"
         raise InputError(f"{name} holds no conversations. Give it a header and rows, or JSON records.")
     return store
 
 
-def _rows(source: Any, reader: RowReader) -> Iterator[Row]:
-    if isinstance(source, str | Path):
-        for file in input_files(source, reader.options):
-            one_bag = file.in_folder or reader.options.file_per_bag
+def _file_rows(source: str | Path, reader: RowReader, platforms: PlatformReader) -> Iterator[Row]:
+    options, skipped = reader.options, []
+    for file in input_files(source, options):
+        if (rows := platforms.rows(file)) is not None:
+            yield from rows
+        elif file.in_folder and not (options.input_format or file.format_by_name):
+            skipped.append(file.name)
+        else:
+            one_bag = file.in_folder or options.file_per_bag
             yield from reader.rows(file_records(file), file.name, file.stem if one_bag else None)
-        return
+    if skipped:
+        logger.info(
+            "Skipping %d files, such as %s: their names give no format that we read. "
+            "--input_format names one.",
+            len(skipped),
+            skipped[0],
+        )
+
+
+def _record_rows(source: Any, reader: RowReader) -> Iterator[Row]:
     if hasattr(source, "itertuples"):
         source = source.astype(object).where(source.notna(), None).to_dict("records")
-    records = ((f"row {n}", flatten(record, f"row {n}")) for n, record in enumerate(source, 1))
-    yield from reader.rows(records, "the data", None)
+    elif features := getattr(source, "features", None):
+        source = with_class_names(source, features.to_dict(), reader.options.positive_label)
+    records = (
+        (f"row {n}", flat)
+        for n, record in enumerate(source, 1)
+        for flat in flat_records(record, f"row {n}", reader.options)
+    )
+    return reader.rows(records, "the data", None)
 
 
 def _without_excluded(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError, require_extra
 from . import limits
-from .columns import Columns, choose_columns
+from .columns import Columns, choose_columns, may_have_role, names_of, plain
+from .formats import Record
 from .labels import parse_label
 from .options import ReadOptions
-from .records import Record
+from .values import as_id, as_text
 
 logger = logging.getLogger(__name__)
 # A column's role, and the list that it fills in the bag's record.
 CARRIED = {"instance_id": "instance_ids", "author": "instance_authors", "time": "instance_times"}
+PLAIN = ReadOptions()
 OFFSETS = ("instance_starts", "instance_ends")
 
 
@@ -24,6 +26,7 @@ class Row(NamedTuple):
     whole: bool  # it is all of its bag
     label: int | None
     lists: dict[str, list[Any]]  # `texts`, and what goes with each text
+    has_quote: bool = False  # that is dropped if its words stand in an earlier message
 
 
 class RowReader:
@@ -40,9 +43,13 @@ class RowReader:
         is_list: dict[str, bool] = {}
         columns: Columns | None = None
         for where, record in records:
-            seen = {key: isinstance(value, list) for key, value in record.items() if value is not None}
-            if columns is None or not seen.keys() <= is_list.keys():
-                is_list = seen | is_list
+            # Other keys change no role, and a file may bring a new one on every row.
+            new = [key for key in record.keys() - is_list.keys() if record[key] is not None]
+            if new := [key for key in new if columns is None or may_have_role(key, self.options)]:
+                is_list = {
+                    key: isinstance(record[key], list) for key in filter(set(new).__contains__, record)
+                } | is_list
+            if new or columns is None:
                 kinds = dict.fromkeys(record, False) | is_list
                 chosen = choose_columns(kinds, self.options, where, self.labels)
                 if columns is None:
@@ -76,8 +83,8 @@ class RowReader:
 
     def _row(self, record: dict[str, Any], columns: Columns, where: str, file_bag: str | None) -> Row:
         lists = self._lists(record, columns, where)
-        label = parse_label(record.get(columns.label or ""), self.options.positive_label, where)
-        bag_id = _as_text(record.get(columns.bag or ""))
+        label = parse_label(record.get(columns.label or ""), self.options, where)
+        bag_id = as_id(record.get(columns.bag or ""), columns.bag or "", where)
         if self.options.split_sentences:
             return Row(where, bag_id, True, label, _sentences(lists))
         if columns.listed:
@@ -99,6 +106,9 @@ class RowReader:
         if not texts:
             raise InputError(f"{where}: the bag is empty. Give it at least one text, or remove it.")
 
+        if None in texts:
+            _check_gaps(record, columns.text, texts, where)
+
         def values(column: str) -> list[Any]:
             value = record.get(column)
             if not isinstance(value, list):
@@ -109,34 +119,57 @@ class RowReader:
                 )
             return value
 
-        lists: dict[str, list[Any]] = {"texts": [_message(text, where) for text in texts]}
+        lists: dict[str, list[Any]] = {"texts": [message_text(text, where) for text in texts]}
         if columns.instance_label:
             # Our own `instance_labels` are always 0 and 1.
-            word = None if columns.instance_label == "instance_labels" else self.options.positive_label
-            lists["instance_labels"] = [parse_label(v, word, where) for v in values(columns.instance_label)]
+            options = PLAIN if columns.instance_label == "instance_labels" else self.options
+            labels = values(columns.instance_label)
+            lists["instance_labels"] = [
+                parse_label(label, options, where, of_message=True) for label in labels
+            ]
         for role, key in CARRIED.items():
             if column := getattr(columns, role):
-                lists[key] = [_as_text(value) for value in values(column)]
-        return lists | {key: [int(n) for n in values(key)] for key in OFFSETS if record.get(key)}
+                lists[key] = [
+                    as_id(value, column, where) if role != "time" else as_text(value)
+                    for value in values(column)
+                ]
+        return lists | {
+            key: [_offset(value, key, where) for value in values(key)] for key in OFFSETS if record.get(key)
+        }
 
 
-def _message(value: Any, where: str) -> str:
+def message_text(value: Any, where: str) -> str:
     if isinstance(value, list | dict):
         raise InputError(f"{where}: a message is a {type(value).__name__}, not a text. Set --text_column.")
-    text = _as_text(value) or ""
+    text = as_text(value) or ""
     if len(text) > limits.MESSAGE_CHARACTERS:
         raise InputError(f"{where}: a text of over {limits.MESSAGE_CHARACTERS:,} characters. Split it up.")
     return text
 
 
-def _as_text(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "backslashreplace")
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))  # pandas turns whole numbers into floats beside a gap
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+def _offset(value: Any, column: str, where: str) -> int:
+    if not (text := as_text(value) or "").isdecimal():
+        raise InputError(
+            f"{where}: {column!r} holds {value!r}. Give a whole number for each text, or leave "
+            "the column out."
+        )
+    return int(text)
+
+
+def _check_gaps(record: dict[str, Any], column: str, texts: list[Any], where: str) -> None:
+    """A message with no text in the usual place must have none in another, or its words would go unscored."""
+    parent = column.rpartition(".")[0]
+    for key, values in record.items():
+        is_sibling = key.rpartition(".")[0] == parent and plain(key.rpartition(".")[2]) in names_of("text", 2)
+        if key != column and (is_sibling or key.startswith(f"{column}.")):
+            others = (
+                values if isinstance(values, list) and len(values) == len(texts) else [values] * len(texts)
+            )
+            if any(text is None and other for text, other in zip(texts, others, strict=True)):
+                raise InputError(
+                    f"{where}: a message has its words in {key!r}, and not in {column!r}. Give "
+                    "all the same shape."
+                )
 
 
 def _sentences(document: dict[str, list[Any]]) -> dict[str, list[Any]]:

@@ -11,6 +11,7 @@ from typing import Any, cast
 from ..errors import InputError
 from ..records import Bag
 from . import limits
+from .quotes import QuoteDropper
 from .rows import Row
 
 
@@ -20,8 +21,8 @@ class BagStore:
     def __init__(self, rows: Iterable[Row]) -> None:
         self._digest = hashlib.sha256()
         self._db = sqlite3.connect("")  # a temporary file, gone when the connection closes
-        self._db.execute("CREATE TABLE rows (bag, id, label, size, place, lists)")
-        self._db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?)", self._stored(rows))
+        self._db.execute("CREATE TABLE rows (bag, id, label, size, place, lists, has_quote)")
+        self._db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", self._stored(rows))
         self._db.executescript(
             """
             CREATE INDEX by_bag ON rows (bag);
@@ -46,6 +47,29 @@ class BagStore:
                 bag["label"] = known[0]
             yield cast(Bag, bag)
 
+    def drop_quotes(self) -> int:
+        """Gives the number of quoted lines that were dropped. A message with nothing else goes too."""
+        self._db.execute("CREATE TABLE quoting AS SELECT DISTINCT bag FROM rows WHERE has_quote")
+        dropped = 0
+        for [bag] in self._db.execute("SELECT bag FROM quoting"):
+            dropper = QuoteDropper()
+            rows = self._db.execute(
+                "SELECT rowid, lists, has_quote FROM rows WHERE bag = ? ORDER BY rowid", [bag]
+            )
+            for row, stored, has_quote in rows.fetchall():
+                lists = json.loads(stored)
+                texts = [dropper.own_words(text) for text in lists["texts"]]
+                if has_quote and not any(texts):
+                    self._db.execute("DELETE FROM rows WHERE rowid = ?", [row])
+                elif has_quote:
+                    self._db.execute(
+                        "UPDATE rows SET lists = ? WHERE rowid = ?",
+                        [json.dumps(lists | {"texts": texts}), row],
+                    )
+            dropped += dropper.dropped
+        self._digest.update(str(dropped).encode())
+        return dropped
+
     @property
     def fingerprint(self) -> str:
         return self._digest.hexdigest()
@@ -63,6 +87,7 @@ class BagStore:
                 len(row.lists["texts"]),
                 row.where,
                 lists,
+                row.has_quote,
             )
 
     def _check(self) -> None:
@@ -78,7 +103,7 @@ class BagStore:
         if found := self._db.execute(too_large, (limits.BAG_MESSAGES,)).fetchone():
             raise InputError(
                 f"{found[0]} starts a conversation of over {limits.BAG_MESSAGES:,} messages. "
-                "Check --bag_column."
+                "Check --bag_column, or cut it up with --split_after or --split_every."
             )
 
 

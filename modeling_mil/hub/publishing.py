@@ -70,9 +70,12 @@ def publish(
     token: str | None = None,
     message: str | None = None,
 ) -> CommitInfo:
-    """A dataset is private unless `private` is False, since its terms are not ours to grant."""
+    """A dataset is private unless `private` is False, since its terms are not ours to grant.
+
+    So is an adapted model, which holds words of users' messages.
+    """
     repo_type = repo_type_of(folder)
-    if private is None and repo_type == "dataset":
+    if private is None and (repo_type == "dataset" or _config(folder).get("lessons")):
         private = True
     repo_id = open_repo(repo_id, repo_type, private, token)
     files = files_to_publish(folder, repo_id)

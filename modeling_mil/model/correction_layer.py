@@ -23,11 +23,13 @@ class CorrectionLayer(nn.Module):
         self.register_buffer("terms", torch.zeros(terms, dtype=torch.long))
         self.register_buffer("term_weights", torch.zeros(terms, lessons))
 
+    def tables(self) -> Correction:
+        return Correction(**{name: as_array(table) for name, table in self.named_buffers()})
+
     def forward(self, vectors: Tensor, windows: list[Tensor]) -> Tensor:
         """`[windows, width]` and their tokens to `[windows, 1]`."""
         lengths = torch.tensor([len(window) for window in windows])
-        tables = Correction(**{name: as_array(table) for name, table in self.named_buffers()})
-        shares = torch.from_numpy(tables.word_shares(as_array(torch.cat(windows)), lengths.numpy()))
+        shares = torch.from_numpy(self.tables().word_shares(as_array(torch.cat(windows)), lengths.numpy()))
         words = shares.new_zeros(len(windows), len(self.bias)).index_add(
             0, torch.repeat_interleave(lengths), shares
         )

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ..data.decisions import FORMAT_VERSION, instance_keys, read_decisions
-from ..data.labels import read_ids
+from ..data.decisions import FORMAT_VERSION, read_decisions
+from ..data.message_keys import instance_keys
 from ..data.options import option
+from ..data.outside_labels import read_ids
 from ..errors import InputError
 from ..model.prediction import Prediction
 from .rendering import write_page
@@ -40,7 +41,7 @@ class QueueWriter:
             raise InputError(f"--top must be at least 1, not {options.top}.")
         self.top = options.top
         self.skipped = {bag_id for file in options.skip_ids or [] for bag_id in read_ids(file)}
-        self.skipped |= {bag_id.strip() for bag_id, _ in read_decisions(options.skip_decided or [])}
+        self.skipped |= {bag_id.strip() for bag_id, _ in read_decisions(options.skip_decided or []).entries}
 
     def __call__(self, predictions: Iterable[Prediction], path: Path) -> None:
         counts: Counter[str] = Counter()

@@ -2,8 +2,9 @@
 
 import logging
 import sys
+import tempfile
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -19,6 +20,7 @@ from ..notes import is_quiet
 from ..records import Bag
 from .journal import Journal
 from .processes import Processes
+from .reflagging import at_share
 from .scorer import Scorer
 from .writers import Writer, json_line
 
@@ -31,6 +33,7 @@ class FileScorer:
     processes: Processes
     batch_size: int = BATCH_SIZE
     highlights: bool = False
+    flag_share: float | None = None
 
     def predictions(self, bags: BagStore | Sequence[Bag], skip: int = 0) -> Iterator[Prediction]:
         """Processes take batches in turn, and each of them yields every prediction."""
@@ -47,9 +50,14 @@ class FileScorer:
         languages.warn()
 
     def print(self, bags: BagStore) -> None:
-        for prediction in self.predictions(bags):
-            if self.processes.is_main:
-                sys.stdout.buffer.write(json_line(prediction))
+        with tempfile.TemporaryDirectory() as scratch:
+            predictions: Iterable[Prediction] = self.predictions(bags)
+            if self.flag_share is not None:  # no flag is known until every score is
+                (journal := Journal(Path(scratch, "scores"), "")).extend(predictions)
+                predictions = at_share(journal, self.flag_share)
+            for prediction in predictions:
+                if self.processes.is_main:
+                    sys.stdout.buffer.write(json_line(prediction))
 
     def write(self, bags: BagStore, output: Path, writer: Writer) -> None:
         """The output gets its name once it is whole. After a kill, the same call goes on."""
@@ -63,6 +71,6 @@ class FileScorer:
             return
         journal.extend(self.predictions(bags, done))
         with staged(output) as draft:
-            writer(journal, draft)
+            writer(at_share(journal, self.flag_share), draft)
         journal.path.unlink()
         logger.info("Wrote %s.", output)

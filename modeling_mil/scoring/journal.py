@@ -34,9 +34,10 @@ class Journal:
                 for prediction in predictions:
                     file.write(json_line(prediction))
                     self.done += 1
-        finally:
+        except BaseException:
             if not self.done:
                 self.path.unlink(missing_ok=True)
+            raise
 
     def __iter__(self) -> Iterator[Prediction]:
         with self.path.open("rb") as file:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,17 @@ from ..errors import InputError
 from ..model.prediction import Prediction
 
 
-def read_predictions(path: Path) -> Iterator[Prediction]:
+@dataclass(frozen=True)
+class SavedPredictions:
+    """It reads the file anew each time that it is iterated."""
+
+    path: Path
+
+    def __iter__(self) -> Iterator[Prediction]:
+        return _predictions(self.path)
+
+
+def _predictions(path: Path) -> Iterator[Prediction]:
     done = 0
     try:
         for bag in _records(path):

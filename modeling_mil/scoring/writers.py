@@ -86,8 +86,8 @@ def inert(cell: Any) -> Any:
 def _first_message(predictions: Predictions) -> tuple[Message, Predictions]:
     """All messages of a run have the same keys for what the model says."""
     rest = iter(predictions)
-    first = next(rest)
-    return first["instances"][0], chain([first], rest)
+    first = list(islice(rest, 1))
+    return first[0]["instances"][0] if first else Message(text="", score=0, flagged=False), chain(first, rest)
 
 
 def _extras(message: Message) -> list[str]:

@@ -21,6 +21,7 @@ from .recipe import choose_recipe
 from .run_arguments import DataArguments, ModelArguments
 from .shape import DataShape
 from .splits import Splits, load_splits
+from .starter_check import compare_with_starter
 from .trainer import MultiInstanceTrainer
 
 logger = logging.getLogger(__name__)
@@ -49,6 +50,8 @@ def run_training(
             _say_how_to_go_on(folder)
             raise
         _finish(trainer, splits, output.metrics | setup)
+        if data_flags.train_file and args.process_index == 0:
+            compare_with_starter(trainer.model, splits.validation, folder)
     return trainer.results
 
 

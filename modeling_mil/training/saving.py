@@ -47,6 +47,8 @@ class SavingTrainer(Trainer):
         if self.is_world_process_zero():
             name = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
             private = self.args.hub_private_repo if private is None else private
+            if private is None and self.model.config.lessons:  # it holds words of users' messages
+                private = True
             self.hub_model_id = open_repo(name, "model", private, token or self.args.hub_token)
             self.push_in_progress = None
 

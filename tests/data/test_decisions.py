@@ -4,7 +4,8 @@ import pytest
 from transformers import AutoModel
 
 from modeling_mil import MultiInstanceTrainer
-from modeling_mil.data.decisions import apply_decisions, instance_keys, read_decisions
+from modeling_mil.data.decisions import apply_decisions, read_decisions
+from modeling_mil.data.message_keys import instance_keys
 from modeling_mil.errors import InputError
 from tests import toys
 from tests.training.test_trainer import same_weights
@@ -30,7 +31,7 @@ def test_the_later_decision_wins_and_validation_gets_none(caplog):
     validation = [{"id": "v", "texts": ["a"], "label": 0}]
     untouched = copy.deepcopy(validation)
     late = toys.write_jsonl("late.jsonl", [decision(train[0], 0, 1, day=2), decision(validation[0], 0, 1)])
-    gone = {"id": "gone", "texts": ["a"]}
+    gone = {"id": "gone", "texts": ["z"]}
     early = toys.write_jsonl(
         "early.jsonl", [decision(train[0], 0, 0), decision(train[0], 1, 0), decision(gone, 0, 1)]
     )

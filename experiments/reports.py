@@ -1,0 +1,71 @@
+"""Simulated reports on the platforms that the starter never saw."""
+
+import random
+import zlib
+from dataclasses import dataclass
+
+import pandas as pd
+
+from modeling_mil.records import Bag
+
+CLEAR_THREADS = 3  # to each abusive one, on game chat
+FEWEST_THREADS = 1000
+
+
+@dataclass(frozen=True)
+class Cell:
+    platform: str
+    reports: int
+    noisy: bool = False  # a tenth of the reports are false, and three quarters of abusive threads have none
+    length: int = 10  # of game chat's threads
+
+    def __str__(self) -> str:
+        return f"{self.reports:,} {'noisy' if self.noisy else 'clean'}" + ", long threads" * (
+            self.length > 10
+        )
+
+
+def split(rows: pd.DataFrame, salt: str = "") -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A third is held out: by thread, or by distinct text where there are no threads."""
+    keys = rows.thread.where(rows.thread.notna(), rows.text.str.casefold().str.strip())
+    held_out = keys.map(lambda key: random.Random(zlib.crc32(f"{salt}{key}".encode())).random() < 1 / 3)
+    return rows[~held_out], rows[held_out]
+
+
+def reported_bags(rows: pd.DataFrame, cell: Cell, seed: int) -> list[Bag]:
+    """The bags hold no message label. In a clean cell, abusive threads past the reports are left out."""
+    chance = random.Random(seed)
+    false = cell.reports // 10 if cell.noisy else 0
+    true = cell.reports - false
+    count = 4 * true if cell.noisy else true
+    abusive, clear = (
+        _made_threads(rows, count, cell.length, chance) if rows.thread.isna().all() else _real_threads(rows)
+    )
+    abusive, clear = chance.sample(abusive, count), chance.sample(clear, len(clear))
+    labelled = [(texts, n < true) for n, texts in enumerate(abusive)] + [
+        (texts, n < false) for n, texts in enumerate(clear)
+    ]
+    return [
+        {"id": f"{seed}-{n}", "texts": texts, "label": int(label)}
+        for n, (texts, label) in enumerate(labelled)
+    ]
+
+
+def _real_threads(rows: pd.DataFrame) -> tuple[list[list[str]], list[list[str]]]:
+    threads = [(list(own.text), own.label.any()) for _, own in rows.groupby("thread")]
+    return [texts for texts, bad in threads if bad], [texts for texts, bad in threads if not bad]
+
+
+def _made_threads(
+    rows: pd.DataFrame, count: int, length: int, chance: random.Random
+) -> tuple[list[list[str]], list[list[str]]]:
+    """An abusive thread has one to three toxic lines."""
+    harmless, toxic = (list(rows.text[rows.label == label]) for label in (0, 1))
+
+    def thread(witnesses: int) -> list[str]:
+        return chance.sample(
+            chance.sample(toxic, witnesses) + chance.sample(harmless, length - witnesses), length
+        )
+
+    clear = max(CLEAR_THREADS * count, FEWEST_THREADS - count)
+    return [thread(chance.randint(1, 3)) for _ in range(count)], [thread(0) for _ in range(clear)]

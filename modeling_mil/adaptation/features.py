@@ -1,0 +1,118 @@
+"""What the frozen model says of some texts, and the fit's features of them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, sparse
+from tqdm import tqdm
+
+from ..model.correction import Array, Correction, Terms
+from ..model.linear import LinearBackend
+from ..model.scoring import MOST_TEXTS, probabilities
+from ..notes import is_quiet
+from .sample import Sample
+
+FEWEST_CONVERSATIONS = 3  # must hold a term, or it is not learned: it may be one person's name or secret
+VECTOR_LENGTH, TERMS_LENGTH, BIAS_WIDTH = 3.0, 3.0, 0.3  # under a unit normal prior on every weight
+STEPS = 40
+Loss = Callable[[Array], tuple[float, Array]]  # of each text's correction, with its gradient
+
+
+class Readings(NamedTuple):
+    """Of each text's highest window."""
+
+    logits: Array
+    vectors: Array
+    tokens: Array  # end to end
+    lengths: Array
+
+    @classmethod
+    def of(cls, backend: LinearBackend, texts: Sequence[str], show_progress: bool = False) -> "Readings":
+        logits, vectors = np.empty(len(texts)), np.empty((len(texts), backend.weight.shape[1]), np.float32)
+        windows = []
+        starts = range(0, len(texts), MOST_TEXTS)
+        for start in tqdm(starts, "Reading messages", leave=False, disable=is_quiet() or not show_progress):
+            for place, reading in enumerate(backend.read(list(texts[start : start + MOST_TEXTS])), start):
+                logits[place], vectors[place] = reading.logits[0], reading.vector
+                windows.append(np.array(reading.window))
+        probabilities(logits)  # it refuses NaN
+        logits[[not text.strip() for text in texts]] = -30
+        return cls(logits, vectors, np.concatenate(windows), np.array([len(window) for window in windows]))
+
+    def corrected(self, *lessons: Correction) -> Array:
+        return self.logits + sum(own.of_windows(self.vectors, self.tokens, self.lengths) for own in lessons)
+
+
+@dataclass
+class Features:
+    """A correction is linear in these: the centred vector, the terms' TF-IDF, and a constant."""
+
+    vectors: Array
+    centre: Array
+    vector_scale: float
+    counts: sparse.csr_array  # [texts, terms], already scaled
+    terms: Array
+    term_scales: Array
+
+    @classmethod
+    def of(cls, readings: Readings, sample: Sample) -> "Features":
+        centre = readings.vectors.mean(0)
+        centred = readings.vectors - centre
+        vector_scale = VECTOR_LENGTH / max(float(np.linalg.norm(centred, axis=1).mean()), 1e-6)
+
+        found = Terms.of(readings.tokens, readings.lengths)
+        terms, columns = np.unique(found.keys, return_inverse=True)
+        counts = sparse.csr_array((found.values, (found.windows, columns)), (len(centred), len(terms)))
+        messages = sparse.csr_array((np.ones(len(sample.rows)), (sample.bag_of_message, sample.rows)))
+        common = ((messages @ counts) > 0).sum(0) >= FEWEST_CONVERSATIONS
+        counts = counts[:, common]
+        scales = np.log((1 + len(centred)) / (1 + (counts > 0).sum(0))) + 1
+        scales *= TERMS_LENGTH / max(np.sqrt(counts.power(2) @ scales**2).mean(), 1e-6)
+        return cls(
+            centred * np.float32(vector_scale),
+            centre,
+            vector_scale,
+            (counts * scales).tocsr(),
+            terms[common],
+            scales,
+        )
+
+    def changes(self, weights: Array) -> Array:
+        """Each text's correction, before any floor."""
+        of_vector, of_terms, [bias] = self._parts(weights)
+        return self.vectors @ of_vector.astype(np.float32) + self.counts @ of_terms + BIAS_WIDTH * bias
+
+    def fit(self, loss: Loss, width: float) -> Array:
+        """The most probable weights, under a prior of this `width` that centres on no change."""
+
+        def objective(unit: Array) -> tuple[float, Array]:
+            value, slopes = loss(self.changes(width * unit))
+            parts = [
+                slopes.astype(np.float32) @ self.vectors,
+                self.counts.T @ slopes,
+                [BIAS_WIDTH * slopes.sum()],
+            ]
+            return value + unit @ unit / 2, width * np.concatenate(parts) + unit
+
+        start = np.zeros(len(self.centre) + len(self.terms) + 1)
+        options = {"maxiter": STEPS, "ftol": 1e-5}
+        return width * optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
+
+    def lesson(self, weights: Array, lift: float, floor: float) -> Correction:
+        """The same correction, on the model's own vectors and tokens."""
+        of_vector, of_terms, [bias] = self._parts(weights)
+        weight, term_weights = of_vector * self.vector_scale, of_terms * self.term_scales
+        used = term_weights != 0
+        tables = (
+            weight[None],
+            [BIAS_WIDTH * bias - weight @ self.centre + lift],
+            [floor],
+            term_weights[used, None],
+        )
+        weight, bias, floors, term_weights = (np.array(table, np.float32) for table in tables)
+        return Correction(weight, bias, floors, self.terms[used], term_weights)
+
+    def _parts(self, weights: Array) -> list[Array]:
+        return np.split(weights, [len(self.centre), -1])

@@ -1,0 +1,97 @@
+"""Nested records to flat ones, with no reply lost."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...errors import InputError
+from .. import limits
+from ..columns import names_of, plain
+from ..options import ReadOptions
+
+REPLIES = {"replies", "children", "comments", "responses", "answers"}
+MONGO = {"$oid", "$date", "$numberLong", "$numberInt", "$numberDouble", "$numberDecimal"}  # wrap plain values
+PLAIN = {str, int, float, bool, type(None)}
+
+
+def flat_records(record: Any, where: str, options: ReadOptions) -> Iterator[dict[str, Any]]:
+    """One, or for a message with replies, one for each. They share the first one's conversation and label."""
+    if type(record) is dict and PLAIN.issuperset(map(type, record.values())):
+        yield record
+        return
+    keys = (
+        _reply_keys(record) if isinstance(record, Mapping) and "." not in (options.text_column or "") else []
+    )
+    if not (keys and _has_text(record, options.text_column)):
+        yield flatten(record, where)
+        return
+    first, *replies = (flatten(message, where) for message in _depth_first([record], where, 0))
+    shared = {
+        key: first[key]
+        for key in first
+        if plain(key) in {*names_of("bag", 2), plain(options.bag_column or "")}
+    }
+    shared = shared or {"conversation": first.get("id", where)}
+    labels = {key: first[key] for key in first if plain(key) in names_of("label")}
+    yield from (labels | message | shared for message in (first, *replies))
+
+
+def flatten(record: Any, where: str, depth: int = 0) -> dict[str, Any]:
+    """Nested keys become dotted paths, and a list of objects becomes a list for each key."""
+    if isinstance(record, list):
+        record = {"texts": record}
+    if not isinstance(record, Mapping):
+        raise InputError(f'{where}: not a record. Write {{"texts": ["first text", "second text"]}}.')
+    _check_depth(depth, where)
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        while isinstance(value, Mapping) and len(value) == 1 and value.keys() <= MONGO:
+            [value] = value.values()
+        if isinstance(value, Mapping):
+            flat |= {f"{key}.{name}": inner for name, inner in flatten(value, where, depth + 1).items()}
+        elif holds_objects(value):
+            items = [flatten(item, where, depth + 1) for item in _depth_first(value, where, depth)]
+            names = dict.fromkeys(name for item in items for name in item)
+            flat |= {f"{key}.{name}": [item.get(name) for item in items] for name in names}
+        else:
+            flat[str(key)] = value
+    return flat
+
+
+def holds_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, Mapping) for item in value)
+
+
+def _depth_first(messages: list[Any], where: str, depth: int) -> Iterator[Mapping[str, Any]]:
+    _check_depth(depth, where)
+    for message in messages:
+        keys = _reply_keys(message) if _has_text(message) else []
+        yield {key: value for key, value in message.items() if key not in keys} if keys else message
+        for key in keys:
+            yield from _depth_first(list(message[key]), where, depth + 1)
+
+
+def _reply_keys(message: Mapping[str, Any]) -> list[str]:
+    lists = {
+        key: value.tolist() if hasattr(value, "tolist") else value
+        for key, value in message.items()
+        if key in REPLIES
+    }
+    return [
+        key
+        for key, value in lists.items()
+        if value == [] or (holds_objects(value) and any(map(_has_text, value)))
+    ]
+
+
+def _has_text(message: Mapping[str, Any], named: str | None = None) -> bool:
+    return any(
+        isinstance(value, str) and (key == named or plain(str(key)) in names_of("text"))
+        for key, value in message.items()
+    )
+
+
+def _check_depth(depth: int, where: str) -> None:
+    if depth > limits.JSON_DEPTH:
+        raise InputError(f"{where}: nested over {limits.JSON_DEPTH} levels deep. Flatten it.")

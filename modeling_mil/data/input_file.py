@@ -1,0 +1,184 @@
+"""One file of the input, wherever it lies, as bytes or as text."""
+
+import io
+import logging
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import IO, cast
+
+import charset_normalizer
+from xopen import xopen
+
+from ..errors import InputError, is_disk_full
+from . import limits
+from .options import FORMATS, ReadOptions
+
+logger = logging.getLogger(__name__)
+SUFFIXES = {f".{name}": name for name in FORMATS} | {".ndjson": "jsonl", ".tab": "tsv"}
+PACKED = re.compile(r"\.(gz|zst|zstd|bz2|xz)$", re.IGNORECASE)
+ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]  # the likeliest first
+UNDECODED = re.compile("[\udc80-\udcff]")
+BLOCK, START = 1 << 20, 1 << 16
+
+
+@dataclass(eq=False)
+class InputFile:
+    opener: Callable[[], IO[bytes]]
+    size: int  # as it is stored
+    name: str  # as the user knows it
+    relative: PurePosixPath  # within its folder or archive
+    options: ReadOptions
+    neighbours: Mapping[PurePosixPath, "InputFile"] = field(
+        default_factory=dict, repr=False
+    )  # all of that folder
+
+    @property
+    def in_folder(self) -> bool:
+        return bool(self.neighbours)
+
+    @property
+    def stem(self) -> str:
+        """Its id when the file is one bag."""
+        return PurePosixPath(PACKED.sub("", str(self.relative))).with_suffix("").as_posix()
+
+    @property
+    def format_by_name(self) -> str | None:
+        return SUFFIXES.get(PurePosixPath(PACKED.sub("", self.relative.name.lower())).suffix)
+
+    @cached_property
+    def format(self) -> str:
+        if (
+            named := (self.options.input_format in FORMATS and self.options.input_format)
+            or self.format_by_name
+        ):
+            return named
+        with self.open() as file:
+            start = file.read(4)
+        if start in (b"PAR1", b"PK\x03\x04"):
+            return "parquet" if start == b"PAR1" else "xlsx"
+        return "json" if self.start.lstrip().startswith(("{", "[")) else "csv"
+
+    @cached_property
+    def start(self) -> str:
+        """Its first characters."""
+        with self.text() as file:
+            return file.read(START).removeprefix("\ufeff")
+
+    @cached_property
+    def encoding(self) -> str:
+        if self.options.encoding:
+            return self.options.encoding
+        matches = charset_normalizer.from_bytes(
+            self._sample(), cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False
+        )
+        # The library's own ranking goes by language, and errs on a few words.
+        ranked = sorted(
+            matches,
+            key=lambda own: (
+                not own.bom,
+                "\0" in str(own)[:4],
+                not str(own)[:1].isascii() and own.encoding != "utf_8",
+                ENCODINGS.index(own.encoding),
+            ),
+        )
+        encoding = ranked[0].encoding.replace("_", "-") if ranked else "utf-8"
+        if encoding == "cp1252":
+            logger.warning("%s is not UTF-8: reading it as cp1252. --encoding names another.", self.name)
+        return encoding
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Unpacked, if it is compressed."""
+        with (
+            self.readable(),
+            self.opener() as stored,
+            xopen(_Nameless(cast(io.RawIOBase, stored)), "rb", threads=0) as stream,
+        ):
+            yield stream
+
+    @contextmanager
+    def text(self, newline: str = "") -> Iterator[IO[str]]:
+        encoding = self.encoding
+        with self.open() as stream:
+            try:
+                yield io.TextIOWrapper(stream, encoding, "surrogateescape", newline)
+            except (LookupError, UnicodeError) as error:
+                if isinstance(error, KeyError | IndexError):
+                    raise
+                raise InputError(
+                    f"{self.name} can't be read as {encoding} ({error}). Set --encoding."
+                ) from error
+
+    def lines(self) -> Iterator[str]:
+        """Lines with their endings as they were. A lone CR ends a line only if the first line ends so."""
+        ending = re.search(r"\r\n?|\n", self.start)
+        room = limits.most_unpacked(self.size)
+        with self.text(newline="" if ending and ending[0] == "\r" else "\n") as file:
+            number = 0
+            while line := file.readline(limits.LINE_CHARACTERS + 1):
+                number, room = number + 1, room - len(line)
+                if len(line) > limits.LINE_CHARACTERS:
+                    raise InputError(
+                        f"{self.name} has a line of over {limits.LINE_CHARACTERS:,} characters. "
+                        "Write one record a line."
+                    )
+                if room < 0:
+                    raise self.too_large()
+                # Files that were joined have a byte order mark wherever one began.
+                yield line if line.isascii() else self.checked(line, f"line {number}").removeprefix("\ufeff")
+
+    def checked(self, text: str, place: str) -> str:
+        if UNDECODED.search(text):
+            raise InputError(
+                f"{self.name}, {place}: bytes that are not {self.encoding}. Export the file again "
+                "as UTF-8, or name "
+                "its encoding with --encoding."
+            )
+        return text
+
+    def too_large(self) -> InputError:
+        return InputError(
+            f"{self.name} unpacks to over {limits.most_unpacked(self.size):,} bytes, far more "
+            "than an export of its "
+            "size would. If you trust it, unpack it first."
+        )
+
+    @contextmanager
+    def readable(self) -> Iterator[None]:
+        """The libraries for archives, workbooks and Parquet share no class of error."""
+        try:
+            yield
+        except (InputError, MemoryError):
+            raise
+        except RecursionError as error:
+            raise InputError(
+                f"{self.name} is nested over {limits.JSON_DEPTH} levels deep. Flatten it."
+            ) from error
+        except Exception as error:
+            if is_disk_full(error):
+                raise
+            raise InputError(f"{self.name} can't be read ({error}). Copy or export it again.") from error
+
+    def _sample(self) -> bytes:
+        """The bytes that tell: the start of a wide encoding, or else the first that are not ASCII."""
+        with self.open() as file:
+            start = block = file.read(BLOCK)
+            if b"\0" in start[:4] or start.startswith((b"\xff\xfe", b"\xfe\xff")):
+                return start[:256]
+            room = limits.most_unpacked(self.size)
+            while block and block.isascii():
+                if (room := room - len(block)) < 0:
+                    raise self.too_large()
+                block = file.read(BLOCK)
+            found = re.search(rb"[\x80-\xff]+", block + file.readline(BLOCK))
+        return b"text " + (found[0] if found else b"")
+
+
+class _Nameless(io.BufferedReader):
+    """So that compression is told by the content: a name may lie."""
+
+    name = ""

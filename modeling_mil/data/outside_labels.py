@@ -1,0 +1,138 @@
+"""Labels that come from a second file: `--labels_file` or `--positive_ids`."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ..errors import InputError
+from ..records import Bag
+from .columns import Chooser, header_merit
+from .files import input_files
+from .formats import file_records
+from .formats.tables import table_cells
+from .labels import parse_label
+from .options import ReadOptions
+from .values import as_id
+
+logger = logging.getLogger(__name__)
+MOST_UNMATCHED = 0.2
+
+
+def read_ids(path: str) -> list[str]:
+    """A bare list. Its first line may be a header, which only matching can tell."""
+    ids: list[str] = []
+    for file in input_files(path, ReadOptions()):
+        with file.readable():
+            for where, cells in table_cells(file):
+                filled = [cell for cell in cells if cell.strip()]
+                if len(filled) > 1:
+                    raise InputError(f"{where}: several cells. List one id a line.")
+                ids.append(str(as_id(filled[0], "the id", where)).strip())
+    if not ids:
+        raise InputError(f"{path} lists no ids. List one a line.")
+    return ids
+
+
+class OutsideLabels:
+    def __init__(self, options: ReadOptions) -> None:
+        if options.labels_file and options.positive_ids:
+            raise InputError("Give either --labels_file or --positive_ids, not both.")
+        self.name = options.labels_file or options.positive_ids or ""
+        self.options = options
+        self.listed = self._read_table() if options.labels_file else dict.fromkeys(read_ids(self.name), 1)
+        self.labels: dict[str, int] = {}  # by the conversations' own ids
+
+    @classmethod
+    def of(cls, options: ReadOptions) -> "OutsideLabels | None":
+        return cls(options) if options.labels_file or options.positive_ids else None
+
+    def label(self, bag_id: str) -> int | None:
+        return self.labels.get(bag_id, None if self.options.labels_file else 0)
+
+    def match(self, bags: Iterable[Bag]) -> None:
+        """An id names a conversation. Failing that, one of `--positive_ids` may name a message in it."""
+        spellings = {_whole(listed): listed for listed in self.listed}
+        conversations: dict[str, list[str]] = defaultdict(list)
+        holders: dict[str, set[str]] = defaultdict(set)
+        examples = []
+        for bag in bags:
+            own = bag["id"].strip()
+            if listed := own if own in self.listed else spellings.get(_whole(own)):
+                conversations[listed].append(bag["id"])
+            for message in bag.get("instance_ids", []) if self.options.positive_ids else []:
+                if message and (listed := spellings.get(message)):
+                    holders[listed].add(bag["id"])
+            examples += [bag["id"]] * (len(examples) < 3)
+        for listed, found in conversations.items():
+            self.labels |= dict.fromkeys(
+                [own for own in found if own.strip() == listed] or found, self.listed[listed]
+            )
+        messages = {listed: found for listed, found in holders.items() if listed not in conversations}
+        if shared := [listed for listed, found in messages.items() if len(found) > 1]:
+            raise InputError(
+                f"{self.name}: {shared[0]!r} is a message's id in several conversations. List "
+                "conversations' ids."
+            )
+        self.labels |= {bag_id: 1 for [bag_id] in messages.values()}
+        if either := [
+            listed for listed, found in conversations.items() if holders.get(listed, set()) - set(found)
+        ]:
+            logger.warning(
+                "%d ids in %s, such as %r, could be a conversation's or a message's. They are "
+                "taken as conversations'.",
+                *(len(either), self.name, either[0]),
+            )
+        self._report(
+            [listed for listed in self.listed if listed not in conversations and listed not in messages],
+            len(messages),
+            examples,
+        )
+
+    def _report(self, unmatched: list[str], messages: int, examples: list[str]) -> None:
+        has_header = unmatched[:1] == list(self.listed)[:1] and bool(
+            header_merit(unmatched[:1], ReadOptions())
+        )
+        unmatched, count = unmatched[has_header:], len(self.listed) - has_header
+        if not count:
+            raise InputError(f"{self.name} lists no ids. List one a line.")
+        report = f"{count - len(unmatched)} of the {count} ids in {self.name} matched"
+        if len(unmatched) > MOST_UNMATCHED * count and not self.options.allow_unmatched_ids:
+            raise InputError(
+                f"Only {report} a conversation or a message. It lists ids like {unmatched[:3]}, "
+                "and the conversations "
+                f"have ids like {examples}. Check --bag_column, or pass --allow_unmatched_ids."
+            )
+        by_message = f" {messages} of them name a message in it." * bool(messages)
+        logger.info(
+            "%s a conversation.%s%s", report, by_message, f" Not found: {unmatched[:3]}." * bool(unmatched)
+        )
+
+    def _read_table(self) -> dict[str, int]:
+        labels: dict[str, int] = {}
+        options = replace(self.options, input_format=None, encoding=None, sheet=None)
+        for file in input_files(self.name, options):
+            columns = None
+            for where, record in file_records(file):
+                columns = columns or self._columns(list(record), where)
+                bag_id, label = (
+                    as_id(record.get(columns[0]), columns[0], where),
+                    parse_label(record.get(columns[1]), options, where),
+                )
+                if label is not None and labels.setdefault(str(bag_id).strip(), label) != label:
+                    raise InputError(f"{where}: {bag_id!r} had another label above. Keep one of them.")
+        return labels
+
+    def _columns(self, names: list[str], where: str) -> tuple[str, str]:
+        bag_column = self.options.bag_column if self.options.bag_column in names else None
+        chooser = Chooser(names, ReadOptions(bag_column, label_column=self.options.label_column), where)
+        bag, label = chooser.choose("bag", names, last=["id"]), chooser.choose("label", names)
+        if bag is None or label is None:
+            raise InputError(f"{where}: call the columns `id` and `label`. They are {names}.")
+        return bag, label
+
+
+def _whole(own: str) -> str:
+    """`12.0` is `12`, as pandas writes it beside a gap. `007` is not `7`."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", own) if own.endswith("0") else own

@@ -1,0 +1,113 @@
+"""Telling which platform a file is from, and turning its posts into rows."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any, cast
+
+from ..errors import InputError
+from .columns import USUAL_NAMES
+from .input_file import PACKED, InputFile
+from .labels import parse_label
+from .options import FORMATS, PLATFORMS, ReadOptions
+from .platforms import BOT, Export, Platform, Post
+from .quotes import has_quote
+from .rows import Row, message_text
+
+logger = logging.getLogger(__name__)
+TEXT_SUFFIXES = ("", ".log")  # beside those that name a format
+
+
+class PlatformReader:
+    def __init__(self, options: ReadOptions) -> None:
+        self.options = options
+        self.seen: dict[str, None] = {}
+        self.left_out: Counter[str] = Counter()
+
+    def rows(self, file: InputFile) -> Iterator[Row] | None:
+        """None if it is from no platform, or if the flags ask for the raw reading."""
+        options = self.options
+        named = [getattr(options, f"{role}_column") for role in USUAL_NAMES if role != "label"]
+        is_raw = (
+            any(named)
+            or options.label_column not in (None, "none")
+            or options.split_sentences
+            or options.file_per_bag
+        )
+        is_media = not (
+            file.format_by_name or PACKED.search(file.name) or file.relative.suffix.lower() in TEXT_SUFFIXES
+        )
+        if options.input_format in FORMATS or (is_raw and not options.input_format):
+            return None
+        if file.in_folder and is_media:
+            return iter(()) if options.input_format else None
+        export = Export(file)
+        with file.readable():
+            names = (
+                [options.input_format]
+                if options.input_format
+                else [name for name in PLATFORMS if _platform(name).recognises(export)]
+            )
+        return self._rows(_platform(names[0]), export) if names else None
+
+    def report(self) -> None:
+        if self.seen:
+            counts = (
+                ", ".join(f"{count:,} {kind}" for kind, count in self.left_out.items() if count) or "nothing"
+            )
+            cures = [
+                flag
+                for flag, kind in (("--keep_bots", BOT), ("--keep_quotes", "quotes"))
+                if self.left_out[kind]
+            ]
+            logger.info(
+                "Read as %s. Left out: %s.%s",
+                " and ".join(self.seen),
+                counts,
+                f" See {' and '.join(cures)}." * bool(cures),
+            )
+
+    def _rows(self, platform: Platform, export: Export) -> Iterator[Row]:
+        self.seen[platform.TITLE] = None
+        count = 0
+        try:
+            for post in platform.read(export):
+                count += 1
+                text = "" if post.text is None else message_text(post.text, export.where)
+                kind = None if post.kind == BOT and self.options.keep_bots else post.kind
+                if kind or not text.strip():
+                    self.left_out[kind or "messages with no text"] += 1
+                else:
+                    yield self._row(post, text.replace("\r\n", "\n"), export.where)
+        except InputError:
+            raise
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+            raise InputError(
+                f"{export.where}: not in the shape of {platform.TITLE} ({error!r}). Export it "
+                "again, or name its "
+                "columns with --text_column and --bag_column."
+            ) from error
+        if not count and self.options.input_format and not platform.recognises(export):
+            raise InputError(
+                f"{export.file.name} is not in the shape of {platform.TITLE}. Leave out --input_format."
+            )
+
+    def _row(self, post: Post, text: str, where: str) -> Row:
+        known = {"instance_ids": post.id, "instance_authors": post.author, "instance_times": post.time}
+        lists: dict[str, list[Any]] = {"texts": [text]} | {
+            key: [str(own)] for key, own in known.items() if own is not None
+        }
+        label = None if self.options.label_column else parse_label(post.label, self.options, where)
+        return Row(
+            where,
+            str(post.conversation),
+            False,
+            label,
+            lists,
+            not self.options.keep_quotes and has_quote(text),
+        )
+
+
+def _platform(name: str) -> Platform:
+    return cast(Platform, import_module(f".platforms.{name}", __package__))

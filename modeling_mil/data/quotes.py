@@ -1,0 +1,38 @@
+"""Whoever quotes an insult did not write it. But abuse must not hide behind a `>`."""
+
+import re
+from collections import deque
+
+QUOTED = re.compile(r"^ {0,3}>[> ]*(?:\*? ?<@[^>\s]+> )?(.*)$\n?", re.MULTILINE)  # Matrix names the sender
+WORD = re.compile(r"\w+|[^\x00-\u206f]")  # an emoji counts, and punctuation does not
+LOOK_BACK = 2000  # messages
+
+
+class QuoteDropper:
+    """For one conversation's messages, in their order."""
+
+    def __init__(self) -> None:
+        self.earlier: deque[str] = deque(maxlen=LOOK_BACK)
+        self.dropped = 0
+
+    def own_words(self, text: str) -> str:
+        """Without the quoted lines whose words stand in an earlier message."""
+        before = self.dropped
+        own = QUOTED.sub(self._unless_earlier, text) if ">" in text else text
+        self.earlier.appendleft(_words(text))
+        return own.strip() if self.dropped > before else text
+
+    def _unless_earlier(self, line: re.Match[str]) -> str:
+        words = _words(line[1])
+        if words.strip() and not any(words in message for message in self.earlier):
+            return line[0]
+        self.dropped += bool(words.strip())
+        return ""
+
+
+def has_quote(text: str) -> bool:
+    return ">" in text and bool(QUOTED.search(text))
+
+
+def _words(text: str) -> str:
+    return f" {' '.join(WORD.findall(text.casefold()))} "

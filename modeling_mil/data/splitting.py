@@ -1,0 +1,67 @@
+"""Cutting a channel into conversations."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC
+
+from ..errors import InputError
+from .options import ReadOptions
+from .rows import Row
+from .values import parse_time
+
+SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+
+
+@dataclass(slots=True)
+class Part:
+    """A channel's latest."""
+
+    id: str
+    messages: int
+    seen: int  # in the whole channel
+    last_time: float
+
+
+def split_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
+    """A part is named after its first message's id, or else its time or place, so a longer export
+    keeps the names.
+    """
+    silence, most = _seconds(options.split_after), options.split_every
+    if most is not None and most < 1:
+        raise InputError(f"--split_every is a number of messages, 1 or more, and not {most}.")
+    parts: dict[str, Part] = {}
+    for number, row in enumerate(rows):
+        channel = str(number) if row.bag_id is None else row.bag_id
+        for place in range(len(row.lists["texts"])):
+            lists = {key: values[place : place + 1] for key, values in row.lists.items()}
+            written = lists.get("instance_times", [None])[0]
+            time = _time(written, row.where, options) if silence else 0
+            part = parts.get(channel)
+            if part is None or part.messages == most or (silence and abs(time - part.last_time) > silence):
+                seen = part.seen if part else 0
+                name = lists.get("instance_ids", [None])[0] or (seen if most else written)
+                part = parts[channel] = Part(f"{channel}/{name}", 0, seen, time)
+            part.messages, part.seen, part.last_time = part.messages + 1, part.seen + 1, time
+            yield row._replace(bag_id=part.id, whole=False, lists=lists)
+
+
+def _seconds(asked: str | None) -> float | None:
+    if asked is None:
+        return None
+    found = re.fullmatch(rf"(\d+(?:\.\d+)?) ?({'|'.join(SECONDS)})", str(asked).strip().lower())
+    if not found or not float(found[1]):
+        raise InputError(f"--split_after is a time such as 90s, 30m, 2h or 1d, and not {asked!r}.")
+    return float(found[1]) * SECONDS[found[2]]
+
+
+def _time(written: str | None, where: str, options: ReadOptions) -> float:
+    if not written:
+        raise InputError(
+            f"{where}: --split_after needs each message's time. Give --time_column, or use --split_every."
+        )
+    try:
+        time = parse_time(written, options.date_order)
+    except ValueError as error:
+        raise InputError(f"{where}: --split_after can't use the time {written!r}: {error}.") from error
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
