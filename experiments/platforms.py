@@ -8,10 +8,11 @@ from .public_files import files_in, table
 
 
 def game_chat() -> pd.DataFrame:
-    """It has no threads, and its lines repeat. A distinct line has the label of most of its copies."""
+    """It has no threads. A line stands once, with its number of `copies` and the label of most of them."""
     lines = table("gametox/gametox.csv").dropna()
-    shares = (lines.label > 0).groupby(lines.message.rename("text"), sort=False).mean()
-    return (shares >= 0.5).astype(int).rename("label").reset_index().assign(thread=None)
+    toxic = (lines.label > 0).groupby(lines.message.rename("text"), sort=False)
+    rows = pd.DataFrame({"label": (toxic.mean() >= 0.5).astype(int), "copies": toxic.size(), "thread": None})
+    return rows.reset_index()
 
 
 def reddit() -> pd.DataFrame:

@@ -59,8 +59,8 @@ def _real_threads(rows: pd.DataFrame) -> tuple[list[list[str]], list[list[str]]]
 def _made_threads(
     rows: pd.DataFrame, count: int, length: int, chance: random.Random
 ) -> tuple[list[list[str]], list[list[str]]]:
-    """An abusive thread has one to three toxic lines."""
-    harmless, toxic = (list(rows.text[rows.label == label]) for label in (0, 1))
+    """An abusive thread has one to three toxic lines. Lines are as common as they are in the set."""
+    harmless, toxic = (list(rows.text.repeat(rows.copies * (rows.label == label))) for label in (0, 1))
 
     def thread(witnesses: int) -> list[str]:
         return chance.sample(

@@ -74,10 +74,14 @@ def check_empty(folder: Path) -> None:
 
 
 def _check_apart(output: Path, source: Path) -> None:
-    if output.exists() and source.exists() and output.samefile(source):
+    if os.path.exists(output) and os.path.exists(source) and output.samefile(source):
         raise InputError(f"{output} is the input {source}, which this command reads. Write somewhere else.")
     # No reader takes a page for data.
-    if source.is_dir() and output.resolve().is_relative_to(source.resolve()) and output.suffix != ".html":
+    if (
+        os.path.isdir(source)
+        and output.resolve().is_relative_to(source.resolve())
+        and output.suffix != ".html"
+    ):
         raise InputError(f"{output} is inside the input {source}, and would be read back. Write outside it.")
 
 

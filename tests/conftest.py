@@ -33,6 +33,14 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_comparison_with_the_starter():
+    """It would add a second to every toy run. Its own tests put it back."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("modeling_mil.training.run.compare_with_starter", lambda *arguments: None)
+        yield
+
+
 @pytest.fixture(scope="session")
 def encoder_dir(tmp_path_factory):
     return toys.save_encoder(tmp_path_factory.mktemp("encoder"))

@@ -18,11 +18,11 @@ from modeling_mil.hub.starter_weights import CARD, merged
 from modeling_mil.model.precision import device_name
 
 from .card import starter_card
-from .epochs import PER_TEMPLATE, epoch_rows
+from .epochs import PER_TEMPLATE, epoch_rows, finishing_rows
 from .figures import measure
 from .mix import held_out_texts, public_rows, taught_rows
 from .packing import pack
-from .training import Settings, train
+from .training import Settings, Student, train
 from .written_rows import written_rows
 
 RESULT = Path(__file__).with_name("result.json")
@@ -56,7 +56,9 @@ def _trained(settings: Settings, public: pd.DataFrame, work_dir: Path, packed: P
     stamp.write_text(json.dumps(asdict(settings)), encoding="utf-8")
     taught, held_out = taught_rows(public, work_dir), held_out_texts(public)
     epochs = [epoch_rows(taught, held_out, settings.seed + epoch) for epoch in range(settings.epochs)]
-    student, minutes = train(settings, pd.concat(epochs), work_dir / "state.pt")
+    student, last = Student(settings), finishing_rows(epochs[0], held_out, settings.seed)
+    minutes = train(student, settings, pd.concat(epochs), work_dir / "state.pt")
+    minutes += train(student, settings, last, work_dir / "finished.pt", settings.finishing_share)
     validation = pd.concat([public, written_rows(PER_TEMPLATE)]).query("split == 'validation'")
     return {
         "settings": asdict(settings),
@@ -64,6 +66,7 @@ def _trained(settings: Settings, public: pd.DataFrame, work_dir: Path, packed: P
         "precision": "bf16" if student.bf16 else "fp32",
         "minutes": round(minutes),
         "rows": epochs[0].source.value_counts().to_dict(),
+        "finishing_rows": len(last),
         "validation": pack(student, settings, validation[validation.source != "Ubuntu IRC"], packed),
     }
 

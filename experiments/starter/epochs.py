@@ -7,10 +7,11 @@ import pandas as pd
 from .disguises import disguised
 from .mix import without
 from .sources import LABELS
-from .written_rows import written_rows
+from .written_rows import FINISHING, written_rows
 
 PER_TEMPLATE = 70
 DISGUISED, LONG = 9000, 2600
+REPLAYED = 14_000
 SHORT = 70  # characters
 # Their people were asked our very question, so their rows count for more.
 WEIGHTS = {"OLID": 1.5, "ToxiChat": 2.0, "Davidson": 0.5, "fragments": 0.7, "Ubuntu IRC": 0.7}
@@ -23,6 +24,25 @@ def epoch_rows(taught: pd.DataFrame, held_out: list[str], seed: int) -> pd.DataF
     made = without(pd.concat([_disguised(rows, chance), _long(rows, chance)]), held_out)
     rows = pd.concat([rows, made], ignore_index=True)
     rows["weight"] = rows.source.map(WEIGHTS).fillna(1.0)
+    return rows.sample(frac=1, random_state=seed, ignore_index=True)
+
+
+def finishing_rows(epoch: pd.DataFrame, held_out: list[str], seed: int) -> pd.DataFrame:
+    """A short last round: wider contrast pairs, among rows of an epoch so that those are not forgotten.
+
+    After the epochs alone, the model leans on the first templates' own words: it takes "tomato" for
+    an insult.
+    """
+    chance, written = random.Random(seed), written_rows(PER_TEMPLATE, seed, FINISHING)
+    made = pd.concat(
+        [
+            _disguised(written, chance).sample(1200, random_state=seed),
+            _long(pd.concat([written, epoch[epoch.source != "written"]]), chance)[:300],
+        ]
+    )
+    is_lone_word = (epoch.source == "written") & ~epoch.text.str.contains(" ")
+    replayed = epoch[~is_lone_word].sample(REPLAYED, random_state=seed)
+    rows = pd.concat([replayed, without(pd.concat([written, made]), held_out).assign(weight=1.0)])
     return rows.sample(frac=1, random_state=seed, ignore_index=True)
 
 

@@ -13,7 +13,7 @@ import torch
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import AutoTokenizer, get_linear_schedule_with_warmup, set_seed
+from transformers import AutoTokenizer, get_linear_schedule_with_warmup
 
 from modeling_mil.atomic import staged
 from modeling_mil.model.packed_attention import PackedTexts
@@ -38,6 +38,7 @@ class Settings:
     batch_size: int = 64
     learning_rate: float = 2e-4
     head_learning_rate: float = 2e-3
+    finishing_share: float = 0.35  # of those rates, in the last round
     window: int = 128
     seed: int = 42
 
@@ -50,6 +51,7 @@ class Student(nn.Module):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
+        torch.manual_seed(settings.seed)
         self.encoder: Any = load_encoder(settings.encoder).eval()
         self.encoder.pooler = None
         self.encoder.embeddings.requires_grad_(False)  # their changes would not fit in the package
@@ -89,20 +91,20 @@ class Student(nn.Module):
         return loss / len(rows)
 
 
-def train(settings: Settings, rows: pd.DataFrame, state_file: Path) -> tuple[Student, float]:
-    """Take `rows` in order, going on from `state_file` if it is there.
+def train(
+    student: Student, settings: Settings, rows: pd.DataFrame, state_file: Path, share: float = 1
+) -> float:
+    """Take `rows` in order, at a `share` of the learning rates, going on from `state_file` if it is there.
 
-    Gives the student, and the minutes that its steps took.
+    Gives the minutes that its steps took.
     """
-    set_seed(settings.seed)
-    student = Student(settings)
     steps = math.ceil(len(rows) / settings.batch_size)
     groups = [
         {
             "params": [w for w in student.encoder.parameters() if w.requires_grad],
-            "lr": settings.learning_rate,
+            "lr": share * settings.learning_rate,
         },
-        {"params": list(student.head.parameters()), "lr": settings.head_learning_rate},
+        {"params": list(student.head.parameters()), "lr": share * settings.head_learning_rate},
     ]
     optimiser = torch.optim.AdamW(groups, fused=True)
     schedule = get_linear_schedule_with_warmup(optimiser, steps // 25, steps)
@@ -127,4 +129,4 @@ def train(settings: Settings, rows: pd.DataFrame, state_file: Path) -> tuple[Stu
             logger.info("Step %d of %d: loss %.4f", step + 1, steps, np.mean(losses[-STEPS_PER_SAVE:]))
             with staged(state_file) as draft:
                 torch.save(state | {name: part.state_dict() for name, part in parts.items()}, draft)
-    return student, state["seconds"] / 60
+    return state["seconds"] / 60

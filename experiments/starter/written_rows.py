@@ -16,6 +16,7 @@ import pandas as pd
 from .sources import CATEGORIES
 
 WRITTEN = Path(__file__).parent / "written"
+FINISHING = WRITTEN / "finishing"
 CHOICE = re.compile(r"\{(\w+)\}|\(([^()]*\|[^()]*)\)")
 SWEAR_WORD = re.compile(
     r"f+u*c?k|shit|bitch|ass\b|asshole|bastard|dick|prick|twat|wank|douche|cock|tits|pussy"
@@ -23,10 +24,13 @@ SWEAR_WORD = re.compile(
 SWEARING = 0.7  # the overall label of swearing that attacks nobody
 
 
-def templates() -> tuple[dict[str, list[str]], list[tuple[str, list[str]]]]:
-    """The lists by name, and each template with its labels."""
-    lists, found = {}, []
-    for file in sorted(WRITTEN.glob("*.txt")):
+def templates(folder: Path = WRITTEN) -> tuple[dict[str, list[str]], list[tuple[str, list[str]]]]:
+    """The lists by name, and each template with its labels.
+
+    The finishing round may use the first one's lists.
+    """
+    lists, found = {} if folder == WRITTEN else templates()[0], []
+    for file in sorted(folder.glob("*.txt")):
         labels: list[str] = []
         for line in file.read_text(encoding="utf-8").splitlines():
             if defined := re.fullmatch(r"\{(\w+)\} =(.*)", line):
@@ -38,12 +42,15 @@ def templates() -> tuple[dict[str, list[str]], list[tuple[str, list[str]]]]:
     return lists, found
 
 
-def written_rows(per_template: int, seed: int = 0) -> pd.DataFrame:
-    """A twelfth of the templates are for validation, whole."""
-    lists, found = templates()
+def written_rows(per_template: int, seed: int = 0, folder: Path = WRITTEN) -> pd.DataFrame:
+    """A twelfth of the first round's templates are for validation, whole."""
+    lists, found = templates(folder)
     chance = random.Random(seed)
     rows = [
-        {"text": text, "split": "train" if zlib.crc32(template.encode()) % 12 else "validation"}
+        {
+            "text": text,
+            "split": "train" if folder != WRITTEN or zlib.crc32(template.encode()) % 12 else "validation",
+        }
         | _labels(text, labels)
         for template, labels in found
         for text in dict.fromkeys(_texts(template, lists, per_template, chance))

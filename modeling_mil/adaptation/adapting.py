@@ -65,7 +65,7 @@ def adapt(
 
         with staged(folder.resolve()) as draft:
             save_adapted(
-                name, [own.correction for own in lessons.values() if own.correction], draft, str(folder)
+                name, [step for own in lessons.values() for step in own.corrections], draft, str(folder)
             )
             card.save(draft)
     for warning in card["warnings"]:
@@ -78,7 +78,7 @@ def learn(sample: Sample, readings: Readings, cut: float) -> dict[str, Lesson]:
     features, logits, lessons = Features.of(readings, sample), readings.logits, {}
     if min((sample.reported == 1).sum(), (sample.reported == 0).sum()) >= FEWEST_REPORTS:
         lessons["reports"] = from_reports(sample, features, logits, cut)
-        logits = readings.corrected(*filter(None, [lessons["reports"].correction]))
+        logits = readings.corrected(*lessons["reports"].corrections)
     if (sample.decided >= 0).any():
         lessons["decisions"] = from_decisions(sample, features, logits, cut)
     return lessons

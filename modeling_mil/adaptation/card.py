@@ -10,7 +10,6 @@ from jinja2 import Template
 from scipy.special import expit
 
 from ..evaluation.against_starter import (
-    LOSS,
     NO_GAIN,
     TOO_FEW,
     Ranking,
@@ -56,7 +55,7 @@ def report_card(
     must_flag: Sequence[str],
 ) -> ReportCard:
     assert isinstance(scorer.backend, LinearBackend)
-    corrections: list[Correction] = [own.correction for own in lessons.values() if own.correction]
+    corrections: list[Correction] = [step for own in lessons.values() for step in own.corrections]
     backend, threshold = scorer.backend, scorer.settings.instance_threshold
 
     def flags(own: Readings) -> tuple[Array, Array]:
@@ -68,7 +67,7 @@ def report_card(
     before, after = flags(readings)
     was_dismissed = np.isin(np.arange(len(before)), sample.rows[sample.decided == 0])
     rankings = {kind: _held_out_ranking(kind, sample, readings.logits, own) for kind, own in lessons.items()}
-    first = next(iter(kind for kind, own in lessons.items() if own.correction), None)
+    first = next(iter(kind for kind, own in lessons.items() if own.corrections), None)
     card = ReportCard(
         started_from="the starter" if name == STARTER else name,
         verdict=rankings[first]["verdict"] if first else NO_GAIN,
@@ -130,10 +129,10 @@ def _warnings(card: ReportCard, has_unused_reports: bool) -> list[str]:
             "kept"
         ]
         < LEAST_KEPT * own["flagged_before"],
-        f"On held-out {' and '.join(worse)}, the new model ranks "
-        f"{'worse' if card['verdict'] == LOSS else 'a little worse'} "
-        f"than {card['started_from']}. Prefer that one.": worse,
-        f"It now flags {rates[1]:.0%} of neutral mentions of groups, up from {rates[0]:.0%}. Read the raised words.": rates[
+        f"On held-out {' and '.join(worse)}, the new model ranks worse than "
+        f"{card['started_from']}. Prefer that one.": worse,
+        f"It now flags {rates[1]:.0%} of neutral mentions of groups, up from {rates[0]:.0%}. "
+        "Read the raised words.": rates[
             1
         ]
         > rates[0] + MENTIONS_RISE,

@@ -1,7 +1,7 @@
 """What the frozen model says of some texts, and the fit's features of them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from .sample import Sample
 
 FEWEST_CONVERSATIONS = 3  # must hold a term, or it is not learned: it may be one person's name or secret
 VECTOR_LENGTH, TERMS_LENGTH, BIAS_WIDTH = 3.0, 3.0, 0.3  # under a unit normal prior on every weight
+# A term is particular to dismissals if its texts are mostly dismissed, or often and many times.
+MOSTLY, OFTEN, MANY_DISMISSALS = 0.5, 0.1, 10
 STEPS = 40
 Loss = Callable[[Array], tuple[float, Array]]  # of each text's correction, with its gradient
 
@@ -42,7 +44,10 @@ class Readings(NamedTuple):
         return cls(logits, vectors, np.concatenate(windows), np.array([len(window) for window in windows]))
 
     def corrected(self, *lessons: Correction) -> Array:
-        return self.logits + sum(own.of_windows(self.vectors, self.tokens, self.lengths) for own in lessons)
+        logits = self.logits
+        for lesson in lessons:
+            logits = logits + lesson.of_windows(logits, self.vectors, self.tokens, self.lengths)
+        return logits
 
 
 @dataclass
@@ -55,6 +60,7 @@ class Features:
     counts: sparse.csr_array  # [texts, terms], already scaled
     terms: Array
     term_scales: Array
+    bias_width: float = BIAS_WIDTH
 
     @classmethod
     def of(cls, readings: Readings, sample: Sample) -> "Features":
@@ -79,10 +85,23 @@ class Features:
             scales,
         )
 
+    def words_only(self, dismissed: Array, confirmed: Array) -> "Features":
+        """The terms that are particular to the dismissed texts, and nothing else."""
+        holders = self.counts > 0
+        against, shares = holders[dismissed].sum(0), holders[np.unique(dismissed)].sum(0) / holders.sum(0)
+        is_particular = (shares >= MOSTLY) | ((shares >= OFTEN) & (against >= MANY_DISMISSALS))
+        held = is_particular & (holders[confirmed].sum(0) == 0)
+        terms = {
+            "counts": self.counts[:, held],
+            "terms": self.terms[held],
+            "term_scales": self.term_scales[held],
+        }
+        return replace(self, vectors=np.zeros_like(self.vectors), bias_width=0, **terms)
+
     def changes(self, weights: Array) -> Array:
-        """Each text's correction, before any floor."""
+        """Each text's correction, before any limit."""
         of_vector, of_terms, [bias] = self._parts(weights)
-        return self.vectors @ of_vector.astype(np.float32) + self.counts @ of_terms + BIAS_WIDTH * bias
+        return self.vectors @ of_vector.astype(np.float32) + self.counts @ of_terms + self.bias_width * bias
 
     def fit(self, loss: Loss, width: float) -> Array:
         """The most probable weights, under a prior of this `width` that centres on no change."""
@@ -92,7 +111,7 @@ class Features:
             parts = [
                 slopes.astype(np.float32) @ self.vectors,
                 self.counts.T @ slopes,
-                [BIAS_WIDTH * slopes.sum()],
+                [self.bias_width * slopes.sum()],
             ]
             return value + unit @ unit / 2, width * np.concatenate(parts) + unit
 
@@ -100,19 +119,20 @@ class Features:
         options = {"maxiter": STEPS, "ftol": 1e-5}
         return width * optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
 
-    def lesson(self, weights: Array, lift: float, floor: float) -> Correction:
+    def lesson(self, weights: Array, fall: float, guard: float) -> Correction:
         """The same correction, on the model's own vectors and tokens."""
         of_vector, of_terms, [bias] = self._parts(weights)
         weight, term_weights = of_vector * self.vector_scale, of_terms * self.term_scales
         used = term_weights != 0
         tables = (
             weight[None],
-            [BIAS_WIDTH * bias - weight @ self.centre + lift],
-            [floor],
+            [self.bias_width * bias - weight @ self.centre],
+            [fall],
+            [guard],
             term_weights[used, None],
         )
-        weight, bias, floors, term_weights = (np.array(table, np.float32) for table in tables)
-        return Correction(weight, bias, floors, self.terms[used], term_weights)
+        weight, bias, falls, guards, term_weights = (np.array(table, np.float32) for table in tables)
+        return Correction(weight, bias, falls, guards, self.terms[used], term_weights)
 
     def _parts(self, weights: Array) -> list[Array]:
         return np.split(weights, [len(self.centre), -1])

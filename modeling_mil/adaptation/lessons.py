@@ -8,28 +8,32 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import optimize
 from scipy.special import expit
 
-from ..model.correction import Array, Correction
+from ..model.correction import Array, Correction, stepped
 from .features import Features
-from .reporting import Reporting
+from .reporting import SLOPE, Reporting, abuse_reported
 from .sample import Sample
 
 FOLDS = FEWEST_REPORTS = 5
-WIDTHS = (0.25, 0.5, 1.0, 2.0)  # of the prior, tried in turn while they gain
-SILENCE_FLOOR, DISMISSAL_FLOOR = -2.0, -8.0  # the most that each can lower a logit
-FLAGS_KEPT = 0.95
+WIDTHS = (1.2, 2.0)  # of the prior
+WIDENING_GAIN = 2.0  # in nats; a wider prior is taken only while it gains this much
+SILENCE_FALL, DISMISSAL_FALL = 4.0, 16.0  # the most that each can lower a logit
+NO_GUARD = 100.0
+WORDS_WIDTH = 1.0
+ANCHOR = 10.0  # how firmly the undecided messages, together, hold to their scores
 # In nats of held-out likelihood. Reports that the model already half explains are not noise, and any gain
 # counts. Otherwise the gain must be plain.
-NOT_NOISE, PLAIN_GAIN = 5.0, 5.0
+NOT_NOISE, PLAIN_GAIN = 3.0, 8.0
 Losses = Callable[[Array, Array], tuple[Array, Array]]  # from each text's logit, and which units count
 
 
 class Lesson(NamedTuple):
-    correction: Correction | None  # None is no change
+    corrections: list[Correction]  # none is no change
     held_out: Array  # for each fold, every text's logit from the fit that did not see that fold
     folds: Array  # of each conversation
-    settings: dict[str, float | str | None]
+    settings: dict[str, float | None]
 
 
 class Trial(NamedTuple):
@@ -39,28 +43,28 @@ class Trial(NamedTuple):
 
 
 def from_reports(sample: Sample, features: Features, logits: Array, cut: float) -> Lesson:
-    """`cut` is the logit from which a message is flagged."""
+    """`cut` is the logit from which a message is flagged. Silence never takes a flag away."""
     folds = _folds(sample.reported)
     # The rates come from the untouched model. Left free, they would explain few reports by calling all
     # harmless.
-    fitted = [Reporting(sample, by_message).fitted(logits) for by_message in (True, False)]
-    unchanged = min(own.losses(logits)[0].sum() for own in fitted)
-    by_chance = fitted[0].fitted(np.zeros_like(logits)).losses(np.zeros_like(logits))[0].sum()
-    models = [own.able_to_learn(logits) for own in fitted]
-    trials = [_best_trial(features, logits, own.losses, folds) for own in models]
-    reporting, trial = min(zip(models, trials, strict=True), key=lambda pair: pair[1].loss)
-    settings: dict[str, float | str | None] = {
-        "reports_arise": "by message" if reporting.by_message else "by thread",
-        "reported_share": float(fitted[1].rate) if by_chance - unchanged > NOT_NOISE else None,
+    fitted, blank = Reporting.fitted(sample, logits), np.zeros_like(logits)
+    explained, by_chance = (
+        fitted.losses(logits)[0].sum(),
+        Reporting.fitted(sample, blank).losses(blank)[0].sum(),
+    )
+    unchanged, is_noise = min(explained, by_chance), by_chance - explained < NOT_NOISE
+    reporting = fitted.able_to_learn(logits)
+    trial = _best_trial(features, logits, reporting.losses, folds)
+    settings = {
+        "reported_share": None if is_noise else abuse_reported(sample, logits),
         "gain": unchanged - trial.loss,
     }
-    if unchanged - trial.loss <= (0 if by_chance - unchanged > NOT_NOISE else PLAIN_GAIN):
-        return Lesson(None, np.tile(logits, (FOLDS, 1)), folds, settings)
+    if unchanged - trial.loss <= PLAIN_GAIN * is_noise:
+        return Lesson([], np.tile(logits, (FOLDS, 1)), folds, settings)
     weights = _fit(features, logits, reporting.losses, folds >= 0, trial.width)
-    lift = _lift(logits, features.changes(weights), sample.copies(), cut)
-    held_out = logits + np.maximum(trial.changes + lift, SILENCE_FLOOR)
+    held_out = stepped(logits, trial.changes, SILENCE_FALL, cut)
     return Lesson(
-        features.lesson(weights, lift, SILENCE_FLOOR),
+        [features.lesson(weights, SILENCE_FALL, cut)],
         held_out,
         folds,
         settings | {"prior_width": trial.width},
@@ -68,20 +72,42 @@ def from_reports(sample: Sample, features: Features, logits: Array, cut: float) 
 
 
 def from_decisions(sample: Sample, features: Features, logits: Array, cut: float) -> Lesson:
-    """A moderator's label is taken at its word, so there is always some change."""
+    """A moderator's label is taken at its word, so there is always some change. It is learned in two steps.
+
+    The first reaches messages that are merely alike, and so takes no flag away. The second may, and reaches
+    only messages that share words with dismissed ones.
+    """
     decided = sample.decided >= 0
     rows, labels, bags = sample.rows[decided], sample.decided[decided], sample.bag_of_message[decided]
     folds = _folds(np.bincount(bags, minlength=len(sample.sizes)) > 0)
+    # Decisions come from the top of a queue, and must not move all that lies below it.
+    undecided = np.bincount(rows, minlength=len(logits)) == 0
+    anchors = ANCHOR * undecided / max(undecided.sum(), 1)
+    of_words = features.words_only(rows[labels == 0], rows[labels == 1])
 
     def losses(own: Array, counted: Array) -> tuple[Array, Array]:
-        each = (np.logaddexp(0, own[rows]) - labels * own[rows]) * counted[bags]
-        slopes = (expit(own[rows]) - labels) * counted[bags]
+        tempered = SLOPE * own[rows]
+        each = (np.logaddexp(0, tempered) - labels * tempered) * counted[bags]
+        slopes = SLOPE * (expit(tempered) - labels) * counted[bags]
         return np.bincount(bags, each, len(folds)), np.bincount(rows, slopes, len(own))
 
-    trial = _best_trial(features, logits, losses, folds, WIDTHS[1:])
-    weights = _fit(features, logits, losses, folds >= 0, trial.width)
-    held_out = logits + np.maximum(trial.changes, DISMISSAL_FLOOR)
-    return Lesson(features.lesson(weights, 0, DISMISSAL_FLOOR), held_out, folds, {"prior_width": trial.width})
+    def steps(counted: Array) -> tuple[list[Correction], Array]:
+        # How strict the moderators are is no reason to move every score.
+        strictness = optimize.minimize_scalar(
+            lambda shift: losses(logits + shift, counted)[0].sum() + shift**2 / 8
+        ).x
+        alike = _fit(features, logits + strictness, losses, counted, WIDTHS[0], anchors)
+        first = stepped(logits, features.changes(alike), SILENCE_FALL, cut)
+        words = _fit(of_words, first, losses, counted, WORDS_WIDTH)
+        lessons = [
+            features.lesson(alike, SILENCE_FALL, cut),
+            of_words.lesson(words, DISMISSAL_FALL, NO_GUARD),
+        ]
+        return lessons, stepped(first, of_words.changes(words), DISMISSAL_FALL, NO_GUARD)
+
+    return Lesson(
+        steps(folds >= 0)[0], np.array([steps(folds != fold)[1] for fold in range(FOLDS)]), folds, {}
+    )
 
 
 def _folds(classes: Array) -> Array:
@@ -91,33 +117,28 @@ def _folds(classes: Array) -> Array:
     return folds
 
 
-def _fit(features: Features, logits: Array, losses: Losses, counted: Array, width: float) -> Array:
+def _fit(
+    features: Features,
+    logits: Array,
+    losses: Losses,
+    counted: Array,
+    width: float,
+    anchors: Array | float = 0.0,
+) -> Array:
     def loss(changes: Array) -> tuple[float, Array]:
         each, gradient = losses(logits + changes, counted)
-        return each.sum(), gradient
+        return each.sum() + (anchors * changes) @ changes / 2, gradient + anchors * changes
 
     return features.fit(loss, width)
 
 
-def _best_trial(
-    features: Features, logits: Array, losses: Losses, folds: Array, widths: tuple[float, ...] = WIDTHS
-) -> Trial:
+def _best_trial(features: Features, logits: Array, losses: Losses, folds: Array) -> Trial:
     trials: list[Trial] = []
-    for width in widths:
+    for width in WIDTHS:
         fit = partial(_fit, features, logits, losses, width=width)
         changes = np.array([features.changes(fit(folds != fold)) for fold in range(FOLDS)])
         loss = sum(losses(logits + changes[fold], folds == fold)[0].sum() for fold in range(FOLDS))
-        if trials and loss > trials[-1].loss:
+        if trials and loss > trials[-1].loss - WIDENING_GAIN:
             break
         trials.append(Trial(loss, width, changes))
     return trials[-1]
-
-
-def _lift(logits: Array, changes: Array, copies: Array, cut: float) -> float:
-    """The least rise of every logit that keeps most of the old flags, and as many flags in all."""
-    old = logits >= cut
-    for lift in np.arange(0, 4, 0.05):
-        new = logits + np.maximum(changes + lift, SILENCE_FLOOR) >= cut
-        if copies @ new >= copies @ old and copies @ (new & old) >= FLAGS_KEPT * (copies @ old):
-            break
-    return float(lift)

@@ -2,8 +2,7 @@
 
 With p_i the chance that a conversation's message i is offensive:
 
-    by message:  P(reported) = 1 − (1 − leak) Π (1 − rate · p_i)
-    by thread:   P(reported) = 1 − (1 − leak) (1 − rate (1 − Π (1 − p_i)))
+    P(reported) = 1 − (1 − leak) Π (1 − rate · p_i),    p_i = σ(SLOPE · z_i + SHIFT)
 """
 
 from dataclasses import dataclass, replace
@@ -15,6 +14,9 @@ from scipy.special import expit, logit
 from ..model.correction import Array
 from .sample import Sample
 
+# Away from home a model is too sure of itself. Taken at its word, it would explain every report by a message
+# that it already flags, and learn nothing of those that it misses.
+SLOPE, SHIFT = 0.6, -0.75
 # If the model sees nothing in the reports, they may be of abuse that is new to it. It must still be able to
 # learn.
 MOST_FALSE = 0.3
@@ -24,75 +26,77 @@ LIMIT = 12.0  # of a rate's logit
 @dataclass(frozen=True)
 class Reporting:
     sample: Sample
-    by_message: bool
-    rate: float = 0.5
-    leak: float = 0.01
-    shift: float = 0.0  # of every logit: abuse is rarer or commoner here than where the model was calibrated
+    rate: float
+    leak: float
 
-    def fitted(self, logits: Array) -> "Reporting":
+    @classmethod
+    def fitted(cls, sample: Sample, logits: Array) -> "Reporting":
         """With the rates that best explain the reports by these logits, which stay as they are."""
-
-        def at(values: Array) -> Reporting:
-            return replace(self, rate=expit(values[0]), leak=expit(values[1]), shift=values[2])
-
-        share = logit(np.clip(self._reported_share(), 1e-5, 0.9))
+        start = logit(np.clip(_reported_share(sample), 1e-5, 0.9)) - 1
         found = optimize.minimize(
-            lambda values: at(values).losses(logits)[0].sum() + values[2] ** 2 / 2,
-            [share, share - 1, 0],
-            method="L-BFGS-B",
-            bounds=[(-LIMIT, LIMIT)] * 3,
+            lambda rates: cls(sample, *expit(rates)).losses(logits)[0].sum(),
+            [start, start],
+            bounds=[(-LIMIT, LIMIT)] * 2,
         )
-        return at(found.x)
+        return cls(sample, *expit(found.x))
 
     def able_to_learn(self, logits: Array) -> "Reporting":
-        """With no more than `MOST_FALSE` of the reports put down to the leak, and as many reports in all."""
-        share = self._reported_share()
-        if self.leak <= MOST_FALSE * share:
-            return self
-        tight, known = (
-            replace(self, leak=MOST_FALSE * share),
-            self.sample.weights * (self.sample.reported >= 0),
+        """With no more than `MOST_FALSE` of the reports put down to the leak."""
+        tight = replace(self, leak=min(self.leak, MOST_FALSE * _reported_share(self.sample)))
+        found = optimize.minimize_scalar(
+            lambda rate: replace(tight, rate=expit(rate)).losses(logits)[0].sum(),
+            bounds=(-LIMIT, LIMIT),
+            method="bounded",
         )
+        return replace(tight, rate=expit(found.x))
 
-        def gap(rate: float) -> float:
-            return abs(
-                np.average(1 - replace(tight, rate=expit(rate))._silence(logits)[0], weights=known) - share
-            )
+    def losses(self, logits: Array, counted: Array | bool = True) -> tuple[Array, Array]:
+        """Each conversation's −log likelihood, and the gradient of the `counted` ones' sum for each text."""
+        sample, chances = self.sample, expit(SLOPE * logits + SHIFT)
+        silence = (1 - self.leak) * _none_of(sample, self.rate * chances)
+        losses, by_log_silence = _of_silence(sample, silence, counted)
+        slopes = -SLOPE * self.rate * chances * (1 - chances) / (1 - self.rate * chances)
+        return losses, slopes * np.bincount(sample.rows, by_log_silence.repeat(sample.sizes), len(logits))
 
-        return replace(
-            tight, rate=expit(optimize.minimize_scalar(gap, bounds=(-LIMIT, LIMIT), method="bounded").x)
-        )
 
-    def losses(self, logits: Array, counted: Array | None = None) -> tuple[Array, Array]:
-        """Each conversation's −log likelihood, and the gradient of the `counted` ones' sum for each text.
+def abuse_reported(sample: Sample, logits: Array) -> float:
+    """The share of abusive conversations that get reported, from how often the plainest ones do.
 
-        The likelihood is that of the sample: a quiet conversation is in it with a chance of one
-        over its weight.
-        """
-        sample = self.sample
-        silence, slopes = self._silence(logits)
-        silence = silence.clip(1e-12, 1 - 1e-12)
-        kept = 1 / sample.weights.max()
-        total = 1 - silence + kept * silence
-        known = (sample.reported >= 0) & (True if counted is None else counted)
-        losses = np.log(total) - np.log(np.where(sample.reported == 1, 1 - silence, kept * silence))
-        by_silence = (kept - 1) / total + np.where(sample.reported == 1, 1 / (1 - silence), -1 / silence)
-        gradient = np.bincount(sample.rows, (by_silence * known).repeat(sample.sizes) * slopes, len(logits))
-        return losses * known, gradient
+    It fits P(reported) = leak + (share − leak) · P(abusive), with the logits free to shift.
+    """
 
-    def _silence(self, logits: Array) -> tuple[Array, Array]:
-        """Each conversation's chance of no report, and its slope by each of its messages' logits."""
-        sample, chances = self.sample, expit(logits + self.shift).clip(max=1 - 1e-9)
-        each, whole = (self.rate, 1.0) if self.by_message else (1.0, self.rate)
-        none = np.exp(
-            np.add.reduceat(np.log1p(-each * chances)[sample.rows], sample.sizes.cumsum() - sample.sizes)
-        )
-        own = (each * chances * (1 - chances) / (1 - each * chances))[sample.rows]
-        return (1 - self.leak) * (1 - whole * (1 - none)), -((1 - self.leak) * whole * none).repeat(
-            sample.sizes
-        ) * own
+    def loss(values: Array) -> float:
+        share, leak = expit(values[:2])
+        abusive = 1 - _none_of(sample, expit(logits + values[2]))
+        return _of_silence(sample, 1 - leak - (share - leak) * abusive, True)[0].sum() + values[2] ** 2 / 8
 
-    def _reported_share(self) -> float:
-        return float(
-            np.average(self.sample.reported == 1, weights=self.sample.weights * (self.sample.reported >= 0))
-        )
+    start = logit(np.clip(_reported_share(sample), 1e-5, 0.9))
+    return float(
+        expit(optimize.minimize(loss, [start + 1, start - 1, -1], bounds=[(-LIMIT, LIMIT)] * 3).x[0])
+    )
+
+
+def _none_of(sample: Sample, chances: Array) -> Array:
+    """Π (1 − chance) over each conversation's messages."""
+    logs = np.log1p(-chances.clip(max=1 - 1e-9))[sample.rows]
+    return np.exp(np.add.reduceat(logs, sample.sizes.cumsum() - sample.sizes))
+
+
+def _of_silence(sample: Sample, silence: Array, counted: Array | bool) -> tuple[Array, Array]:
+    """The −log likelihoods, and their slopes by log `silence`, each conversation's chance of no report.
+
+    They are those of the sample, in which a quiet conversation stands with a chance of one over its weight.
+    """
+    silence, kept = silence.clip(1e-12, 1 - 1e-12), 1 / sample.weights.max()
+    total, known, is_reported = (
+        1 - silence + kept * silence,
+        (sample.reported >= 0) & counted,
+        sample.reported == 1,
+    )
+    losses = np.log(total) - np.log(np.where(is_reported, 1 - silence, kept * silence))
+    slopes = silence * (kept - 1) / total + np.where(is_reported, silence / (1 - silence), -1)
+    return losses * known, slopes * known
+
+
+def _reported_share(sample: Sample) -> float:
+    return float(np.average(sample.reported == 1, weights=sample.weights * (sample.reported >= 0)))

@@ -38,7 +38,7 @@ def _joined(lessons: Sequence[Correction]) -> Correction:
     columns = [np.zeros((len(terms), len(own.bias)), np.float32) for own in lessons]
     for column, own in zip(columns, lessons, strict=True):
         column[np.searchsorted(terms, own.terms)] = own.term_weights
-    weight, bias, floors = (
-        np.concatenate(tables) for tables in zip(*(own[:3] for own in lessons), strict=True)
+    weight, bias, falls, guards = (
+        np.concatenate(tables) for tables in zip(*(own[:4] for own in lessons), strict=True)
     )
-    return Correction(weight, bias, floors, terms, np.hstack(columns))
+    return Correction(weight, bias, falls, guards, terms, np.hstack(columns))

@@ -1,9 +1,12 @@
 """What `mil adapt` adds to a frozen model's logit.
 
-    z = z0 + Σ_k max(δ_k, floor_k),    δ_k = b_k + w_k · h + Σ_t u_k[term_t] / √n
+    z ← z + max(δ, −room(z)),    δ = b + w · h + Σ_t u[term_t] / √n
 
 h is the window's vector, and n its number of tokens. A term is a token, or two that follow each other.
-There is one k for each lesson: reports are one, and moderators' decisions another.
+That step is taken once for each lesson: reports are one, and moderators' decisions another.
+
+The room to fall is the lesson's `fall`. It narrows to nothing at its `guard`, which is so never
+crossed from above.
 """
 
 from typing import Any, NamedTuple
@@ -12,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+ROOM_ABOVE, ROOM_BELOW = 0.9, 4.0  # for each unit of distance from the guard
 PAIR = 2**32  # a pair's key is (first + 1) * PAIR + second
 
 
@@ -38,17 +42,21 @@ class Terms(NamedTuple):
 class Correction(NamedTuple):
     weight: Array  # [lessons, width]
     bias: Array  # [lessons]
-    floors: Array  # [lessons]
+    falls: Array  # [lessons]
+    guards: Array  # [lessons]
     terms: Array  # the keys, sorted
     term_weights: Array  # [terms, lessons]
 
-    def of_windows(self, vectors: Array, tokens: Array, lengths: Array) -> Array:
-        """Σ_k max(δ_k, floor_k), `[windows]`."""
+    def of_windows(self, logits: Array, vectors: Array, tokens: Array, lengths: Array) -> Array:
+        """What is added to each window's logit."""
         words = np.add.reduceat(self.word_shares(tokens, lengths), np.cumsum(lengths) - lengths)
-        return np.maximum(vectors @ self.weight.T + self.bias + words, self.floors).sum(1)
+        changes, corrected = vectors @ self.weight.T + self.bias + words, logits
+        for lesson, (fall, guard) in enumerate(zip(self.falls, self.guards, strict=True)):
+            corrected = stepped(corrected, changes[:, lesson], fall, guard)
+        return corrected - logits
 
     def of_tokens(self, states: Array, tokens: Array, lengths: Array) -> Array:
-        """Each token's own Σ_k δ_k. A window's mean of them is its correction, but for the floors."""
+        """Each token's own δ, over all lessons. Their mean is a window's correction, where it has room."""
         words = self.word_shares(tokens, lengths).sum(1) * np.repeat(lengths, lengths)
         return states @ self.weight.sum(0) + self.bias.sum() + words
 
@@ -66,3 +74,9 @@ class Correction(NamedTuple):
             np.add.at(shares, found.firsts[known], halves)
             np.add.at(shares, found.lasts[known], halves)
         return shares
+
+
+def stepped(logits: Any, changes: Any, fall: Any, guard: Any) -> Any:
+    """One lesson's step, for arrays and tensors alike."""
+    room = (ROOM_ABOVE * (logits - guard)).clip(min=ROOM_BELOW * (guard - logits)).clip(max=fall)
+    return logits + changes.clip(min=-room)

@@ -131,7 +131,7 @@ class LinearBackend:
             )  # unlike @, alike in any batch
             if self.correction:
                 logits[indices, 0] += self.correction_weight * self.correction.of_windows(
-                    own, tokens, lengths
+                    logits[indices, 0], own, tokens, lengths
                 )
             if states is not None:
                 of_tokens = states @ self.weight[0] + self.bias[0]

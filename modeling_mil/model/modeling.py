@@ -199,7 +199,8 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             with torch.autocast(vectors.device.type, enabled=False):
                 categories = self.categories(vectors.to(self.categories.weight))
         if self.correction is not None:
-            vectors = torch.cat([vectors, self.correction(vectors, windows)], dim=1)
+            uncorrected = self._score_alone(nn.functional.pad(vectors, (0, 1)))
+            vectors = torch.cat([vectors, self.correction(uncorrected, vectors, windows)], dim=1)
         if len(windows) == len(texts):
             return vectors, categories
         layout = BagLayout.of_sizes([len(text) for text in of_texts], vectors.device)

@@ -1,7 +1,7 @@
 import json
 import re
 
-from experiments.starter.written_rows import templates
+from experiments.starter.written_rows import FINISHING, templates
 from modeling_mil.evaluation import behaviour
 
 
@@ -18,7 +18,8 @@ def test_a_threat_must_be_flagged_as_one_where_the_model_has_that_category():
 
 
 def test_the_starters_written_rows_hold_none_of_its_insults_or_sentences():
-    lists, found = templates()
+    lists, found = templates(FINISHING)
+    found += templates()[1]
     written = " ".join(
         [*(word for words in lists.values() for word in words), *(line for line, _ in found)]
     ).lower()

@@ -4,7 +4,7 @@ import re
 import pytest
 import torch
 
-from experiments.starter.written_rows import templates
+from experiments.starter.written_rows import FINISHING, templates
 from modeling_mil import BertForMultiInstanceClassification
 from modeling_mil.evaluation import mentions
 
@@ -18,7 +18,8 @@ def test_the_rates_of_a_model_that_flags_one_name_and_one_insult():
 
 
 def test_the_starters_written_rows_hold_none_of_it():
-    lists, found = templates()
+    lists, found = templates(FINISHING)
+    found += templates()[1]
     written = " ".join(
         [*(word for words in lists.values() for word in words), *(line for line, _ in found)]
     ).lower()

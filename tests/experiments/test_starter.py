@@ -7,7 +7,7 @@ import pytest
 from experiments.starter import mix, packing, training
 from experiments.starter.figures import span_f1
 from experiments.starter.sources import LABELS
-from experiments.starter.written_rows import written_rows
+from experiments.starter.written_rows import FINISHING, written_rows
 from modeling_mil.hub.starter_weights import merged
 from tests import toys
 
@@ -26,7 +26,8 @@ def test_a_packed_student_scores_and_highlights_what_it_learned(encoder_dir, tmp
     settings = training.Settings(
         str(encoder_dir), batch_size=8, learning_rate=3e-3, head_learning_rate=0.03, window=32
     )
-    student, _ = training.train(settings, toy_rows("OLID", 600), tmp_path / "state.pt")
+    student = training.Student(settings)
+    training.train(student, settings, toy_rows("OLID", 600), tmp_path / "state.pt")
     figures = packing.pack(
         student, settings, pd.concat([toy_rows("OLID", 60), toy_rows("Toxic Spans", 40)]), tmp_path
     )
@@ -56,7 +57,7 @@ def test_a_held_out_text_is_dropped_however_it_is_spelt():
 
 
 def test_every_written_template_is_filled_in():
-    rows = written_rows(per_template=5)
+    rows = pd.concat([written_rows(5), written_rows(5, folder=FINISHING)])
     assert not rows.text.str.contains(r"[{}|]").any() and set(rows.offensive) == {0, 0.7, 1}
 
 

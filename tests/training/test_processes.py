@@ -16,8 +16,9 @@ from pathlib import Path
 import torch
 from modeling_mil import MultiInstanceTrainer
 from modeling_mil.cli import main
-from modeling_mil.training import head_fitting, token_vectors
+from modeling_mil.training import head_fitting, run, token_vectors
 
+run.compare_with_starter = lambda *arguments: None
 token_vectors.CHARACTERS_PER_BLOCK, encoded, encode = 500, [], head_fitting.encode_block
 head_fitting.encode_block = lambda model, texts, bf16: encoded.extend(texts) or encode(model, texts, bf16)
 thresholds, save = [], MultiInstanceTrainer.save_model

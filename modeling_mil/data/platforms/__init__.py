@@ -78,7 +78,11 @@ class Export:
         return items[0] if isinstance(items, list) and items else None
 
     def items(self, path: str) -> Iterator[Any]:
-        for self.where, value in self.json.items(path):
+        return self.followed(self.json.items(path))
+
+    def followed(self, records: Iterator[tuple[str, Any]]) -> Iterator[Any]:
+        for where, value in records:
+            self.where = where
             yield value
 
     def records(self) -> Iterator[Any]:

@@ -21,7 +21,7 @@ def recognises(export: Export) -> bool:
 
 def read(export: Export) -> Iterator[Post]:
     if _is_table(export):
-        for export.where, row in table_records(export.file):
+        for row in export.followed(table_records(export.file)):
             kind = NOTICE if row["Content"] in NOTICES else None
             yield Post(export.name, row["Content"], row["Author"], None, utc(row["Date"]), kind)
         return

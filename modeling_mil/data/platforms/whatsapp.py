@@ -11,9 +11,10 @@ logger = logging.getLogger(__name__)
 TITLE = "WhatsApp"
 MARK = "\u200e"  # on iOS, it starts what the app itself wrote
 STAMP = re.compile(
-    r"[\u200e\u200f]*(?P<ios>\[)?(?P<written>(?P<first>\d{1,4})(?P<gap>[./-]) "
-    r"?(?P<second>\d{1,2})[./-] ?(?P<third>\d{1,4})\.?,? "
-    r"(?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<seconds>\d\d))?(?:\s?(?P<half>[AaPp])\.?\s?[Mm]\.?)?)(?(ios)\] | - )",
+    r"[\u200e\u200f]*(?P<ios>\[)?(?P<written>(?P<first>\d{1,4})(?P<gap>[./-]) ?"
+    r"(?P<second>\d{1,2})[./-] ?(?P<third>\d{1,4})\.?,? "
+    r"(?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<seconds>\d\d))?"
+    r"(?:\s?(?P<half>[AaPp])\.?\s?[Mm]\.?)?)(?(ios)\] | - )",
 )
 GONE = {"<Media omitted>": MEDIA, "This message was deleted": DELETED, "You deleted this message": DELETED}
 EDITED = re.compile(r" ?\u200e?<This message was edited>\Z")
