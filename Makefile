@@ -3,7 +3,7 @@ BIN := .venv/bin
 BIOME := @biomejs/biome@2.6.11
 INSTALLED := .venv/.installed
 
-.PHONY: demo install test test-quick test-slow lint
+.PHONY: demo install test test-quick test-slow lint browser
 
 demo: $(INSTALLED)
 	$(BIN)/mil demo
@@ -12,8 +12,12 @@ install: $(INSTALLED)
 
 test: lint test-quick
 
-test-quick: $(INSTALLED)
+test-quick: $(INSTALLED) browser
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# For the review page's tests: the system's Chromium if there is one or can be, and else Playwright's.
+browser: $(INSTALLED)
+	$(BIN)/python tests/review/chromium.py
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow
@@ -28,5 +32,5 @@ lint: $(INSTALLED)
 
 $(INSTALLED): setup.cfg constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[xlsx,sentences,features,experiments,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[xlsx,sentences,features,serve,experiments,dev]'
 	touch $@

@@ -11,7 +11,8 @@ from typing import Any
 from playwright.sync_api import sync_playwright
 
 from modeling_mil import read_bags
-from modeling_mil.review.queue import QueueOptions, QueueWriter
+from modeling_mil.review.conversations import QueueOptions, Skipping
+from modeling_mil.review.queue import write_queue_page
 from modeling_mil.sample import SAMPLE
 
 CONVERSATIONS, MESSAGES, ROUNDS = 5000, 20, 5
@@ -40,7 +41,7 @@ def predictions() -> list[Any]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder, "report.html")
-        QueueWriter(QueueOptions(top=CONVERSATIONS))(predictions(), path)
+        write_queue_page(predictions(), path, CONVERSATIONS, Skipping(QueueOptions()))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         opening, keys = [], []
         for _ in range(ROUNDS):

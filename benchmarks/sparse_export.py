@@ -2,23 +2,22 @@
 
 The export is made of OLID's training tweets: threads of 15 to 25, with one or two offensive tweets in
 each reported thread and none in the others. The tweets repeat, which flatters the result and the time.
-Flags that this script does not know go to `mil train`.
+With `--adapt` it runs `mil adapt`. Otherwise, flags that this script does not know go to `mil train`.
 """
 
 import argparse
 import csv
 import random
-import resource
+import sys
 import tempfile
-import time
 from pathlib import Path
 
 from sklearn.metrics import roc_auc_score
 
+import modeling_mil
 from datasets_scripts.olid_tweets import read_olid
-from modeling_mil.cli.train_flags import train
-from modeling_mil.hub.loading import load_model
-from modeling_mil.model.precision import device_name
+
+from .measuring import measured
 
 NOTICE = "This thread was locked by a moderator for breaking rule 1."
 
@@ -47,22 +46,34 @@ def main() -> None:
     parser.add_argument(
         "--notice", action="store_true", help="plant a moderator's notice in reported threads"
     )
+    parser.add_argument("--adapt", action="store_true")
     args, flags = parser.parse_known_args()
     tweets = read_olid(None, seed=0)
     texts = [[tweet.text for tweet in tweets["train"] if tweet.label == label] for label in (0, 1)]
     with tempfile.TemporaryDirectory() as scratch:
         write_export(Path(scratch), texts, args.threads, args.reports, args.notice)
-        files = {"train_file": "export.csv", "positive_ids": "reported.txt", "output_dir": "model"}
-        start = time.perf_counter()
-        train({flag: str(Path(scratch, name)) for flag, name in files.items()}, flags)
-        minutes = (time.perf_counter() - start) / 60
-        model = load_model(str(Path(scratch, "model")), trained=True)
-        predictions = model.predict([[tweet.text] for tweet in tweets["test"]])
-    auc = roc_auc_score([t.label for t in tweets["test"]], [p["instances"][0]["score"] for p in predictions])
-    print(f"{args.threads:,} threads, {args.reports:,} reported, on {device_name(model.device)}")
-    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+        export, reported, model = (
+            str(Path(scratch, name)) for name in ("export.csv", "reported.txt", "model")
+        )
+        command = ["adapt", export] if args.adapt else ["train", "--train_file", export, *flags]
+        seconds, megabytes = measured(
+            [
+                sys.executable,
+                "-m",
+                "modeling_mil",
+                *command,
+                "--positive_ids",
+                reported,
+                "--output_dir",
+                model,
+            ]
+        )
+        messages = modeling_mil.load(model).score([tweet.text for tweet in tweets["test"]])
+    auc = roc_auc_score([tweet.label for tweet in tweets["test"]], [message["score"] for message in messages])
+    print(f"{args.threads:,} threads, {args.reports:,} reported")
     print(
-        f"trained in {minutes:.1f} minutes and {gigabytes:.1f} GB; instance AUC {auc:.3f} on the test tweets"
+        f"learned in {seconds / 60:.1f} minutes and {megabytes / 1000:.1f} GB; instance AUC "
+        f"{auc:.3f} on the test tweets"
     )
 
 

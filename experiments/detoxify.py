@@ -50,7 +50,7 @@ def _detoxify(int8: bool) -> tuple[Any, Any, Callable[[Tensor, list[int]], Tenso
     if not int8:
         model.bert.encoder.to(torch.bfloat16 if choose_precision(model.device) == "bf16" else torch.float32)
         model.bert.embeddings.to(model.bert.encoder.layer[0].output.dense.weight.dtype)
-        return model, tokenizer, lambda *texts: encode_unpadded(model.bert, *texts, "first")
+        return model, tokenizer, lambda tokens, lengths: encode_unpadded(model.bert, tokens, lengths, "first")
     sample = [text for bag in check_bags() for text in bag]
     graph = in_int8(trace_encoder(model.bert, "first"), MultiInstanceProcessor(tokenizer), sample, LONGEST)
     encoder = OnnxEncoder(graph, shares_operators=True)

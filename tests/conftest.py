@@ -21,8 +21,10 @@ from types import SimpleNamespace  # noqa: E402
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
+import modeling_mil  # noqa: E402
 from modeling_mil.cli import main  # noqa: E402
 from tests import toys  # noqa: E402
+from tests.serve.server import Server  # noqa: E402
 
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -115,6 +117,21 @@ def small_starter(tmp_path_factory, train_command):
     ]
     assert main([*train_command, *flags, "--output_dir", str(folder / "trained")]) == 0
     return toys.with_categories(folder / "trained", folder / "model")
+
+
+@pytest.fixture(scope="session")
+def start_server():
+    """It runs `mil serve` with the starter on loopback, and gives the process with its `url`."""
+    modeling_mil.load()
+    servers = []
+
+    def start(*flags, **environment):
+        servers.append(Server(flags, environment))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
 
 
 @pytest.fixture

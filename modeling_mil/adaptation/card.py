@@ -132,10 +132,7 @@ def _warnings(card: ReportCard, has_unused_reports: bool) -> list[str]:
         f"On held-out {' and '.join(worse)}, the new model ranks worse than "
         f"{card['started_from']}. Prefer that one.": worse,
         f"It now flags {rates[1]:.0%} of neutral mentions of groups, up from {rates[0]:.0%}. "
-        "Read the raised words.": rates[
-            1
-        ]
-        > rates[0] + MENTIONS_RISE,
+        "Read the raised words.": rates[1] > rates[0] + MENTIONS_RISE,
         "There are too few labels to check a gain. Collect more, and adapt again.": card["verdict"]
         == TOO_FEW,
         "The reports were not used: there are too few of them, or too few other "

@@ -124,15 +124,9 @@ class Features:
         of_vector, of_terms, [bias] = self._parts(weights)
         weight, term_weights = of_vector * self.vector_scale, of_terms * self.term_scales
         used = term_weights != 0
-        tables = (
-            weight[None],
-            [self.bias_width * bias - weight @ self.centre],
-            [fall],
-            [guard],
-            term_weights[used, None],
-        )
-        weight, bias, falls, guards, term_weights = (np.array(table, np.float32) for table in tables)
-        return Correction(weight, bias, falls, guards, self.terms[used], term_weights)
+        bias = self.bias_width * bias - weight @ self.centre
+        own = (np.array(table, np.float32) for table in (weight[None], [bias], [fall], [guard]))
+        return Correction._make([*own, self.terms[used], term_weights[used, None].astype(np.float32)])
 
     def _parts(self, weights: Array) -> list[Array]:
         return np.split(weights, [len(self.centre), -1])

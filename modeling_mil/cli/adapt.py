@@ -1,5 +1,6 @@
 """Correct the starter by your reports or your moderators' decisions, and print a report card."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..adaptation.adapting import adapt
@@ -8,6 +9,7 @@ from ..data.files import input_files
 from ..data.options import ReadOptions, paths_read
 from ..data.reading import open_labelled
 from ..hub.finding import STARTER
+from ..records import Bag
 from .parser import Parser
 
 
@@ -32,5 +34,5 @@ def run(argv: list[str]) -> None:
         check_empty(folder)
         files = (file for name in args.must_flag for file in input_files(name, ReadOptions()))
         must_flag = [line.strip() for file in files for line in file.lines() if line.strip()]
-        bags = open_labelled([args.file], options)[0] if args.file else []
+        bags: Iterable[Bag] = open_labelled([args.file], options)[0] if args.file else []
         print(adapt(bags, folder, args.model, decisions=args.decisions, must_flag=must_flag))

@@ -5,7 +5,8 @@ from pathlib import Path
 from ..atomic import claimed, staged
 from ..data.reading import read_bags
 from ..evaluation.metrics import Outcomes, compute_metrics
-from ..review.queue import QueueOptions, QueueWriter
+from ..review.conversations import QueueOptions, Skipping
+from ..review.queue import write_queue_page
 from ..sample import SAMPLE
 from ..scoring.loading import load
 from ..training.run_arguments import SMALL_ENCODER
@@ -42,5 +43,5 @@ def run(argv: list[str]) -> None:
         f"{metrics['instance_f1']:.3f}.\nThe model saw no message label. It is in {folder}."
     )
     with claimed(folder / "review.html") as page, staged(page) as draft:
-        QueueWriter(QueueOptions())(predictions, draft)
+        write_queue_page(predictions, draft, len(bags), Skipping(QueueOptions()))
     print(f"Open this page to review them: {page.resolve()}")

@@ -9,7 +9,7 @@ from ..atomic import staged
 from ..data.options import ReadOptions, paths_read
 from ..data.reading import read_labelled
 from ..errors import InputError
-from ..evaluation.comparison import compare, in_words
+from ..evaluation.comparison import advice, compare, in_words
 from ..evaluation.metrics import Outcomes, compute_metrics
 from ..hub.dataset_folder import built_metadata, open_dataset
 from ..model.prediction import Prediction
@@ -43,7 +43,7 @@ def run(argv: list[str]) -> None:
             for role, scorer in scorers.items()
         }
         if scoring.processes.is_main:
-            _report(bags, predictions, output)
+            _report(bags, predictions, names, output)
 
 
 def _labelled_bags(args: Namespace, options: ReadOptions) -> list[Bag]:
@@ -56,20 +56,23 @@ def _labelled_bags(args: Namespace, options: ReadOptions) -> list[Bag]:
     return bags
 
 
-def _report(bags: list[Bag], predictions: dict[str, list[Prediction]], output: Path | None) -> None:
+def _report(
+    bags: list[Bag], predictions: dict[str, list[Prediction]], names: dict[str, str], output: Path | None
+) -> None:
     outcomes = {role: Outcomes.of(zip(own, bags, strict=True)) for role, own in predictions.items()}
     report: dict[str, Any] = {**compute_metrics(outcomes["model"]), "bags": len(bags)}
     report["model"] = predictions["model"][0]["model"]
     if "baseline" in outcomes:
         report |= {"baseline": compute_metrics(outcomes["baseline"]), "comparison": compare(**outcomes)}
     verdicts = in_words(report.get("comparison", {}))
+    verdicts = [advice(report["comparison"], **names), *verdicts] if verdicts else []
     page = output if output and output.suffix.lower() == ".html" else None
     print_report(report, None if page else output)
     for verdict in verdicts:
         logger.info(verdict)
     if page:
         with staged(page) as draft:
-            write_evaluation(draft, outcomes, predictions["model"], verdicts)
+            write_evaluation(draft, outcomes, predictions["model"], verdicts, names)
 
 
 def _source(args: Namespace) -> Any:

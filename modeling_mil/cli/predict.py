@@ -1,31 +1,45 @@
 """Score conversations, and flag their messages. The output is .jsonl, .csv, .parquet, or .html to review."""
 
 import logging
+from functools import partial
 
 from ..data.options import ReadOptions, paths_read
 from ..data.reading import open_bags
-from ..review.queue import QueueOptions, QueueWriter
-from ..scoring.writers import WRITERS, Writer
+from ..review.conversations import QueueOptions, Skipping
+from ..review.queue import write_queue_page
+from ..scoring.writers import WRITERS, print_jsonl
 from .parser import Parser
 from .scoring_arguments import ScoringArguments
 
 logger = logging.getLogger(__name__)
+PAGE = ".html"
 
 
 def run(argv: list[str]) -> None:
     parser = Parser("predict", __doc__, ScoringArguments, ReadOptions, QueueOptions, usage="FILE ")
-    parser.add_argument("file", metavar="FILE", help="A file, a folder of files, or - for standard input.")
-    parser.add_flag("highlights", action="store_true", help="Give the words that made each score.")
+    parser.add_argument("file", metavar="FILE", help="A file, a folder, a zip, or - for standard input.")
+    parser.add_flag(
+        "highlights", action="store_true", help="Give the words that made each score. A page has them."
+    )
     scoring, options, queue, args = parser.parse(argv)
-    writers: dict[str, Writer] = {**WRITERS, ".html": QueueWriter(queue)}
-    with scoring.claimed_output(list(writers), [args.file, *paths_read(options, queue)]) as output:
+    with scoring.claimed_output([*WRITERS, PAGE], [args.file, *paths_read(options, queue)]) as output:
+        skipping, suffix = Skipping(queue), output.suffix.lower() if output else None
         bags = open_bags(args.file, options, labels=False)
-        scorer = scoring.file_scorer(highlights=args.highlights)
+        skipping.look_at(bags)
+        scorer = scoring.file_scorer()
+        scorer.highlights = args.highlights or (suffix == PAGE and scorer.scorer.gives_highlights)
         if output is None:
-            scorer.print(bags)
+            scorer.stream(bags, lambda predictions: print_jsonl(skipping.left(predictions)))
             return
         try:
-            scorer.write(bags, output, writers[output.suffix.lower()])
+            if suffix == PAGE:
+                scorer.write(bags, output, partial(write_queue_page, top=queue.top, skipping=skipping))
+            else:
+                scorer.write(
+                    bags,
+                    output,
+                    lambda predictions, path: WRITERS[str(suffix)](skipping.left(predictions), path),
+                )
         except KeyboardInterrupt:
             logger.info("\nStopped. Run the same command to go on from here.")
             raise

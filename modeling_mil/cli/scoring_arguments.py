@@ -79,7 +79,7 @@ class ScoringArguments(ModelFlags):
     def processes(self) -> Processes:
         return Processes(self.use_cpu)
 
-    def file_scorer(self, model: str | None = None, highlights: bool = False) -> FileScorer:
+    def file_scorer(self, model: str | None = None) -> FileScorer:
         processes = self.processes  # first, since it chooses this process's GPU
         scorer = self.scorer(model)
         logger.info(
@@ -88,7 +88,7 @@ class ScoringArguments(ModelFlags):
             processes.count,
             scorer.fingerprint,
         )
-        return FileScorer(scorer, processes, self.batch_size, highlights, self.flag_share)
+        return FileScorer(scorer, processes, self.batch_size, flag_share=self.flag_share)
 
     @contextmanager
     def claimed_output(

@@ -50,7 +50,7 @@ def _files(path: Path, name: str, options: ReadOptions, stack: ExitStack) -> lis
 
 
 def _on_disk(path: Path, name: str, relative: str, options: ReadOptions) -> InputFile:
-    return InputFile(partial(path.open, "rb"), path.stat().st_size, name, PurePosixPath(relative), options)
+    return InputFile(lambda: path.open("rb"), path.stat().st_size, name, PurePosixPath(relative), options)
 
 
 def _spooled(stream: IO[bytes], name: str, options: ReadOptions, stack: ExitStack) -> InputFile:

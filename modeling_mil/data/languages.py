@@ -7,21 +7,26 @@ from collections.abc import Sequence
 import pycld2
 
 logger = logging.getLogger(__name__)
-ENGLISH = "English"
+ENGLISH = ("English", "en")
 FIRST_TEXTS, STRIDE = 2000, 50  # the first texts are all looked at, and then one in every stride
 MUCH = 0.2  # of the messages whose language can be told
 
 
-def language_of(text: str) -> str | None:
-    """None where the text is too short or too mixed to tell."""
-    printable = "".join(character if character.isprintable() else " " for character in text[:1000])
-    is_reliable, _, [(name, *_), *_] = pycld2.detect(printable, isPlainText=True)
-    return name.title() if is_reliable else None
+def language_code(text: str) -> str | None:
+    return (language_of(text) or (None, None))[1]
+
+
+def language_of(text: str) -> tuple[str, str] | None:
+    """Its name and its code. None where the text is too short or too mixed to tell."""
+    start = text[:1000]  # the detector refuses control characters
+    printable = start if start.isprintable() else "".join(own if own.isprintable() else " " for own in start)
+    is_reliable, _, [(name, code, *_), *_] = pycld2.detect(printable, isPlainText=True)
+    return (name.title(), code) if is_reliable else None
 
 
 class Languages:
     def __init__(self) -> None:
-        self.counts: Counter[str | None] = Counter()
+        self.counts: Counter[tuple[str, str] | None] = Counter()
         self.seen = 0
 
     def sample(self, texts: Sequence[str]) -> None:
@@ -31,7 +36,7 @@ class Languages:
         self.seen += len(texts)
 
     def warn(self) -> None:
-        others = Counter({name: count for name, count in self.counts.items() if name not in (None, ENGLISH)})
+        others = Counter({own: count for own, count in self.counts.items() if own and own != ENGLISH})
         share = others.total() / max(others.total() + self.counts[ENGLISH], 1)
         # In very short chat few lines can be told at all, and odd spellings pass for foreign.
         if share >= MUCH and others.total() >= MUCH / 4 * self.counts.total():
@@ -41,5 +46,5 @@ class Languages:
                 "from English, as the starter did, will miss their abuse: a low score there does "
                 "not mean clear.",
                 100 * share,
-                ", ".join(name for name, _ in others.most_common(3)),
+                ", ".join(name for (name, _), _ in others.most_common(3)),
             )

@@ -56,7 +56,7 @@ class OutsideLabels:
         spellings = {_whole(listed): listed for listed in self.listed}
         conversations: dict[str, list[str]] = defaultdict(list)
         holders: dict[str, set[str]] = defaultdict(set)
-        examples = []
+        examples: list[str] = []
         for bag in bags:
             own = bag["id"].strip()
             if listed := own if own in self.listed else spellings.get(_whole(own)):

@@ -30,7 +30,8 @@ def check_queue(path: Path) -> None:
 def queue_decisions(path: str | Path) -> Iterator[Decision]:
     """Those that stand, each with its text unless that has been erased."""
     check_queue(Path(path))
-    with closing(sqlite3.connect(f"{Path(path).resolve().as_uri()}?mode=ro", uri=True)) as database:
+    # Not read-only, so that SQLite can undo what a killed server left half written.
+    with closing(sqlite3.connect(f"{Path(path).resolve().as_uri()}?mode=rw", uri=True)) as database:
         rows = database.execute(
             "SELECT bag_key, messages.key, messages.label, at, record FROM messages "
             "JOIN conversations ON conversations.number = conversation JOIN log ON log.number = decision"

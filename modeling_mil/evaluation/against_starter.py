@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 from .bootstrap import RESAMPLES, interval
 
 FEWEST_OF_A_CLASS = 10  # to tell a gain from luck
+SHOWN = 5
 GAIN, LOSS, UNCLEAR, NO_GAIN, TOO_FEW = "gain", "loss", "too close to tell", "no gain", "too few to check"
 
 
@@ -58,9 +59,9 @@ def compare_rankings(labels: NDArray[Any], before: NDArray[Any], after: NDArray[
     return Ranking(**counts, before=old, after=new, interval=(low, high), verdict=verdict)  # type: ignore[typeddict-item]
 
 
-def flags_kept(texts: Sequence[str], before: Sequence[bool], after: Sequence[bool], shown: int = 5) -> Kept:
+def flags_kept(texts: Sequence[str], before: Sequence[bool], after: Sequence[bool]) -> Kept:
     lost = [text for text, old, new in zip(texts, before, after, strict=True) if old and not new]
-    return {"flagged_before": int(sum(before)), "kept": int(sum(before)) - len(lost), "lost": lost[:shown]}
+    return {"flagged_before": int(sum(before)), "kept": int(sum(before)) - len(lost), "lost": lost[:SHOWN]}
 
 
 def ranking_in_words(ranking: Ranking) -> str:

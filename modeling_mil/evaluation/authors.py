@@ -25,11 +25,10 @@ def rank_authors(predictions: Iterable[Mapping[str, Any]]) -> tuple[list[dict[st
     """A row for each author, the riskiest first, and the number of messages that have no author.
 
     The risk is a lower bound on the share of an account's messages that get flagged: the 5% point of its beta
-    posterior. So one bad message proves little, and many harmless ones add nothing. A flagged message counts
-    under its highest category.
+    posterior. So one bad message proves little, and many harmless ones add nothing.
     """
     accounts: dict[str, Account] = defaultdict(Account)
-    unsigned, categories = 0, {}
+    unsigned, categories = 0, dict[str, float]()
     for bag in predictions:
         for message in bag["instances"]:
             if not message.get("author"):
@@ -39,8 +38,7 @@ def rank_authors(predictions: Iterable[Mapping[str, Any]]) -> tuple[list[dict[st
             account.messages += 1
             account.flags += message["flagged"]
             account.worst = max(account.worst, (message["score"], bag["id"], message["text"]))
-            if message["flagged"] and categories:
-                account.categories[max(categories, key=categories.__getitem__)] += 1
+            account.categories.update(message.get("category_flags", []) if message["flagged"] else [])
     if not accounts:
         raise InputError("These predictions name no author. Score again with --author_column.")
     rate = (sum(own.flags for own in accounts.values()) + 1) / (

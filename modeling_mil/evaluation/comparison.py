@@ -29,3 +29,12 @@ def in_words(comparison: dict[str, dict[str, Any]]) -> list[str]:
         "{interval[1]:+.3f}).".format(metric=metric, **found)
         for metric, found in comparison.items()
     ]
+
+
+def advice(comparison: dict[str, dict[str, Any]], model: str, baseline: str) -> str:
+    verdicts = {found["verdict"] for found in comparison.values()}
+    if {"better", "worse"} <= verdicts:
+        return f"Keep {baseline} for now: {model} is better at one level, and worse at the other."
+    if "better" in verdicts:
+        return f"Use {model}: it is better than {baseline}."
+    return f"Keep {baseline}: {model} is {'worse' if 'worse' in verdicts else 'not shown to be better'}."

@@ -44,6 +44,7 @@ def _message(settings: Settings, text: str, scores: TextScores) -> Message:
     }
     if scores.categories is not None:
         message["categories"] = dict.fromkeys(scores.categories, 0.0) if is_blank else dict(scores.categories)
+        message["category_flags"] = [] if is_blank else _reached(settings, scores.categories)
     if scores.highlights is not None:
         message["highlights"] = [highlight.copy() for highlight in scores.highlights]
     return message
@@ -55,8 +56,12 @@ def _without_ignored(settings: Settings, scores: TextScores) -> tuple[float, boo
     """
     if not (settings.ignored_categories and scores.categories):
         return scores.score, True
-    found = {name for name, own in scores.categories.items() if own >= settings.category_thresholds[name]}
+    found = set(_reached(settings, scores.categories))
     if not found or not found <= set(settings.ignored_categories):
         return scores.score, True
     others = [own for name, own in scores.categories.items() if name not in settings.ignored_categories]
     return min(scores.score, max(others, default=0.0)), False
+
+
+def _reached(settings: Settings, categories: dict[str, float]) -> list[str]:
+    return [name for name, score in categories.items() if score >= settings.category_thresholds[name]]

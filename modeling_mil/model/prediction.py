@@ -16,6 +16,7 @@ class Message(TypedDict):
     score: float
     flagged: bool
     categories: NotRequired[dict[str, float]]
+    category_flags: NotRequired[list[str]]  # those that reach their own thresholds
     highlights: NotRequired[list[Highlight]]
     id: NotRequired[str | None]
     author: NotRequired[str | None]

@@ -6,13 +6,17 @@ from sklearn.metrics import precision_recall_curve
 
 from ..evaluation.metrics import Level, Outcomes, compute_metrics
 from ..model.prediction import Prediction
-from .rendering import write_page
+from .rendering import page_html
 
 WORST = 10
 
 
 def write_evaluation(
-    path: Path, outcomes: dict[str, Outcomes], predictions: list[Prediction], verdicts: list[str]
+    path: Path,
+    outcomes: dict[str, Outcomes],
+    predictions: list[Prediction],
+    verdicts: list[str],
+    names: dict[str, str],
 ) -> None:
     """`outcomes` holds those of the `model`, whose `predictions` these are, and perhaps a `baseline`'s."""
     levels = {
@@ -30,7 +34,16 @@ def write_evaluation(
     if "Messages" in curves:
         mistakes |= _mistakes("messages", outcomes["model"].instances, messages)
     metrics = {name: compute_metrics(own) for name, own in outcomes.items()}
-    write_page(path, "evaluation.html", verdicts=verdicts, curves=curves, metrics=metrics, mistakes=mistakes)
+    path.write_bytes(
+        page_html(
+            "evaluation.html",
+            names=names,
+            verdicts=verdicts,
+            curves=curves,
+            metrics=metrics,
+            mistakes=mistakes,
+        )
+    )
 
 
 def _points(level: Level) -> str:

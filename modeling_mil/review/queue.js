@@ -1,235 +1,169 @@
-// Users' text only ever reaches the page through textContent.
-const data = JSON.parse(document.getElementById("data").textContent);
-const byId = (id) => document.getElementById(id);
+// Moving through the queue and deciding. The source is the page's own data, or the server.
 const CARDS_AT_ONCE = 30;
-const LONGEST_UNFOLDED = 7;
-const STORE = `modeling-mil ${data.pageId}`;
+const DOUBLE_TAP_MILLISECONDS = 600;
+const CLAIM_MILLISECONDS = 60000;
+const CATEGORIES = ["insult", "threat", "hate", "profanity", "sexual"];
 
-for (const bag of data.bags) {
-  const top = bag.instances.reduce((a, b) => (b.score > a.score ? b : a));
-  for (const message of bag.instances) {
-    message.bag = bag;
-    message.marked = message.flagged || message === top;
-    message.name = JSON.stringify([bag.id, message.key]);
-  }
-}
-
-// Every decision in order, so that undo can go back through them.
-let history = [];
-let decisions = new Map();
-let shown = [];
+const source = openSource(redraw);
+const undos = [];
+let listing = { bags: [], more: false };
+let requests = 0;
 let drawn = 0;
 let current = null;
+let claimed = {};
+let lastTap = -Infinity;
 
-function make(tag, className, text = "") {
-  return Object.assign(document.createElement(tag), { className, textContent: text });
+const filters = () => ({
+  state: byId("state").value,
+  category: byId("category").value,
+  author: byId("author").value.trim(),
+  search: byId("search").value.trim().toLowerCase(),
+});
+
+const actions = {
+  pick: (message) => moveTo(message),
+  showAuthor(author) {
+    byId("author").value = author;
+    redraw();
+  },
+  // The next message's buttons take the place of this one's, and a second tap would land on them.
+  decide(message, label, event) {
+    if (event.detail && event.timeStamp - lastTap < DOUBLE_TAP_MILLISECONDS) return;
+    lastTap = event.timeStamp;
+    decide(message, label);
+  },
+};
+
+async function listed(last) {
+  const page = await source.list(filters(), last);
+  for (const bag of page.bags) for (const message of bag.instances) message.bag = bag;
+  return page;
 }
 
-function button(text, className, onclick) {
-  return Object.assign(make("button", className, text), { type: "button", onclick });
-}
-
-function remember() {
-  decisions = new Map(history.map((entry) => [JSON.stringify([entry.bag_id, entry.instance_key]), entry]));
-  try {
-    localStorage.setItem(STORE, JSON.stringify(history));
-  } catch {
-    byId("unsaved").hidden = false;
-  }
-}
-
-function recall() {
-  try {
-    history = JSON.parse(localStorage.getItem(STORE)) ?? [];
-  } catch {
-    history = [];
-  }
-  remember();
-}
-
-function drawMessage(message) {
-  const row = make("div", `message${message.flagged ? " flagged" : ""}`);
-  const about = make("div", "about");
-  about.append(...[message.author, message.time].filter(Boolean).map((text) => make("bdi", "", text)));
-  const tools = make("div", "tools");
-  tools.append(
-    make("span", "status"),
-    button("Confirm", "", () => decide(message, 1)),
-    button("Dismiss", "", () => decide(message, 0)),
-  );
-  const text = make("bdi", "text", message.text);
-  text.onclick = () => {
-    moveTo(message);
-    row.classList.add("revealed");
-  };
-  row.append(about, text, tools);
-  message.row = row;
-  paint(message);
-  return row;
-}
-
-function paint(message) {
-  if (!message?.row) return;
-  const label = decisions.get(message.name)?.label;
-  const undecided = message.flagged ? "⚑ Flagged" : message.marked ? "Highest" : "";
-  const word = label === undefined ? undecided : label ? "✓ Confirmed" : "✕ Dismissed";
-  message.row.querySelector(".status").textContent = `${word} ${message.score.toFixed(2)}`;
-  message.row.dataset.decision = label ?? "";
-  message.row.classList.toggle("current", message === current);
-}
-
-function drawCard(bag) {
-  const card = make("article", bag.instances[0].start === undefined ? "card" : "card document");
-  const header = make("header", "spread");
-  const verdict = `${bag.flagged ? "⚑ Flagged" : "Clear"} ${bag.score.toFixed(2)}`;
-  header.append(make("bdi", "name", bag.id), make("span", bag.flagged ? "badge raised" : "badge", verdict));
-  card.append(header);
-  const matters = (message) => message && (message.marked || message.found || decisions.has(message.name));
-  let folded = [];
-  const fold = () => {
-    const hidden = folded;
-    const opener = button(`Show ${hidden.length} more`, "fold", () => opener.replaceWith(...hidden.map(drawMessage)));
-    if (hidden.length) card.append(opener);
-    folded = [];
-  };
-  bag.instances.forEach((message, place, all) => {
-    message.row = null;
-    if (all.length <= LONGEST_UNFOLDED || [all[place - 1], message, all[place + 1]].some(matters)) {
-      fold();
-      card.append(drawMessage(message));
-    } else {
-      folded.push(message);
-    }
-  });
-  fold();
-  return card;
-}
-
-function drawUpTo(count) {
-  byId("queue").append(...shown.slice(drawn, count).map(drawCard));
-  drawn = Math.max(drawn, count);
-  byId("more").hidden = drawn >= shown.length;
-}
-
-function matches(bag, query) {
-  for (const message of bag.instances) {
-    message.found = query !== "" && `${message.text}\n${message.author ?? ""}`.toLowerCase().includes(query);
-  }
-  return bag.id.toLowerCase().includes(query) || bag.instances.some((message) => message.found);
-}
-
-const stops = () => shown.flatMap((bag) => bag.instances.filter((message) => message.marked || message === current));
-
-function filter() {
-  const threshold = byId("threshold").valueAsNumber;
-  const query = byId("search").value.trim().toLowerCase();
-  shown = data.bags.filter((bag) => bag.score >= threshold && matches(bag, query));
-  byId("threshold-value").textContent = threshold.toFixed(2);
-  [...byId("histogram").children].forEach((bar, bin, bars) => {
-    bar.classList.toggle("passing", (bin + 1) / bars.length > threshold);
-  });
-  byId("empty").hidden = shown.length > 0;
+async function redraw() {
+  const request = ++requests;
+  const page = await listed();
+  if (request !== requests) return;
+  listing = page;
+  byId("empty").hidden = page.bags.length > 0 || !page.totals;
   byId("queue").replaceChildren();
   current = null;
   drawn = 0;
   drawUpTo(CARDS_AT_ONCE);
+  if (page.totals) showTotals(page.totals);
   const all = stops();
-  moveTo(all.find((message) => !decisions.has(message.name)) ?? all[0], false);
-  count();
+  moveTo(all.find(waits) ?? all[0], { scroll: false, passOver: true });
 }
 
-function count() {
-  const confirmed = [...decisions.values()].filter((entry) => entry.label).length;
-  byId("counts").textContent =
-    `${shown.length.toLocaleString("en")} shown · ${confirmed} confirmed · ${decisions.size - confirmed} dismissed`;
-  byId("download").disabled = decisions.size === 0;
+async function listMore() {
+  const own = listing;
+  if (!own.more) return;
+  own.more = false;
+  const page = await listed(own.bags.at(-1));
+  own.bags.push(...page.bags);
+  own.more = page.more;
+  drawUpTo(drawn);
 }
 
-function moveTo(message, scroll = true) {
-  const place = shown.indexOf(message?.bag);
+function drawUpTo(count) {
+  const bags = listing.bags.slice(drawn, count);
+  byId("queue").append(...bags.map((bag) => drawCard(bag, filters().search, actions)));
+  drawn += bags.length;
+  byId("more").hidden = drawn >= listing.bags.length && !listing.more;
+}
+
+function showTotals({ open, confirmed, dismissed, agreed }) {
+  const shown = `${listing.bags.length.toLocaleString("en")}${listing.more ? "+" : ""}`;
+  const agreement = confirmed + dismissed ? ` · reviewers agree with the model ${Math.round((100 * agreed) / (confirmed + dismissed))}% of the time` : "";
+  byId("counts").textContent = `${shown} shown · ${confirmed} confirmed · ${dismissed} dismissed`;
+  byId("progress").textContent = `${open.toLocaleString("en")} left to decide${agreement}`;
+}
+
+function stops() {
+  const isStop = (message) => message === current || (message.marked && !message.bag.claimed_by);
+  return listing.bags.flatMap((bag) => bag.instances.filter(isStop));
+}
+
+// With `passOver`, it goes on if another reviewer turns out to have been there first.
+async function moveTo(message, { scroll = true, passOver = false } = {}) {
+  const place = listing.bags.indexOf(message?.bag);
   if (place < 0) return;
-  const before = current;
+  current?.row?.classList.remove("current");
   current = message;
   drawUpTo(place + 2);
-  paint(before);
-  paint(current);
-  if (scroll) current.row?.scrollIntoView({ block: "nearest" });
+  message.row?.classList.add("current");
+  if (scroll) message.row?.scrollIntoView({ block: "nearest" });
+  if (place + 5 > listing.bags.length) listMore();
+  if (claimed.bag === message.bag && Date.now() - claimed.at < CLAIM_MILLISECONDS) return;
+  claimed = { bag: message.bag, at: Date.now() };
+  const waited = waits(message);
+  await source.claim(message.bag);
+  paintCard(message.bag);
+  const isTaken = message.bag.claimed_by || (waited && !waits(message) && !message.isOwn);
+  if (passOver && isTaken && current === message) step(1);
 }
 
 function step(by) {
   const all = stops();
-  moveTo(all[all.indexOf(current) + by]);
+  moveTo(all[all.indexOf(current) + by], { passOver: by > 0 });
 }
 
 function decide(message, label) {
-  if (!message) return;
-  history.push({
-    format_version: data.formatVersion,
-    bag_id: message.bag.id,
-    instance_key: message.key,
-    label,
-    decided_at: new Date().toISOString(),
-  });
-  remember();
+  const before = { label: message.label, by: message.by };
+  message.label = label;
+  undos.push({ message, before, tellSource: source.decide(message, showTotals) });
+  byId("undo").hidden = false;
+  paint(message);
   moveTo(message);
   step(1);
-  count();
+}
+
+// Nothing is decided unseen.
+function decideInView(label) {
+  const box = current?.row?.getBoundingClientRect();
+  if (!box) return;
+  if (box.bottom > 0 && box.top < window.innerHeight) decide(current, label);
+  else current.row.scrollIntoView({ block: "center" });
 }
 
 function undo() {
-  const entry = history.pop();
-  if (!entry) return;
-  remember();
-  const message = data.bags
-    .filter((bag) => bag.id === entry.bag_id)
-    .flatMap((bag) => bag.instances)
-    .find((other) => other.key === entry.instance_key);
+  const { message, before, tellSource } = undos.pop() ?? {};
+  if (!message) return;
+  Object.assign(message, before);
+  tellSource();
+  byId("undo").hidden = !undos.length;
+  paint(message);
   moveTo(message);
-  count();
-}
-
-function download() {
-  const lines = [...decisions.values()].map((entry) => `${JSON.stringify(entry)}\n`);
-  const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
-  Object.assign(make("a", ""), { href, download: "decisions.jsonl" }).click();
 }
 
 const KEYS = {
   j: () => step(1),
   k: () => step(-1),
-  c: () => decide(current, 1),
-  d: () => decide(current, 0),
+  c: () => decideInView(1),
+  d: () => decideInView(0),
   u: undo,
   r: () => current?.row?.classList.toggle("revealed"),
   "/": () => byId("search").focus(),
 };
 
 document.onkeydown = (event) => {
-  if (event.target === byId("search")) {
-    if (event.key === "Enter" || event.key === "Escape") event.target.blur();
+  if (event.target.matches?.("select, input:not([type=checkbox], [type=range])")) {
+    if (event.key === "Escape" || (event.key === "Enter" && !event.target.form)) event.target.blur();
   } else if (Object.hasOwn(KEYS, event.key) && !(event.ctrlKey || event.metaKey || event.altKey)) {
     event.preventDefault();
-    KEYS[event.key]();
+    if (!(event.repeat && "cd".includes(event.key))) KEYS[event.key]();
   }
 };
 
-const tallest = Math.log1p(Math.max(1, ...data.histogram));
-for (const height of data.histogram) {
-  const bar = Object.assign(make("span", ""), { title: `${height} conversations` });
-  bar.style.height = `${(100 * Math.log1p(height)) / tallest}%`;
-  byId("histogram").append(bar);
+function applyBlur() {
+  document.body.classList.toggle("blurred", byId("blur").checked);
+  remembered("blur", byId("blur").checked);
 }
-byId("threshold").value = Math.floor(100 * (data.bags.findLast((bag) => bag.flagged)?.score ?? 0)) / 100;
-byId("threshold").oninput = filter;
-byId("search").oninput = filter;
-byId("blur").onchange = () => document.body.classList.toggle("blurred", byId("blur").checked);
-byId("download").onclick = download;
-byId("more").onclick = () => drawUpTo(drawn + CARDS_AT_ONCE);
-// Another tab of this page decided something.
-window.onstorage = (event) => {
-  if (event.key !== STORE) return;
-  recall();
-  filter();
-};
-recall();
-filter();
+
+byId("category").append(...CATEGORIES.map((name) => make("option", "", name)));
+for (const id of ["search", "state", "category", "author"]) byId(id).oninput = redraw;
+Object.assign(byId("blur"), { checked: recalled("blur", false), onchange: applyBlur });
+byId("undo").onclick = undo;
+byId("more").onclick = () => listMore().then(() => drawUpTo(drawn + CARDS_AT_ONCE));
+applyBlur();
+redraw();

@@ -1,7 +1,8 @@
-"""One self-contained HTML file from a template, a style sheet and a script."""
+"""One self-contained HTML page from a template, a style sheet and scripts."""
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,19 @@ HEAD = Markup(
 )
 
 
-def write_page(path: Path, template: str, script: str | None = None, **values: Any) -> None:
-    """The policy lets only our own style and script run, and allows no request."""
+def page_html(template: str, scripts: Sequence[str] = (), served: bool = False, **values: Any) -> bytes:
+    """The policy lets only our own style and script run, and allows no request but to the page's
+    own server.
+    """
     style = (ASSETS / "page.css").read_text(encoding="utf-8")
-    code = (ASSETS / script).read_text(encoding="utf-8") if script else ""
+    code = "".join((ASSETS / script).read_text(encoding="utf-8") for script in scripts)
     policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_digest(style)}"
-    head = HEAD.format(policy + (f"; script-src {_digest(code)}" if script else ""), Markup(style))
+    policy += f"; script-src {_digest(code)}" * bool(code) + "; connect-src 'self'" * served
     page = Environment(loader=FileSystemLoader(ASSETS), autoescape=True).get_template(template)
-    html = page.render(head=head, script=Markup("<script>{}</script>").format(Markup(code)), **values)
-    path.write_bytes(html.encode("utf-8", "xmlcharrefreplace"))
+    script = Markup("<script>{}</script>").format(Markup(code))
+    return page.render(
+        head=HEAD.format(policy, Markup(style)), script=script, served=served, **values
+    ).encode("utf-8", "xmlcharrefreplace")
 
 
 def _digest(source: str) -> str:

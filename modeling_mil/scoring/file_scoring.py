@@ -1,10 +1,9 @@
 """Scoring many bags, on one process or several, in their order."""
 
 import logging
-import sys
 import tempfile
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -22,7 +21,7 @@ from .journal import Journal
 from .processes import Processes
 from .reflagging import at_share
 from .scorer import Scorer
-from .writers import Writer, json_line
+from .writers import Writer
 
 logger = logging.getLogger(__name__)
 
@@ -49,15 +48,13 @@ class FileScorer:
                 languages.sample([text for batch in turn for bag in batch for text in bag["texts"]])
         languages.warn()
 
-    def print(self, bags: BagStore) -> None:
+    def stream(self, bags: BagStore, take: Callable[[Iterable[Prediction]], None]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             predictions: Iterable[Prediction] = self.predictions(bags)
             if self.flag_share is not None:  # no flag is known until every score is
                 (journal := Journal(Path(scratch, "scores"), "")).extend(predictions)
                 predictions = at_share(journal, self.flag_share)
-            for prediction in predictions:
-                if self.processes.is_main:
-                    sys.stdout.buffer.write(json_line(prediction))
+            take(predictions) if self.processes.is_main else deque(predictions, maxlen=0)
 
     def write(self, bags: BagStore, output: Path, writer: Writer) -> None:
         """The output gets its name once it is whole. After a kill, the same call goes on."""

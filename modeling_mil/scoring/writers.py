@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -37,6 +38,10 @@ def json_line(prediction: Prediction) -> bytes:
     return line.encode("utf-8", "backslashreplace") + b"\n"
 
 
+def print_jsonl(predictions: Predictions) -> None:
+    sys.stdout.buffer.writelines(map(json_line, predictions))
+
+
 def write_jsonl(predictions: Predictions, path: Path) -> None:
     with path.open("wb") as file:
         file.writelines(map(json_line, predictions))
@@ -67,6 +72,7 @@ def write_parquet(predictions: Predictions, path: Path) -> None:
     fields: dict[str, Any] = dict(INSTANCE_FIELDS)
     if "categories" in first:
         fields["categories"] = pa.struct(dict.fromkeys(first["categories"], "float64"))
+        fields["category_flags"] = pa.list_(pa.string())
     if "highlights" in first:
         fields["highlights"] = pa.list_(pa.struct({"start": "int64", "end": "int64", "score": "float64"}))
     schema = pa.schema(BAG_FIELDS | {"instances": pa.list_(pa.struct(fields)), "model": "string"})
@@ -91,7 +97,7 @@ def _first_message(predictions: Predictions) -> tuple[Message, Predictions]:
 
 
 def _extras(message: Message) -> list[str]:
-    return [name for name in ("highlights",) if name in message]
+    return [name for name in ("category_flags", "highlights") if name in message]
 
 
 def _encodable(value: Any) -> Any:

@@ -33,7 +33,9 @@ def compare_with_starter(
     ranking = compare_rankings(np.array([bag["label"] for bag in bags]), before, after)
     flags = [[message["flagged"] for bag in own for message in bag["instances"]] for own in (old, new)]
     texts, count = [text for bag in bags for text in bag["texts"]], len(lines)
-    own_flags = flags_kept(texts, *(own[:-count] for own in flags), shown=0)
+    own_flags = flags_kept(texts, *(own[:-count] for own in flags)) | {
+        "lost": []
+    }  # no user's text goes into the folder
     must_flag = flags_kept(lines, *(own[-count:] for own in flags))
     report = {"reports": ranking, "own_flags": own_flags, "must_flag": must_flag}
     (folder / COMPARISON_FILE).write_text(json.dumps(report, indent=2), encoding="utf-8")

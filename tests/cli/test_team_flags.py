@@ -52,7 +52,7 @@ def test_neither_one_message_nor_chattiness_tops_the_authors(mil):
             "flagged": n < flags,
             "author": author,
         }
-        | {"categories": {"insult": 0.2, "threat": 0.8}}
+        | {"categories": {"insult": 0.2, "threat": 0.8}, "category_flags": ["threat"]}
         for author, (flags, total) in counts.items()
         for n in range(total)
     ]

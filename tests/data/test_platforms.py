@@ -92,7 +92,7 @@ def test_what_is_left_out_is_counted_and_can_be_kept(caplog):
 
 
 def test_a_forums_quote_goes_only_if_it_is_one():
-    quote = '<aside class="quote"><div class="title">bo:</div><blockquote><p>{}</p></blockquote></aside><p>No.</p>'
+    quote = '<aside class="quote"><div class="title">bo:</div><blockquote>{}</blockquote></aside><p>No.</p>'
     file = exports.discourse(["you clown", quote.format("you clown"), quote.format("you fool")])
     assert texts_of(file) == [["you clown", "No.", "> you fool\n\nNo."]]
 

@@ -1,41 +1,10 @@
 import json
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests import toys
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, and fails the test if it logs an error or makes a request."""
-    context, problems = browser.new_context(), []
-
-    def open_page(name, width=1100):
-        page, address = context.new_page(), Path(name).resolve().as_uri()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("request", lambda request: request.url == address or problems.append(request.url))
-        page.goto(address)
-        return page
-
-    yield open_page
-    context.close()
-    assert problems == []
 
 
 def prediction(bag_id, *scores, text="message", **more):
@@ -148,6 +117,10 @@ def test_a_comparison_says_which_model_is_better(mil, model_dir):
         assert found["gain"] == pytest.approx(report["instance_f1"] - report["baseline"]["instance_f1"])
         page = Path("out.html").read_text(encoding="utf-8")
         assert page.count("<polyline") == 4 and f"instance_f1 is {verdict}" in page
+        assert (
+            f"Evaluation of {new} against {old}" in page
+            and f"{'Use' if verdict == 'better' else 'Keep'} {model_dir}:" in page
+        )
 
 
 def test_other_files_are_not_taken_for_predictions(mil, train_file):

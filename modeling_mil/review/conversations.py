@@ -1,0 +1,92 @@
+"""Predictions as reviewers get them: each message with its key, and without what has been dealt with."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ..data.decisions import Located, read_decisions
+from ..data.message_keys import first_message_key, instance_keys
+from ..data.options import option
+from ..data.outside_labels import read_ids
+from ..errors import InputError
+from ..model.prediction import Prediction
+from ..records import Bag
+
+Conversation = dict[str, Any]  # a prediction, with the keys that `for_review` adds
+
+
+@dataclass
+class QueueOptions:
+    TITLE: ClassVar[str] = "what to review"
+
+    top: int = option(1000, "A page holds this many conversations, the highest scores first.")
+    skip_ids: list[str] | None = option(None, "Lists of ids to leave out.", reads=True, action="extend")
+    skip_decided: list[str] | None = option(
+        None,
+        "Decisions. A conversation with no flag left to decide is left out.",
+        reads=True,
+        action="extend",
+    )
+
+
+class Skipping:
+    """Reads its files at once, so that a mistake in them stops the command before any scoring."""
+
+    def __init__(self, options: QueueOptions) -> None:
+        if options.top < 1:
+            raise InputError(f"--top must be at least 1, not {options.top}.")
+        self.ids = {bag_id for file in options.skip_ids or [] for bag_id in read_ids(file)}
+        self.decisions = read_decisions(options.skip_decided or [])
+        self.located: Located = {}
+        self.count = 0
+
+    def look_at(self, bags: Iterable[Bag]) -> None:
+        """The same conversations as the predictions that follow, in their order."""
+        self.located = self.decisions.locate(bags)[0]
+
+    def left(self, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
+        return (bag for place, bag in enumerate(predictions) if not self._skips(place, bag))
+
+    def for_review(self, predictions: Iterable[Prediction]) -> Iterator[Conversation]:
+        for place, bag in enumerate(predictions):
+            if not self._skips(place, bag):
+                yield for_review(bag, bag["id"] == str(place), self.located.get(place))
+
+    def _skips(self, place: int, bag: Prediction) -> bool:
+        decided = self.located.get(place)
+        is_done = decided and all(
+            n in decided for n, message in enumerate(bag["instances"]) if message["flagged"]
+        )
+        skips = bool(is_done) or bag["id"].strip() in self.ids
+        self.count += skips
+        return skips
+
+
+def for_review(
+    bag: Prediction, id_is_position: bool = False, decided: dict[int, int] | None = None
+) -> Conversation:
+    """A `marked` message waits for a decision: each flagged one, or else the highest."""
+    instances, own = bag["instances"], as_bag(bag)
+    keys, top = (
+        instance_keys(own["texts"], own["instance_ids"]),
+        max(instances, key=lambda message: message["score"]),
+    )
+    messages = [
+        {
+            **message,
+            "key": key,
+            "marked": message["flagged"] or message is top,
+            "label": (decided or {}).get(place),
+        }
+        for place, (message, key) in enumerate(zip(instances, keys, strict=True))
+    ]
+    return {**bag, "key": first_message_key(keys[0]) if id_is_position else bag["id"], "instances": messages}
+
+
+def as_bag(prediction: Prediction) -> Bag:
+    messages = prediction["instances"]
+    return {
+        "id": prediction["id"],
+        "texts": [own["text"] for own in messages],
+        "instance_ids": [own.get("id") for own in messages],
+    }

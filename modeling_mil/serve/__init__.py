@@ -1,0 +1,1 @@
+"""`mil serve`: the HTTP app, with a module for each protocol."""

@@ -1,0 +1,68 @@
+"""The bodies of Perspective's requests and errors."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from .refusals import Refusal
+
+STATUSES = {403: "PERMISSION_DENIED", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
+
+
+class Form(BaseModel):
+    """Each member has two spellings, and any may be null."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, strict=True)
+
+
+class Entry(Form):
+    text: str | None = None
+    type: Literal["PLAIN_TEXT", "HTML", "TEXT_TYPE_UNSPECIFIED"] | None = None
+
+
+class Context(Form):
+    entries: list[Entry] | None = None
+    article_and_parent_comment: dict[str, Entry | None] | None = None
+
+
+class Commented(Form):
+    comment: Entry | None = None
+    context: Context | None = Field(None, description="It changes no score.")
+    languages: list[str] | None = None
+    client_token: str | None = None
+
+
+class Attribute(Form):
+    score_type: str | None = None
+    score_threshold: float | None = None
+
+
+class Analyze(Commented):
+    requested_attributes: dict[str, Attribute | None] | None = None
+    span_annotations: bool | None = None
+    drop_unsupported_attributes: bool | None = None
+    do_not_store: bool | None = Field(None, description="Nothing is stored either way.")
+
+
+class Suggest(Commented):
+    attribute_scores: dict[str, dict[str, Any]] | None = None
+
+
+def invalid(message: str, kind: str = "INVALID_REQUEST", **more: Any) -> Refusal:
+    return Refusal(400, message, errorType=kind, **more)
+
+
+def error_reply(refusal: Refusal) -> tuple[int, dict[str, Any]]:
+    status = 400 if refusal.status == 413 else refusal.status
+    details = {"reason": "RATE_LIMIT_EXCEEDED"} if status == 429 else refusal.details
+    if "reason" in details:
+        detail = {"@type": "type.googleapis.com/google.rpc.ErrorInfo", **details}
+    else:
+        detail = {
+            "@type": "type.googleapis.com/google.commentanalyzer.v1alpha1.Error",
+            "errorType": "INVALID_REQUEST",
+            **details,
+        }
+    error = {"code": status, "message": refusal.message, "status": STATUSES.get(status, "INVALID_ARGUMENT")}
+    return status, {"error": error | {"details": [detail]}}

@@ -1,0 +1,248 @@
+"""A real server with the starter, and the two services' own clients."""
+
+import json
+
+import httplib2
+import openai
+import pytest
+import schemathesis
+from googleapiclient import discovery
+from googleapiclient.errors import HttpError
+from hypothesis import HealthCheck, given, settings
+from openai.types import ModerationCreateResponse
+
+import modeling_mil
+from tests import toys
+
+KEY = "the-api-key"
+BEARER = {"Authorization": f"Bearer {KEY}"}
+ANALYZE = "/v1alpha1/comments:analyze"
+TEXTS = [
+    "Thanks, that fixed it!",
+    "you are a useless idiot",
+    "I am going to kill you",
+    "this album is fucking great",
+]
+ROUTES = {
+    "/v1/predict": lambda text: {"conversations": [[text]]},
+    "/v1/moderations": lambda text: {"input": text},
+    ANALYZE: lambda text: {"comment": {"text": text}, "requestedAttributes": {"TOXICITY": {}}},
+    "/v1alpha1/comments:suggestscore": lambda text: {
+        "comment": {"text": text},
+        "attribute_scores": {"TOXICITY": {}},
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def server(start_server):
+    server = start_server("--allowed_host", "mod.example.org", MIL_API_KEY=KEY)
+    yield server
+    log = server.stop()
+    assert (
+        KEY not in log and TEXTS[1] not in log and "Traceback" not in log and server.process.returncode == 0
+    )
+    assert all(
+        words in log for words in ("curl ", "self-harm", "minors", "suggestscore feedback is discarded")
+    )
+
+
+@pytest.fixture(scope="module")
+def scorer():
+    return modeling_mil.load()
+
+
+def comments(server, key=KEY):
+    address = f"{server.url}/$discovery/rest?version=v1alpha1"
+    settings = {"discoveryServiceUrl": address, "static_discovery": False, "cache_discovery": False}
+    return discovery.build(
+        "commentanalyzer", "v1alpha1", http=httplib2.Http(proxy_info=None), developerKey=key, **settings
+    ).comments()
+
+
+def moderations(server, key=KEY):
+    client = openai.DefaultHttpxClient(trust_env=False)
+    return openai.OpenAI(
+        base_url=f"{server.url}/v1", api_key=key, max_retries=0, http_client=client
+    ).moderations
+
+
+def test_our_own_route_gives_the_records_of_load(server, scorer):
+    bags = [TEXTS, {"id": "t", "texts": ["", "hi"], "instance_authors": ["ann", None]}]
+    reply = server.post("/v1/predict", {"conversations": bags, "highlights": True}, headers=BEARER)
+    assert reply.json() == {"predictions": scorer.predict(bags, highlights=True)}
+
+
+def test_openais_client(server, scorer):
+    raw = moderations(server).with_raw_response.create(model="omni-moderation-latest", input=TEXTS)
+    results = ModerationCreateResponse.model_validate(json.loads(raw.text)).results
+    kind, insult, threat, swearing = scorer.score(TEXTS)
+    assert [own.flagged for own in results] == [False, True, True, True]
+    assert results[1].category_scores.harassment == pytest.approx(insult["categories"]["insult"])
+    assert results[2].categories.harassment_threatening and results[
+        2
+    ].category_scores.harassment_threatening == pytest.approx(threat["categories"]["threat"])
+    assert results[3].categories.harassment and results[3].category_scores.harassment == pytest.approx(
+        swearing["score"]
+    )
+    assert (results[2].category_scores.self_harm, results[2].category_applied_input_types.sexual_minors) == (
+        0,
+        [],
+    )
+    [joined] = (
+        moderations(server).create(input=[{"type": "text", "text": text} for text in TEXTS[:2]]).results
+    )
+    assert joined.flagged and not kind["flagged"]
+    with pytest.raises(openai.BadRequestError, match="images"):
+        moderations(server).create(input=[{"type": "image_url", "image_url": {"url": "data:,"}}])
+    with pytest.raises(openai.AuthenticationError, match="Incorrect API key"):
+        moderations(server, "another").create(input="hi")
+
+
+def test_googles_client(server, scorer):
+    sentences = ["Lovely photo 😀! ", "You are a useless idiot.\n", "See you"]
+    body = {
+        "comment": {"text": "".join(sentences)},
+        "span_annotations": True,
+        "clientToken": "c",
+        "languages": ["en-GB"],
+    }
+    asked = {"TOXICITY": {}, "INSULT": {"score_threshold": 0.5}, "THREAT": {"scoreThreshold": 0.9}}
+    reply = comments(server).analyze(body=body | {"requested_attributes": asked}).execute()
+    whole, *parts = scorer.score(["".join(sentences), *sentences])
+    assert reply["attributeScores"]["TOXICITY"] == {
+        "summaryScore": {"value": pytest.approx(whole["score"]), "type": "PROBABILITY"},
+        "spanScores": [
+            {
+                "begin": begin,
+                "end": end,
+                "score": {"value": pytest.approx(part["score"]), "type": "PROBABILITY"},
+            }
+            for begin, end, part in zip([0, 17, 42], [17, 42, 49], parts, strict=True)
+        ],
+    }
+    assert [span["begin"] for span in reply["attributeScores"]["INSULT"]["spanScores"]] == [17]
+    assert ("THREAT" in reply["attributeScores"], reply["languages"], reply["clientToken"]) == (
+        False,
+        ["en-GB"],
+        "c",
+    )
+    assert comments(server).suggestscore(body=body | {"attributeScores": {"TOXICITY": {}}}).execute()[
+        "requestedLanguages"
+    ] == ["en-GB"]
+    with pytest.raises(HttpError, match="API_KEY_INVALID"):
+        comments(server, "another")
+
+
+@pytest.mark.parametrize(
+    ("change", "kind", "message"),
+    [
+        ({"comment": {"text": ""}}, "COMMENT_EMPTY", "Comment must be non-empty."),
+        (
+            {"comment": {"text": "é" * 10_241}},
+            "COMMENT_TOO_LONG",
+            "Comment text was too many bytes. Value (20482) exceeded limit (20480).",
+        ),
+        ({"requestedAttributes": {}}, "NO_REQUESTED_ATTRIBUTES", "Missing requested_attributes"),
+        (
+            {"requestedAttributes": {"SEVERE_TOXICITY": {}}},
+            "INVALID_REQUEST",
+            "Unknown requested attribute: SEVERE_TOXICITY",
+        ),
+        (
+            {"languages": ["fr"]},
+            "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
+            "Attribute TOXICITY does not support request languages: fr",
+        ),
+        (
+            {"comment": {"text": "hi", "type": "HTML"}},
+            "INVALID_REQUEST",
+            "Currently, only 'PLAIN_TEXT' comments are supported",
+        ),
+    ],
+)
+def test_perspectives_errors(server, change, kind, message):
+    reply = server.post(ANALYZE, ROUTES[ANALYZE]("hi") | change, params={"key": KEY})
+    error = reply.json()["error"]
+    assert (reply.status_code, error["code"], error["status"]) == (400, 400, "INVALID_ARGUMENT")
+    assert (error["details"][0]["errorType"], error["message"]) == (kind, message)
+
+
+def test_a_detected_language_is_scored_and_counted(server):
+    text = "Creo que la segunda parte del partido fue mucho mejor que la primera"
+    reply = server.post(ANALYZE, ROUTES[ANALYZE](text), headers={"x-goog-api-key": KEY}).json()
+    assert reply["languages"] == ["es"] and "TOXICITY" in reply["attributeScores"]
+    figures = server.session.get(f"{server.url}/metrics", headers=BEARER).text
+    assert (
+        "mil_not_english_messages_total 0.0" not in figures and f'route="{ANALYZE}",status="200"' in figures
+    )
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_bad_bodies_and_callers_are_refused_and_the_next_request_works(server, route):
+    good, allowed = json.dumps(ROUTES[route]("TEXT")), {"headers": BEARER, "params": {"key": KEY}}
+    bodies = ["{", "[" * 100_000, "\xff", good.replace('"TEXT"', "5"), good.replace("TEXT", r"\ud83d")]
+    for body in [*bodies, good.replace("TEXT", "a" * 40_000), good + " " * 1_000_000]:
+        reply = server.post(route, data=body.encode("latin-1"), **allowed)
+        assert reply.status_code in (400, 413) and reply.json()["error"]["message"], body[:40]
+    assert server.post(route, data=good).status_code in (401, 403)
+    for host, status in (("elsewhere.example.org", 400), ("mod.example.org:443", 200)):
+        assert (
+            server.post(route, data=good, **allowed | {"headers": BEARER | {"Host": host}}).status_code
+            == status
+        )
+
+
+def test_what_is_open_and_what_is_not(server):
+    statuses = {
+        route: server.session.get(server.url + route).status_code
+        for route in ("/docs", "/openapi.json", "/metrics", "/review")
+    }
+    assert statuses == {"/docs": 200, "/openapi.json": 200, "/metrics": 401, "/review": 404}
+    assert "https://" not in server.session.get(f"{server.url}/docs").text
+    assert (
+        server.session.get(f"{server.url}/healthz", headers={"Host": "elsewhere.example.org"}).status_code
+        == 400
+    )
+
+
+def test_a_fuzz_of_every_route_finds_no_500(server):
+    schema = schemathesis.openapi.from_dict(server.session.get(f"{server.url}/openapi.json").json())
+    operations = [found.ok() for found in schema.get_all_operations()]
+    assert len(operations) == 7
+    for operation in operations:
+        for mode in (
+            schemathesis.GenerationMode
+            if operation.method.lower() == "post"
+            else [schemathesis.GenerationMode.POSITIVE]
+        ):
+
+            @settings(max_examples=15, suppress_health_check=list(HealthCheck))
+            @given(operation.as_strategy(generation_mode=mode))
+            def sends(case):
+                assert (
+                    case.call(server.url, server.session, BEARER | {"x-goog-api-key": KEY}).status_code < 500
+                )
+
+            sends()
+
+
+def test_it_will_not_start_open_or_with_one_key_for_both(mil, monkeypatch):
+    monkeypatch.delenv("MIL_API_KEY", raising=False)
+    assert "--no_key" in mil("serve", "--host", "0.0.0.0", code=2).err
+    for name in ("MIL_API_KEY", "MIL_REVIEW_KEY"):
+        monkeypatch.setenv(name, KEY)
+        assert "MIL_REVIEW_KEY" in mil("serve", "--queue", "queue.db", code=2).err
+
+
+def test_two_workers_pool_their_metrics(start_server, scorer):
+    server = start_server("--workers", 2)
+    replies = [
+        server.post("/v1/predict", {"conversations": [TEXTS]}, headers={"Connection": "close"})
+        for _ in range(6)
+    ]
+    assert all(
+        toys.scores(reply.json()["predictions"]) == toys.scores(scorer.predict([TEXTS])) for reply in replies
+    )
+    assert "mil_score_count 24.0" in server.session.get(f"{server.url}/metrics").text
+    assert "Traceback" not in server.stop()
