@@ -20,6 +20,7 @@ browser: $(INSTALLED)
 	$(BIN)/python tests/review/chromium.py
 
 test-slow: $(INSTALLED)
+	$(BIN)/pip install --constraint constraints.txt --editable '.[ray]'
 	$(BIN)/pytest -m slow
 
 lint: $(INSTALLED)

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -45,23 +45,33 @@ def measure(title: str, folder: Path, command: str) -> tuple[float, float]:
     return gigabytes, minutes
 
 
-def rows(folder: Path) -> None:
+def rows(folder: Path, flags: str = "") -> None:
     """Score 200,000 shuffled rows, then 2 million, with a tiny encoder."""
     tokenizer = AutoTokenizer.from_pretrained(SMALL_ENCODER)
     tokenizer.save_pretrained(folder / "encoder")
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
     BertModel(BertConfig.from_dict(sizes)).save_pretrained(folder / "encoder")
-    BertForMultiInstanceClassification.from_pretrained(folder / "encoder").save_pretrained(folder / "model")
+    model = BertForMultiInstanceClassification.from_pretrained(folder / "encoder")
+    model.save_pretrained(folder / "model")
     chance, costs = random.Random(0), []
     for count in (200_000, 2_000_000):
         with (folder / "export.csv").open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(["thread_id", "body"])
             writer.writerows((chance.randrange(count // 20), text) for text in islice(messages(), count))
-        costs.append(measure(f"{count:,} rows", folder, "predict export.csv --model model --output o.jsonl"))
+        costs.append(
+            measure(
+                f"{count:,} rows", folder, f"predict export.csv --model model --output {count}.jsonl {flags}"
+            )
+        )
     print(
         f"memory grew {costs[1][0] / costs[0][0]:.2f} times, and time {costs[1][1] / costs[0][1]:.1f} times"
     )
+
+
+def screened(folder: Path) -> None:
+    """The same as `rows`, behind the screen."""
+    rows(folder, "--screen --flag_share 0.01 --backend onnx --precision fp32")
 
 
 def long_bag(folder: Path) -> None:
@@ -87,7 +97,9 @@ def solid(folder: Path) -> None:
 
 
 def main() -> None:
-    cases = {case.__name__: case for case in (rows, long_bag, solid)}
+    cases: dict[str, Callable[[Path], None]] = {
+        case.__name__: case for case in (rows, screened, long_bag, solid)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=cases, help=" ".join(f"{n}: {c.__doc__}" for n, c in cases.items()))
     case = cases[parser.parse_args().case]

@@ -87,7 +87,7 @@ def _sorted(folder: Path, run: Callable[[Any], Any]) -> Scorer:
     tokenizer = AutoTokenizer.from_pretrained(folder / "stock")
 
     def score(bags: Bags) -> None:
-        texts = sorted(tokenizer(list(chain(*bags)))["input_ids"], key=len)
+        texts = sorted(tokenizer(list(chain(*bags)), truncation=True)["input_ids"], key=len)
         for start in range(0, len(texts), BATCH_SIZE):
             run(tokenizer.pad({"input_ids": texts[start : start + BATCH_SIZE]}, return_tensors="pt"))
 
@@ -99,16 +99,21 @@ def prepare(encoder: str, folder: Path, with_onnx: bool) -> None:
     from modeling_mil import BertForMultiInstanceClassification
     from modeling_mil.cli import export
 
+    prepare_stock(encoder, folder, with_onnx)
+    BertForMultiInstanceClassification.from_pretrained(encoder).save_pretrained(folder / "ours")
+    if with_onnx:
+        export.run([str(folder / "ours"), "--output_dir", str(folder / "export")])
+
+
+def prepare_stock(encoder: str, folder: Path, with_onnx: bool) -> None:
     stock = AutoModelForSequenceClassification.from_pretrained(encoder, dtype=torch.float32).eval()
     stock.save_pretrained(folder / "stock")
     tokenizer = AutoTokenizer.from_pretrained(encoder)
     tokenizer.save_pretrained(folder / "stock")
-    BertForMultiInstanceClassification.from_pretrained(encoder).save_pretrained(folder / "ours")
     if not with_onnx:
         return
     from onnxruntime.quantization import quantize_dynamic
 
-    export.run([str(folder / "ours"), "--output_dir", str(folder / "export")])
     batch = tokenizer(["hi", "nice shot"], padding=True, return_tensors="pt")
     names = ["input_ids", "attention_mask"]
     with warnings.catch_warnings(action="ignore"):

@@ -155,7 +155,8 @@ class Bench:
             scorer = modeling_mil.load(f"{folder}/model")
             shift = self.cut - logit(scorer.settings.instance_threshold)
             return self.figures(
-                cell.platform, lambda texts: shift + logit([own["score"] for own in scorer.score(texts)])
+                cell.platform,
+                lambda texts: shift + logit([own["score"] for own in scorer.score(list(texts))]),
             )
 
 

@@ -36,8 +36,8 @@ def newcomers_folder(toy_sources, encoder_dir, monkeypatch):
     toys.write_jsonl("bags.jsonl", bags)
     Path("reported.txt").write_text("\n".join(bag["id"] for bag in bags if bag["label"]), encoding="utf-8")
     with open("export.csv", "w", encoding="utf-8", newline="") as file:
-        rows = [(bag["id"], f"m{n}", text) for bag in bags for n, text in enumerate(bag["texts"], 9)]
-        csv.writer(file).writerows([("thread_id", "message_id", "text"), *rows])
+        rows = [(bag["id"], f"m{n}", f"u{n}", text) for bag in bags for n, text in enumerate(bag["texts"], 9)]
+        csv.writer(file).writerows([("thread_id", "message_id", "author", "text"), *rows])
 
 
 def run_line(line):
@@ -54,13 +54,15 @@ def test_the_examples_run(page, newcomers_folder, encoder_dir, model_dir, monkey
     monkeypatch.setattr(experiments.__main__, "RESULTS", Path("no_results"))  # ours are of the real tweets
     namespace = {}
     for language, mark, code in FENCE.findall(text):
+        if mark == "no-run":
+            continue
         if mark.startswith("file="):
             Path(mark.removeprefix("file=")).write_text(code, encoding="utf-8")
         elif language == "python" and "trust_remote_code" in code:
             toys.python("-c", code)  # here it would register a second copy of our classes
         elif language == "python":
             exec(code.replace(SMALL_ENCODER, encoder_dir.as_posix()), namespace)
-        elif language == "sh" and mark != "no-run":
+        elif language == "sh":
             for line in code.splitlines():
                 if not line.startswith(SET_UP):
                     run_line(line)

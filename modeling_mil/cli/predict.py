@@ -5,6 +5,7 @@ from functools import partial
 
 from ..data.options import ReadOptions, paths_read
 from ..data.reading import open_bags
+from ..errors import InputError
 from ..review.conversations import QueueOptions, Skipping
 from ..review.queue import write_queue_page
 from ..scoring.writers import WRITERS, print_jsonl
@@ -12,7 +13,7 @@ from .parser import Parser
 from .scoring_arguments import ScoringArguments
 
 logger = logging.getLogger(__name__)
-PAGE = ".html"
+PAGE, RECALL = ".html", 0.98
 
 
 def run(argv: list[str]) -> None:
@@ -21,13 +22,25 @@ def run(argv: list[str]) -> None:
     parser.add_flag(
         "highlights", action="store_true", help="Give the words that made each score. A page has them."
     )
+    parser.add_flag("screen", action="store_true", help="Score a large file faster, and lose a few flags.")
+    parser.add_flag(
+        "screen_recall",
+        type=float,
+        metavar="SHARE",
+        help=f"The share of flags that the screen keeps. Default: {RECALL}.",
+    )
     scoring, options, queue, args = parser.parse(argv)
+    if args.screen_recall is not None and not (args.screen and 0.5 <= args.screen_recall < 1):
+        raise InputError(
+            "--screen_recall goes with --screen, and is a share from 0.5 and below 1, such as 0.99."
+        )
     with scoring.claimed_output([*WRITERS, PAGE], [args.file, *paths_read(options, queue)]) as output:
         skipping, suffix = Skipping(queue), output.suffix.lower() if output else None
         bags = open_bags(args.file, options, labels=False)
         skipping.look_at(bags)
         scorer = scoring.file_scorer()
         scorer.highlights = args.highlights or (suffix == PAGE and scorer.scorer.gives_highlights)
+        scorer.add_screen(bags, args.screen_recall or RECALL) if args.screen else scorer.suggest_screen(bags)
         if output is None:
             scorer.stream(bags, lambda predictions: print_jsonl(skipping.left(predictions)))
             return

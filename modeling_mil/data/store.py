@@ -71,6 +71,10 @@ class BagStore:
         return dropped
 
     @property
+    def messages(self) -> int:
+        return int(self._db.execute("SELECT TOTAL(size) FROM rows").fetchone()[0])
+
+    @property
     def fingerprint(self) -> str:
         return self._digest.hexdigest()
 

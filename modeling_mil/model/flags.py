@@ -21,7 +21,7 @@ def flag(settings: Settings, score: float, passes: Sequence[bool]) -> tuple[bool
 
 
 def prediction_record(settings: Settings, bag: Mapping[str, Any], scores: BagScores) -> Prediction:
-    messages = [_message(settings, *pair) for pair in zip(bag["texts"], scores.texts, strict=True)]
+    messages = [message_record(settings, *pair) for pair in zip(bag["texts"], scores.texts, strict=True)]
     score = max(message["score"] for message in messages) if settings.takes_worst_message else scores.score
     flagged, flags = flag(settings, score, [message["flagged"] for message in messages])
     for message, own in zip(messages, flags, strict=True):
@@ -33,7 +33,7 @@ def prediction_record(settings: Settings, bag: Mapping[str, Any], scores: BagSco
     return {"id": bag["id"], "score": score, "flagged": flagged, "instances": messages}
 
 
-def _message(settings: Settings, text: str, scores: TextScores) -> Message:
+def message_record(settings: Settings, text: str, scores: TextScores) -> Message:
     """A blank message keeps its place, scores 0 and passes no threshold."""
     is_blank = not text.strip()
     score, may_pass = (0.0, False) if is_blank else _without_ignored(settings, scores)
@@ -47,6 +47,8 @@ def _message(settings: Settings, text: str, scores: TextScores) -> Message:
         message["category_flags"] = [] if is_blank else _reached(settings, scores.categories)
     if scores.highlights is not None:
         message["highlights"] = [highlight.copy() for highlight in scores.highlights]
+    if scores.screened:
+        message["screened"] = True
     return message
 
 

@@ -72,9 +72,13 @@ class LinearBackend:
         self.bias = np.hstack([tensors["classifier.bias"][:1], *tensors.get("categories.bias", [])])
 
     def scores(self, bags: list[list[str]], highlights: bool) -> list[BagScores]:
+        return self.fused(bags, lambda texts: self.score_texts(texts, highlights))
+
+    def fused(self, bags: list[list[str]], score: Callable[[list[str]], list[TextScores]]) -> list[BagScores]:
+        """`score` is given each distinct text once."""
         texts = list(dict.fromkeys(chain(*bags)))
-        scored = dict(zip(texts, self.score_texts(texts, highlights), strict=True))
-        return [self.fused([scored[text] for text in bag]) for bag in bags]
+        scored = dict(zip(texts, score(texts), strict=True))
+        return [self._bag_scores([scored[text] for text in bag]) for bag in bags]
 
     def score_texts(self, texts: list[str], highlights: bool = False) -> list[TextScores]:
         if highlights and not self.encoder.gives_states:
@@ -91,7 +95,12 @@ class LinearBackend:
             )
         return scored
 
-    def fused(self, texts: list[TextScores]) -> BagScores:
+    def logits_alone(self, tokens: list[int]) -> Array:
+        """The overall logit of each token, as a text of its own."""
+        around = self.tokenize([""])[0].ids
+        return self._encode([(*around[:1], token, *around[1:]) for token in tokens], False)[1][:, 0]
+
+    def _bag_scores(self, texts: list[TextScores]) -> BagScores:
         """The maximum, or noisy-or's 1 − Π (1 − p)."""
         scores = [text.score for text in texts]
         if self.settings.takes_worst_message or max(scores) == 1:

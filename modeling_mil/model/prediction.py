@@ -18,6 +18,7 @@ class Message(TypedDict):
     categories: NotRequired[dict[str, float]]
     category_flags: NotRequired[list[str]]  # those that reach their own thresholds
     highlights: NotRequired[list[Highlight]]
+    screened: NotRequired[bool]  # the score is the screen's guess, and the encoder never read the text
     id: NotRequired[str | None]
     author: NotRequired[str | None]
     time: NotRequired[str | None]
@@ -39,6 +40,7 @@ class TextScores(NamedTuple):
     score: float
     categories: dict[str, float] | None = None
     highlights: list[Highlight] | None = None
+    screened: bool = False
 
 
 class BagScores(NamedTuple):

@@ -4,26 +4,36 @@ import logging
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
 from tqdm import tqdm
 
 from ..atomic import staged
 from ..data.languages import Languages
 from ..data.store import BagStore
+from ..errors import InputError
+from ..model.flags import message_record
+from ..model.linear import LinearBackend
 from ..model.prediction import Prediction
-from ..model.scoring import BATCH_SIZE, batches
+from ..model.scoring import BATCH_SIZE, MOST_TEXTS, batches
 from ..notes import is_quiet
 from ..records import Bag
 from .journal import Journal
 from .processes import Processes
-from .reflagging import at_share
+from .reflagging import at_share, threshold_for_share
+from .remembering import Remembering
 from .scorer import Scorer
 from .writers import Writer
 
+if TYPE_CHECKING:
+    from .screen.screening import Screen
+
 logger = logging.getLogger(__name__)
+LARGE_FILE = 200_000  # messages, from which the screen is suggested
 
 
 @dataclass
@@ -33,20 +43,63 @@ class FileScorer:
     batch_size: int = BATCH_SIZE
     highlights: bool = False
     flag_share: float | None = None
+    screen: "Screen | None" = None
+
+    def add_screen(self, bags: BagStore, recall: float) -> None:
+        """Score a sample in full, and fit the screen to it. The sample also settles `flag_share`."""
+        from .screen.screening import Screen, draw_sample, score_sample  # SciPy is slow to import
+
+        if not isinstance(self.scorer.backend, LinearBackend):
+            raise InputError(
+                "--screen needs a model that scores each message by itself: the head score_max, "
+                "score_noisy_or "
+                "or supervised, with no corpus features. Leave out --screen."
+            )
+        if self.processes.count > 1:
+            raise InputError(
+                "--screen runs in one process, which uses every core. Run it without `accelerate launch`."
+            )
+        if not (texts := draw_sample(bags, bags.messages)):
+            logger.info("The file is too small to fit a screen, so every message is scored in full.")
+            return
+        full = Remembering(self.scorer.backend)
+        logger.info("Scoring a sample of %s messages in full, to fit the screen.", f"{len(texts):,}")
+        sample, settings = score_sample(full, texts, self.highlights), self.scorer.settings
+        if self.flag_share is not None:
+            scores = np.array([message_record(settings, text, sample[text])["score"] for text in texts])
+            settings, self.flag_share = (
+                settings.at_threshold(threshold_for_share(scores, self.flag_share)),
+                None,
+            )
+        self.screen = Screen.fit(full, sample, settings.instance_threshold, recall)
+        self.scorer, self.batch_size = replace(self.scorer, settings=settings), MOST_TEXTS
+
+    def suggest_screen(self, bags: BagStore) -> None:
+        if bags.messages >= LARGE_FILE and isinstance(self.scorer.backend, LinearBackend):
+            logger.info("This file is large. --screen would score it faster, and lose about 2% of the flags.")
 
     def predictions(self, bags: BagStore | Sequence[Bag], skip: int = 0) -> Iterator[Prediction]:
         """Processes take batches in turn, and each of them yields every prediction."""
-        left = batches(islice(bags, skip, None), self.batch_size)
-        languages = Languages()
+        left, languages = batches(islice(bags, skip, None), self.batch_size), Languages()
+        backend = self.scorer.backend
+        scorer = replace(
+            self.scorer,
+            backend=self.screen or (Remembering(backend) if isinstance(backend, LinearBackend) else backend),
+        )
         with tqdm(total=len(bags), initial=skip, unit=" conversations", disable=is_quiet()) as progress:
             while turn := list(islice(left, self.processes.count)):
                 own = turn[self.processes.index] if self.processes.index < len(turn) else []
-                yield from self.processes.joined(
-                    self.scorer.predict(own, self.batch_size, highlights=self.highlights)
+                predictions = self.processes.joined(
+                    scorer.predict(own, self.batch_size, highlights=self.highlights)
                 )
-                progress.update(sum(map(len, turn)))
+                if self.screen:
+                    self.screen.see(predictions)
+                yield from predictions
+                progress.update(len(predictions))
                 languages.sample([text for batch in turn for bag in batch for text in bag["texts"]])
         languages.warn()
+        if self.screen:
+            self.screen.report()
 
     def stream(self, bags: BagStore, take: Callable[[Iterable[Prediction]], None]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -58,7 +111,8 @@ class FileScorer:
 
     def write(self, bags: BagStore, output: Path, writer: Writer) -> None:
         """The output gets its name once it is whole. After a kill, the same call goes on."""
-        run = (bags.fingerprint, self.scorer, self.scorer.settings, self.highlights)
+        recall = self.screen and self.screen.watch.recall
+        run = (bags.fingerprint, self.scorer, self.scorer.settings, self.highlights, recall)
         journal = Journal(output, repr(run)) if self.processes.is_main else None
         done = self.processes.joined([journal.done if journal else 0])[0]
         if done:
@@ -66,8 +120,21 @@ class FileScorer:
         if journal is None:
             deque(self.predictions(bags, done), maxlen=0)
             return
-        journal.extend(self.predictions(bags, done))
+        start = self._replay(bags, journal)
+        journal.extend(islice(self.predictions(bags, start), done - start, None))
         with staged(output) as draft:
             writer(at_share(journal, self.flag_share), draft)
         journal.path.unlink()
         logger.info("Wrote %s.", output)
+
+    def _replay(self, bags: BagStore, journal: Journal) -> int:
+        """Where scoring goes on. A screen first sees the whole batches that an earlier run scored."""
+        if not (self.screen and journal.done):
+            return journal.done
+        start, earlier = 0, iter(journal)
+        for batch in batches(bags, self.batch_size):
+            if start + len(batch) > journal.done:
+                break
+            self.screen.see(list(islice(earlier, len(batch))))
+            start += len(batch)
+        return start

@@ -75,6 +75,8 @@ def write_parquet(predictions: Predictions, path: Path) -> None:
         fields["category_flags"] = pa.list_(pa.string())
     if "highlights" in first:
         fields["highlights"] = pa.list_(pa.struct({"start": "int64", "end": "int64", "score": "float64"}))
+    if "screened" in first:
+        fields["screened"] = "bool"
     schema = pa.schema(BAG_FIELDS | {"instances": pa.list_(pa.struct(fields)), "model": "string"})
     rows: Iterator[Any] = map(_encodable, predictions)
     with pq.ParquetWriter(path, schema) as writer:
@@ -97,7 +99,7 @@ def _first_message(predictions: Predictions) -> tuple[Message, Predictions]:
 
 
 def _extras(message: Message) -> list[str]:
-    return [name for name in ("category_flags", "highlights") if name in message]
+    return [name for name in ("category_flags", "highlights", "screened") if name in message]
 
 
 def _encodable(value: Any) -> Any:
