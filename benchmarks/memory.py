@@ -49,9 +49,11 @@ def rows(folder: Path, flags: str = "") -> None:
     """Score 200,000 shuffled rows, then 2 million, with a tiny encoder."""
     tokenizer = AutoTokenizer.from_pretrained(SMALL_ENCODER)
     tokenizer.save_pretrained(folder / "encoder")
+    torch.manual_seed(0)
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
     BertModel(BertConfig.from_dict(sizes)).save_pretrained(folder / "encoder")
-    model = BertForMultiInstanceClassification.from_pretrained(folder / "encoder")
+    model = BertForMultiInstanceClassification.from_pretrained(folder / "encoder", pooling="mean")
+    model.head.classifier.weight.data *= 200  # its scores must differ, for a screen to tell them apart
     model.save_pretrained(folder / "model")
     chance, costs = random.Random(0), []
     for count in (200_000, 2_000_000):

@@ -12,6 +12,7 @@ import pytest
 
 from modeling_mil.sample import SAMPLE
 from tests import toys
+from tests.serve.server import Server
 
 pytestmark = pytest.mark.slow
 
@@ -49,6 +50,28 @@ def test_installed_from_a_wheel_and_from_git_it_builds_trains_and_predicts(
         Path("report.html").unlink()
         shutil.rmtree("runs")
         shutil.rmtree("olid_bags")
+
+
+def test_the_wheel_holds_every_file_and_serves(monkeypatch):
+    run("git", "clone", toys.ROOT, "source")
+    tracked = run("git", "-C", "source", "ls-files", "modeling_mil", "datasets_scripts").split()
+    run(sys.executable, "-m", "build", "source", "--outdir", "dist")
+    shutil.rmtree("source")
+    [wheel] = Path("dist").glob("*.whl")
+    assert set(tracked) <= set(zipfile.ZipFile(wheel).namelist())
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", "installed", wheel)
+    monkeypatch.setenv("PYTHONPATH", str(Path("installed").resolve()))
+    assert "installed" in run(sys.executable, "-c", "import modeling_mil; print(modeling_mil.__file__)")
+    server = Server(["--queue", "queue.db"], {"MIL_REVIEW_KEY": "a key"})
+    try:
+        reply = server.post("/v1/predict", {"conversations": [["nice shot", "you idiot"]]})
+        assert [own["flagged"] for own in reply.json()["predictions"][0]["instances"]] == [False, True]
+        assert [server.session.get(server.url + page).status_code for page in ("/review", "/docs")] == [
+            200,
+            200,
+        ]
+    finally:
+        server.stop()
 
 
 LOADING_SCRIPTS = """

@@ -212,3 +212,14 @@ def test_an_empty_channel_gives_an_empty_output(mil, model_dir):
 def test_what_cannot_be_read_never_becomes_an_empty_text(make, options, words):
     with pytest.raises(InputError, match=words):
         read_bags(make(), **options)
+
+
+def test_a_discord_table_is_known_after_a_spreadsheet_has_rearranged_it():
+    Path("chat.csv").write_text(
+        "Our server\n\nREACTIONS;Remarks;CONTENT;Author ID;AUTHOR;DATE;ATTACHMENTS\n"
+        ";;Joined the server.;1;ann;2025-02-20T10:30:00+00:00;\n;look;you "
+        "clown;1;ann;2025-02-20T10:31:00+00:00;\n",
+        encoding="utf-8",
+    )
+    [bag] = read_bags("chat.csv")
+    assert (bag["id"], bag["texts"], bag["instance_authors"]) == ("chat", ["you clown"], ["ann"])

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from ..columns import plain
 from ..formats.tables import table_records
 from . import BOT, NOTICE, Export, Post, has, utc
 
 TITLE = "Discord"
-HEADER = re.compile(
-    r'("?sep=.\s+)?'
-    + r"\W+".join(['"?AuthorID', "Author", "Date", "Content", "Attachments", r"Reactions\W*?[\r\n]"])
-)
+COLUMNS = ("authorid", "author", "date", "content", "attachments", "reactions")
+HEADER_LINES = 10
 WRITTEN = ("Default", "Reply")
 NOTICES = ("Joined the server.", "Pinned a message.", "Started a thread.")  # a CSV marks them in no other way
 
@@ -21,9 +20,9 @@ def recognises(export: Export) -> bool:
 
 def read(export: Export) -> Iterator[Post]:
     if _is_table(export):
-        for row in export.followed(table_records(export.file)):
-            kind = NOTICE if row["Content"] in NOTICES else None
-            yield Post(export.name, row["Content"], row["Author"], None, utc(row["Date"]), kind)
+        for row in map(_plainly_named, export.followed(table_records(export.file))):
+            kind = NOTICE if row["content"] in NOTICES else None
+            yield Post(export.name, row["content"], row["author"], None, utc(row["date"]), kind)
         return
     channel = export.top["channel"]["id"]
     for message in export.items("messages.item"):
@@ -35,4 +34,10 @@ def read(export: Export) -> Iterator[Post]:
 
 
 def _is_table(export: Export) -> bool:
-    return export.is_text and bool(HEADER.match(export.file.start.lstrip()))
+    """The header may lie under a title, and its columns in any order."""
+    lines = export.file.start.splitlines()[:HEADER_LINES] if export.is_text and export.outline is None else []
+    return any(has(dict.fromkeys(map(plain, re.split("[,;\t|]", line))), *COLUMNS) for line in lines)
+
+
+def _plainly_named(row: dict[str, str]) -> dict[str, str]:
+    return {plain(name): value for name, value in row.items()}

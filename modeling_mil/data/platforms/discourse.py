@@ -8,7 +8,7 @@ from . import NOTICE, Export, Post, has, utc
 
 logger = logging.getLogger(__name__)
 TITLE = "Discourse"
-SMALL_ACTION = "3"
+SMALL_ACTION = 3
 BLOCKS = ["p", "pre", "li", "tr", "div", "aside", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"]
 
 
@@ -20,7 +20,7 @@ def read(export: Export) -> Iterator[Post]:
     count = 0
     for post in export.items("post_stream.posts.item"):
         count += 1
-        kind = NOTICE if str(post.get("post_type")) == SMALL_ACTION else None
+        kind = NOTICE if float(post.get("post_type") or 0) == SMALL_ACTION else None
         yield Post(
             post["topic_id"],
             _text(post["cooked"]),

@@ -7,7 +7,7 @@ from . import NOTICE, Export, Post, has, utc
 
 TITLE = "Twitch"
 SUBSCRIBED = (
-    r" subscribed (?:with Prime|at Tier \d)\. ?(?:They've subscribed for \d+ months?(?:, currently on "
+    r" subscribed (?:with Prime|at Tier \d)\. ?(?:They.ve subscribed for \d+ months?(?:, currently on "
     r"a \d+ month streak)?! ?)?"
 )
 
