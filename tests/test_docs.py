@@ -22,7 +22,7 @@ PROGRAMS = {
     "accelerate launch train.py": lambda argv: main(["train", *argv]),
     "python -m experiments": experiments.__main__.main,
 }
-SET_UP = ("make ", "python -m venv", "pip install", "pytest", "mil demo")  # tested elsewhere
+SET_UP = ("make ", "python -m venv", "pip install", "pytest")  # tested elsewhere
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_the_examples_run(page, newcomers_folder, encoder_dir, model_dir, monkey
             exec(code.replace(SMALL_ENCODER, encoder_dir.as_posix()), namespace)
         elif language == "sh":
             for line in code.splitlines():
-                if not line.startswith(SET_UP):
+                if not (line.startswith(SET_UP) or line == "mil demo"):
                     run_line(line)
 
 

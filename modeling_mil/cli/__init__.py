@@ -27,7 +27,7 @@ COMMANDS = {
     "export": "write an int8 model that scores faster on a CPU",
     "build": "build a research dataset",
     "push": "publish a model or a dataset to the Hub",
-    "demo": "train on the bundled toy sample, and show the result",
+    "demo": "score a toy export, train on it, and show the results",
 }
 USAGE = "usage: mil COMMAND [--help] [--quiet], or mil --version\n\n" + "\n".join(
     f"  {name:11}{job}" for name, job in COMMANDS.items()

@@ -1,4 +1,4 @@
-"""Train MiniLM on the bundled toy sample from conversation labels, and mark unseen conversations."""
+"""Score a toy export into a page. Then train MiniLM from its conversation labels, and mark unseen ones."""
 
 from pathlib import Path
 
@@ -8,8 +8,10 @@ from ..evaluation.metrics import Outcomes, compute_metrics
 from ..review.conversations import QueueOptions, Skipping
 from ..review.queue import write_queue_page
 from ..sample import SAMPLE
+from ..sample.toy_export import write_toy_export
 from ..scoring.loading import load
 from ..training.run_arguments import SMALL_ENCODER
+from . import predict
 from .parser import Parser
 from .train_flags import train_what_is_left
 
@@ -18,10 +20,23 @@ SHOWN = 6
 
 def run(argv: list[str]) -> None:
     parser = Parser("demo", __doc__)
-    parser.add_flag("output_dir", default="runs/demo", help="Where the model goes.")
+    parser.add_flag("output_dir", default="runs/demo", help="Where the model and the pages go.")
     parser.add_flag("model_name_or_path", default=SMALL_ENCODER, help="The encoder.")
+    parser.add_flag("sample_only", action="store_true", help="Only write the toy export and its reports.")
     [args] = parser.parse(argv)
     folder = Path(args.output_dir)
+    export = write_toy_export(folder)
+    if args.sample_only:
+        print(f"Wrote {export}, and reported.txt beside it.")
+        return
+    predict.run([str(export), "--output", str(folder / "starter.html")])
+    _learn(args.model_name_or_path, folder)
+    print(
+        f"The starter, which needs no training, scored the toy export: {(folder / 'starter.html').resolve()}"
+    )
+
+
+def _learn(encoder: str, folder: Path) -> None:
     settings = {
         "train_file": str(SAMPLE / "train.jsonl"),
         "validation_file": str(SAMPLE / "validation.jsonl"),
@@ -29,7 +44,7 @@ def run(argv: list[str]) -> None:
         "num_train_epochs": 5,
         "metric_for_best_model": "loss",  # F1 on so few bags ties
     }
-    train_what_is_left(settings | vars(args), folder)
+    train_what_is_left(settings | {"model_name_or_path": encoder}, folder)
 
     bags = read_bags(SAMPLE / "test.jsonl")
     predictions = load(folder).predict(bags)
