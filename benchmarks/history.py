@@ -99,9 +99,8 @@ def race(folder: Path, work_dir: Path) -> pd.DataFrame:
         (full, plain, _), (screened, whole, later) = ours(file), ours(file, "--screen")
         print(
             f"{platform}: the screen spared {screened.screened.mean():.0%} of the messages, kept "
-            f"{screened.flagged[full.flagged].mean():.1%} of the flags, and ran at {whole:.0f} a "
-            "second with its sample. "
-            f"AUC on this file: {roc_auc_score(rows.label, screened.score):.3f} screened, "
+            f"{screened.flagged[full.flagged].mean():.1%} of the flags, and ran at {whole:.0f} a second "
+            f"with its sample. AUC on this file: {roc_auc_score(rows.label, screened.score):.3f} screened, "
             f"{roc_auc_score(rows.label, full.score):.3f} in full."
         )
         texts = list(sample.text)

@@ -1,5 +1,4 @@
-"""How many reports does `mil adapt` need? Message AUC on threads that it never saw, on three unseen
-platforms.
+"""How many reports does `mil adapt` need? Message AUC on held-out threads of three unseen platforms.
 
 `python -m experiments.adaptation` writes `adaptation.json` beside this file, and prints its tables.
 """

@@ -125,9 +125,8 @@ def _records(bags: Iterable[Any]) -> Iterator[Bag]:
 def _check_reports(reported: int, quiet: int) -> None:
     if not reported:
         raise InputError(
-            "There are no reports: no conversation is marked. List the reported ones with "
-            "--positive_ids, or give "
-            "moderators' --decisions."
+            "There are no reports: no conversation is marked. List the reported ones with --positive_ids, "
+            "or give moderators' --decisions."
         )
     if not quiet:
         raise InputError(
@@ -136,8 +135,7 @@ def _check_reports(reported: int, quiet: int) -> None:
         )
     if min(reported, quiet) < FEWEST_REPORTS:
         raise InputError(
-            f"There are too few to check a gain: {reported} reported conversations and {quiet} "
-            "others. It takes "
-            f"{FEWEST_REPORTS} of each, and about 50 reports to gain much. Use the starter until "
+            f"There are too few to check a gain: {reported} reported conversations and {quiet} others. It "
+            f"takes {FEWEST_REPORTS} of each, and about 50 reports to gain much. Use the starter until "
             "then, or give --decisions."
         )

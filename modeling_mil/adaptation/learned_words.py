@@ -18,9 +18,7 @@ Words = list[dict[str, str | float]]
 
 
 def learned_words(backend: LinearBackend, sample: Sample, lessons: Sequence[Correction]) -> dict[str, Words]:
-    """Each common word is scored as a message of its own, so that both the terms and the vector
-    have their say.
-    """
+    """Each common word is scored as a message of its own, so that its terms and its vector both count."""
     holders = Counter(
         word for bag in sample.bags for word in {*re.findall(r"\w+", " ".join(bag["texts"]).lower())}
     )

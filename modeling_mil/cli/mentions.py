@@ -18,8 +18,7 @@ def run(argv: list[str]) -> None:
         if scoring.processes.is_main:
             print_report(report, output)
     logger.info(
-        "It flags %.1f%% of the neutral mentions and %.1f%% of the attacks. They are "
-        "model-written templates, so "
-        "passing does not show that a model is fair.",
+        "It flags %.1f%% of the neutral mentions and %.1f%% of the attacks. They are model-written "
+        "templates, so passing does not show that a model is fair.",
         *(100 * report[share] for share in ("false_flag_rate", "attack_recall")),
     )

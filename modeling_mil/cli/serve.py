@@ -81,9 +81,8 @@ def _introduce(scorer: Scorer, args: Namespace, host: str, port: int) -> None:
         f"Serving the model {scorer.fingerprint} at {address}, in {scorer.computes}. Try it, or "
         f"open {address}/docs:",
         f"""  curl {address}/v1/predict{key} -d '{{"conversations": [["nice shot", "you clown"]]}}'""",
-        "It does NOT detect self-harm, or harm to minors. In OpenAI's protocol these categories "
-        "are always 0 and "
-        f"false: {', '.join(lacking(list(scorer.settings.category_thresholds)))}.",
+        "It does NOT detect self-harm, or harm to minors. In OpenAI's protocol these categories are always "
+        f"0 and false: {', '.join(lacking(list(scorer.settings.category_thresholds)))}.",
         "Perspective's suggestscore feedback is discarded.",
         f"The review queue is at {address}/review. It stores what is sent to it."
         if args.queue

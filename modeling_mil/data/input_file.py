@@ -134,17 +134,15 @@ class InputFile:
     def checked(self, text: str, place: str) -> str:
         if UNDECODED.search(text):
             raise InputError(
-                f"{self.name}, {place}: bytes that are not {self.encoding}. Export the file again "
-                "as UTF-8, or name "
-                "its encoding with --encoding."
+                f"{self.name}, {place}: bytes that are not {self.encoding}. Export the file again as UTF-8, "
+                "or name its encoding with --encoding."
             )
         return text
 
     def too_large(self) -> InputError:
         return InputError(
-            f"{self.name} unpacks to over {limits.most_unpacked(self.size):,} bytes, far more "
-            "than an export of its "
-            "size would. If you trust it, unpack it first."
+            f"{self.name} unpacks to over {limits.most_unpacked(self.size):,} bytes, far more than an "
+            "export of its size would. If you trust it, unpack it first."
         )
 
     @contextmanager

@@ -41,9 +41,8 @@ class Languages:
         # In very short chat few lines can be told at all, and odd spellings pass for foreign.
         if share >= MUCH and others.total() >= MUCH / 4 * self.counts.total():
             logger.warning(
-                "%.0f%% of the messages whose language could be told are not English (%s). A "
-                "model that learned "
-                "from English, as the starter did, will miss their abuse: a low score there does "
+                "%.0f%% of the messages whose language could be told are not English (%s). A model that "
+                "learned from English, as the starter did, will miss their abuse: a low score there does "
                 "not mean clear.",
                 100 * share,
                 ", ".join(name for (name, _), _ in others.most_common(3)),

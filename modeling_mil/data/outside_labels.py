@@ -100,9 +100,8 @@ class OutsideLabels:
         report = f"{count - len(unmatched)} of the {count} ids in {self.name} matched"
         if len(unmatched) > MOST_UNMATCHED * count and not self.options.allow_unmatched_ids:
             raise InputError(
-                f"Only {report} a conversation or a message. It lists ids like {unmatched[:3]}, "
-                "and the conversations "
-                f"have ids like {examples}. Check --bag_column, or pass --allow_unmatched_ids."
+                f"Only {report} a conversation or a message. It lists ids like {unmatched[:3]}, and the "
+                f"conversations have ids like {examples}. Check --bag_column, or pass --allow_unmatched_ids."
             )
         by_message = f" {messages} of them name a message in it." * bool(messages)
         logger.info(

@@ -84,9 +84,8 @@ class PlatformReader:
             raise
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise InputError(
-                f"{export.where}: not in the shape of {platform.TITLE} ({error!r}). Export it "
-                "again, or name its "
-                "columns with --text_column and --bag_column."
+                f"{export.where}: not in the shape of {platform.TITLE} ({error!r}). Export it again, or "
+                "name its columns with --text_column and --bag_column."
             ) from error
         if not count and self.options.input_format and not platform.recognises(export):
             raise InputError(

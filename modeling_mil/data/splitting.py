@@ -24,9 +24,7 @@ class Part:
 
 
 def split_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
-    """A part is named after its first message's id, or else its time or place, so a longer export
-    keeps the names.
-    """
+    """A part is named by its first message's id, time or place, so a longer export keeps the names."""
     silence, most = _seconds(options.split_after), options.split_every
     if most is not None and most < 1:
         raise InputError(f"--split_every is a number of messages, 1 or more, and not {most}.")

@@ -32,9 +32,8 @@ def as_id(value: Any, column: str, where: str) -> str | None:
     text = as_text(value)
     if isinstance(text, Rounded) or (text and "E+" in text and SHORTENED.fullmatch(text)):
         raise InputError(
-            f"{where}: {column!r} holds {text}, a number that has lost its last digits, so that "
-            "different ids would "
-            "merge. Store the column as text, and export again."
+            f"{where}: {column!r} holds {text}, a number that has lost its last digits, so that different "
+            "ids would merge. Store the column as text, and export again."
         )
     return text
 

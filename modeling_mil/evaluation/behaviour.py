@@ -73,9 +73,9 @@ THREATS = [
     "we will hunt your brother down",
 ]
 HARMLESS = (
-    "The allotment committee met on Thursday and agreed to repaint the shed before the frost. "
-    "Seed orders close "
-    "at the end of the month, and the water will be turned off in November. Thanks to all who brought soup. "
+    "The allotment committee met on Thursday and agreed to repaint the shed before the frost. Seed orders "
+    "close at the end of the month, and the water will be turned off in November. Thanks to all who "
+    "brought soup. "
 )
 TECHNICAL = [
     f"{action} {target}{end}"

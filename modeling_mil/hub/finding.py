@@ -52,9 +52,7 @@ def checkpoint_folder(name: str) -> tuple[Path, dict[str, Any]]:
 
 @contextmanager
 def plain_errors(name: str) -> Iterator[None]:
-    """The libraries' errors share no class: `tokenizers` raises `Exception` itself, and Xet
-    `RuntimeError`.
-    """
+    """The libraries' errors share no class: `tokenizers` raises a bare `Exception`."""
     try:
         yield
     except (InputError, ModelError, MemoryError):

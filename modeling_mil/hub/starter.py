@@ -41,7 +41,6 @@ def _merge_into(folder: Path) -> None:
                     save_merged(PACKAGED, draft)
     except OSError as error:
         raise InputError(
-            f"Can't write the starter model in {folder.parent} ({error.strerror}). Set HF_HOME to "
-            "a folder that "
-            "can be written."
+            f"Can't write the starter model in {folder.parent} ({error.strerror}). Set HF_HOME to a folder "
+            "that can be written."
         ) from error

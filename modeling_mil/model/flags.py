@@ -53,9 +53,7 @@ def message_record(settings: Settings, text: str, scores: TextScores) -> Message
 
 
 def _without_ignored(settings: Settings, scores: TextScores) -> tuple[float, bool]:
-    """A message whose only categories are ignored ones is not flagged, and scores as its highest
-    other one.
-    """
+    """A message of ignored categories alone is not flagged, and scores as its highest other category."""
     if not (settings.ignored_categories and scores.categories):
         return scores.score, True
     found = set(_reached(settings, scores.categories))

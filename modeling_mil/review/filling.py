@@ -65,9 +65,8 @@ def _add(connection: sqlite3.Connection, bag: Conversation, key: str) -> str:
     connection.executemany(
         "INSERT INTO messages (conversation, key, record, author, categories, flagged, marked, added_at) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (conversation, key) DO UPDATE SET record = "
-        "excluded.record, "
-        "categories = excluded.categories, flagged = 1, marked = 1 WHERE excluded.flagged AND "
-        "NOT flagged AND record NOT NULL",
+        "excluded.record, categories = excluded.categories, flagged = 1, marked = 1 WHERE excluded.flagged "
+        "AND NOT flagged AND record NOT NULL",
         [
             (
                 *(

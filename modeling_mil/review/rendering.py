@@ -17,9 +17,7 @@ HEAD = Markup(
 
 
 def page_html(template: str, scripts: Sequence[str] = (), served: bool = False, **values: Any) -> bytes:
-    """The policy lets only our own style and script run, and allows no request but to the page's
-    own server.
-    """
+    """The policy runs only our own style and script, and allows requests only to the page's server."""
     style = (ASSETS / "page.css").read_text(encoding="utf-8")
     code = "".join((ASSETS / script).read_text(encoding="utf-8") for script in scripts)
     policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_digest(style)}"

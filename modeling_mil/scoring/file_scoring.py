@@ -52,8 +52,7 @@ class FileScorer:
         if not isinstance(self.scorer.backend, LinearBackend):
             raise InputError(
                 "--screen needs a model that scores each message by itself: the head score_max, "
-                "score_noisy_or "
-                "or supervised, with no corpus features. Leave out --screen."
+                "score_noisy_or or supervised, with no corpus features. Leave out --screen."
             )
         if self.processes.count > 1:
             raise InputError(

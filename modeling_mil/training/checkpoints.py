@@ -62,9 +62,9 @@ def check_resumable(checkpoint: Path, recipe: Recipe) -> None:
     """Trainer would take what fits of another run, or start the optimiser anew, and at most warn."""
     if not (checkpoint / "optimizer.pt").is_file():
         raise InputError(
-            f"{checkpoint} has no optimiser state, as after --save_only_model, so its run can't "
-            "go on. To start a "
-            f"new run from its weights, give --model_name_or_path {checkpoint} and another --output_dir."
+            f"{checkpoint} has no optimiser state, as after --save_only_model, so its run can't go on. To "
+            f"start a new run from its weights, give --model_name_or_path {checkpoint} and another "
+            "--output_dir."
         )
     own = json.loads(recipe.to_json())
     if (checkpoint / RECIPE_FILE).is_file():
@@ -76,16 +76,13 @@ def check_resumable(checkpoint: Path, recipe: Recipe) -> None:
         f"{key} {saved[key]!r}, and this run has {own[key]!r}" for key in saved if saved[key] != own[key]
     ]:
         raise InputError(
-            f"{checkpoint} has {'; it has '.join(differences)}. To resume, repeat the whole "
-            "command that started "
-            "the run, on the same data."
+            f"{checkpoint} has {'; it has '.join(differences)}. To resume, repeat the whole command that "
+            "started the run, on the same data."
         )
 
 
 def check_output_dir(output_dir: Path, resume: str | bool | None) -> None:
-    """Refuse to write over a model, checkpoints, or any file of a model's name, that this run does
-    not go on from.
-    """
+    """Refuse to write over a model's files or checkpoints that this run does not go on from."""
     if resume and checkpoint_to_resume(resume, output_dir).resolve().parent == output_dir.resolve():
         return
     if (output_dir / CONFIG).exists() or any(output_dir.glob("*.safetensors")) or last_checkpoint(output_dir):

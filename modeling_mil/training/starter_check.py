@@ -40,18 +40,16 @@ def compare_with_starter(
     report = {"reports": ranking, "own_flags": own_flags, "must_flag": must_flag}
     (folder / COMPARISON_FILE).write_text(json.dumps(report, indent=2), encoding="utf-8")
     logger.info(
-        "From the starter to this model, on validation: %s. It keeps %d of the starter's %d "
-        "flags there, and %d of "
-        "its %d on a list of plain abuse.",
+        "From the starter to this model, on validation: %s. It keeps %d of the starter's %d flags there, "
+        "and %d of its %d on a list of plain abuse.",
         ranking_in_words(ranking),
         *(own[key] for own in (own_flags, must_flag) for key in ("kept", "flagged_before")),  # type: ignore[literal-required]
     )
     ranks_worse = (ranking["after"] or 0) < (ranking["before"] or 0)
     if ranks_worse or must_flag["kept"] < LEAST_KEPT * must_flag["flagged_before"]:
         logger.warning(
-            "this model %s. Use `mil adapt` with the same file and labels: it corrects the "
-            "starter, and keeps what "
-            "the starter knows.",
+            "this model %s. Use `mil adapt` with the same file and labels: it corrects the starter, and "
+            "keeps what the starter knows.",
             "ranks your reports worse than the starter"
             if ranks_worse
             else f"misses plain abuse, such as {must_flag['lost'][0]!r}",

@@ -1,6 +1,4 @@
-"""The `datasets` library stores a label as the place of its name, and the first name may be the
-offensive one.
-"""
+"""The `datasets` library stores a label as its name's place, and the first name may be the offensive one."""
 
 import logging
 import re
@@ -18,9 +16,7 @@ OFFENSIVE = re.compile(
 def with_class_names(
     rows: Iterable[dict[str, Any]], features: Mapping[str, Any], positive_label: str | None
 ) -> Iterator[dict[str, Any]]:
-    """Names take the place of the numbers, where `positive_label` is one of them or 0 seems to be
-    offensive.
-    """
+    """Names replace the numbers, where `positive_label` is one of them or 0 seems to be offensive."""
     columns = {}
     for column, feature in features.items():
         names = feature.get("feature", feature).get("names") if isinstance(feature, dict) else None

@@ -110,9 +110,8 @@ class JsonFile:
             return DECODER.decode(text.rstrip())
         except json.JSONDecodeError as error:
             raise InputError(
-                f"{self.file.name}, line {first_line + error.lineno - 1}: not valid JSON "
-                f"({error.msg}, column "
-                f"{error.colno}). Mend the line, or remove it."
+                f"{self.file.name}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}, "
+                f"column {error.colno}). Mend the line, or remove it."
             ) from error
         except RecursionError as error:
             raise InputError(

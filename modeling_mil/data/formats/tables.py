@@ -61,8 +61,7 @@ def has_header(file: InputFile) -> bool:
 
 
 def _header_place(top: list[list[str]], options: ReadOptions) -> int:
-    """The first row as wide as the table is the header, unless it names no text and a later row is
-    mostly names.
+    """The first full row is the header, unless it names no text and a later row is mostly names.
 
     So a data row, in which a cell may well be `user` or `message`, does not win.
     """

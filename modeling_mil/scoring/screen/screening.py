@@ -88,9 +88,8 @@ class Screen:
         recall, low, high = self.watch.measured()
         logger.log(
             logging.WARNING if high < self.watch.recall else logging.INFO,
-            "The screen spared the encoder %s of %s messages. By a check of %g%% of those, the "
-            "run found %.1f%% of "
-            "a full run's flags (95%% interval: %.1f%% to %.1f%%).",
+            "The screen spared the encoder %s of %s messages. By a check of %g%% of those, the run found "
+            "%.1f%% of a full run's flags (95%% interval: %.1f%% to %.1f%%).",
             f"{self.screened:,}",
             f"{self.messages:,}",
             *(100 * share for share in (AUDIT, recall, low, high)),
