@@ -50,6 +50,7 @@ class MultiInstanceOutput(ModelOutput):
 class BertForMultiInstanceClassification(PreTrainedModel):
     """Scores bags of texts and each text in them, and learns from bag labels."""
 
+    _keys_to_ignore_on_load_unexpected = [r"^categories\."]  # training on from the starter drops them
     config_class = MultiInstanceConfig
     config: MultiInstanceConfig
     supports_gradient_checkpointing = True

@@ -75,7 +75,7 @@ class FileScorer:
 
     def suggest_screen(self, bags: BagStore) -> None:
         if bags.messages >= LARGE_FILE and isinstance(self.scorer.backend, LinearBackend):
-            logger.info("This file is large. --screen would score it faster, and lose about 2% of the flags.")
+            logger.info("This file is large. --screen may score it faster, and loses about 2% of the flags.")
 
     def predictions(self, bags: BagStore | Sequence[Bag], skip: int = 0) -> Iterator[Prediction]:
         """Processes take batches in turn, and each of them yields every prediction."""

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  (it teaches numpy bf16, which a checkpoint may be saved in)
 import xxhash
 from safetensors import safe_open
 from tokenizers import Tokenizer
@@ -74,6 +73,8 @@ class Stored:
             for file in files or [self.folder / "model.safetensors"]:
                 with safe_open(file, "numpy") as opened:
                     for name in opened.keys():  # noqa: SIM118  (it is no dict)
+                        if opened.get_slice(name).get_dtype() == "BF16":
+                            import ml_dtypes  # noqa: F401  (it teaches numpy bf16, and is slow to import)
                         tensor = opened.get_tensor(name)
                         if name.startswith("encoder.") and not self.manifest:
                             digest.update(tensor.reshape(-1).view("uint8").data)

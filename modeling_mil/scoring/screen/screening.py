@@ -85,6 +85,8 @@ class Screen:
         self.watch.see(guesses, passed / max(everything, 1), self.guesses_of_sample)
 
     def report(self) -> None:
+        if not self.screened:
+            return
         recall, low, high = self.watch.measured()
         logger.log(
             logging.WARNING if high < self.watch.recall else logging.INFO,
