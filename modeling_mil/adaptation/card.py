@@ -1,7 +1,8 @@
 """The report card: what an adaptation gained, what it kept, and what it learned."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +62,11 @@ def report_card(
     def flags(own: Readings) -> tuple[Array, Array]:
         return expit(own.logits) >= threshold, expit(own.corrected(*corrections)) >= threshold
 
-    def flags_of(texts: Sequence[str]) -> list[list[bool]]:
+    @cache  # the check of mentions asks for the same texts twice, before and after
+    def flags_of(texts: tuple[str, ...]) -> list[list[bool]]:
         return [own.tolist() for own in flags(Readings.of(backend, texts))]
 
+    plain_abuse = tuple(must_flag_lines())
     before, after = flags(readings)
     was_dismissed = np.isin(np.arange(len(before)), sample.rows[sample.decided == 0])
     rankings = {kind: _held_out_ranking(kind, sample, readings.logits, own) for kind, own in lessons.items()}
@@ -80,21 +83,23 @@ def report_card(
             for key, own in (("before", before), ("after", after))
         },
         own_flags=flags_kept(sample.texts, (before & ~was_dismissed).tolist(), after.tolist()),
-        must_flag=flags_kept(must_flag_lines(), *flags_of(must_flag_lines())),
+        must_flag=flags_kept(plain_abuse, *flags_of(plain_abuse)),
         own_lines=len(must_flag),
         own_lines_missed=[
-            line for line, flagged in zip(must_flag, flags_of(must_flag)[1], strict=True) if not flagged
+            line
+            for line, flagged in zip(must_flag, flags_of(tuple(must_flag))[1], strict=True)
+            if not flagged
         ]
         if must_flag
         else [],
         words=learned_words(backend, sample, corrections),
         mentions={
-            key: check_mentions(lambda texts, side=side: flags_of(texts)[side])  # type: ignore[misc]
+            key: check_mentions(lambda texts, side=side: flags_of(tuple(texts))[side])  # type: ignore[misc]
             for side, key in enumerate(("before", "after"))
         },
     )
-    card["warnings"] = _warnings(
-        card, has_unused_reports="reports" not in lessons and (sample.reported == 1).any()
+    card["warnings"] = list(
+        _warnings(card, has_unused_reports="reports" not in lessons and (sample.reported == 1).any())
     )
     return card
 
@@ -110,7 +115,7 @@ def _held_out_ranking(kind: str, sample: Sample, logits: Array, lesson: Lesson) 
     return compare_rankings(sample.decided, logits[sample.rows], after)
 
 
-def _warnings(card: ReportCard, has_unused_reports: bool) -> list[str]:
+def _warnings(card: ReportCard, has_unused_reports: bool) -> Iterator[str]:
     lost, own, mentions = card["must_flag"], card["own_flags"], card["mentions"]
     rates = [mentions[key]["false_flag_rate"] for key in ("before", "after")]
     worse = [
@@ -118,24 +123,29 @@ def _warnings(card: ReportCard, has_unused_reports: bool) -> list[str]:
         for kind, ranking in card["rankings"].items()
         if ranking["interval"] and ranking["after"] < ranking["before"]
     ]
-    warnings = {
-        f"DO NOT DEPLOY UNREAD: the new model misses {lost['flagged_before'] - lost['kept']} "
-        "lines of plain abuse that "
-        f"the old one flags, such as {lost['lost'][:2]}.": lost["lost"],
-        f"DO NOT DEPLOY UNREAD: the new model misses {len(card['own_lines_missed'])} of your "
-        "must-flag lines, such as "
-        f"{card['own_lines_missed'][:2]}.": card["own_lines_missed"],
-        f"The new model keeps only {own['kept']} of the {own['flagged_before']} flags on your messages.": own[
-            "kept"
-        ]
-        < LEAST_KEPT * own["flagged_before"],
-        f"On held-out {' and '.join(worse)}, the new model ranks worse than "
-        f"{card['started_from']}. Prefer that one.": worse,
-        f"It now flags {rates[1]:.0%} of neutral mentions of groups, up from {rates[0]:.0%}. "
-        "Read the raised words.": rates[1] > rates[0] + MENTIONS_RISE,
-        "There are too few labels to check a gain. Collect more, and adapt again.": card["verdict"]
-        == TOO_FEW,
-        "The reports were not used: there are too few of them, or too few other "
-        "conversations.": has_unused_reports,
-    }
-    return [warning for warning, applies in warnings.items() if applies]
+    if lost["lost"]:
+        yield (
+            f"DO NOT DEPLOY UNREAD: the new model misses {lost['flagged_before'] - lost['kept']} "
+            f"lines of plain abuse that the old one flags, such as {lost['lost'][:2]}."
+        )
+    if missed := card["own_lines_missed"]:
+        yield (
+            f"DO NOT DEPLOY UNREAD: the new model misses {len(missed)} of your must-flag lines, "
+            f"such as {missed[:2]}."
+        )
+    if own["kept"] < LEAST_KEPT * own["flagged_before"]:
+        yield f"The new model keeps only {own['kept']} of the {own['flagged_before']} flags on your messages."
+    if worse:
+        yield (
+            f"On held-out {' and '.join(worse)}, the new model ranks worse than "
+            f"{card['started_from']}. Prefer that one."
+        )
+    if rates[1] > rates[0] + MENTIONS_RISE:
+        yield (
+            f"It now flags {rates[1]:.0%} of neutral mentions of groups, up from {rates[0]:.0%}. "
+            "Read the raised words."
+        )
+    if card["verdict"] == TOO_FEW:
+        yield "There are too few labels to check a gain. Collect more, and adapt again."
+    if has_unused_reports:
+        yield "The reports were not used: there are too few of them, or too few other conversations."

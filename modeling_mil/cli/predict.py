@@ -40,7 +40,10 @@ def run(argv: list[str]) -> None:
         skipping.look_at(bags)
         scorer = scoring.file_scorer()
         scorer.highlights = args.highlights or (suffix == PAGE and scorer.scorer.gives_highlights)
-        scorer.add_screen(bags, args.screen_recall or RECALL) if args.screen else scorer.suggest_screen(bags)
+        if args.screen:
+            scorer.add_screen(bags, args.screen_recall or RECALL)
+        else:
+            scorer.suggest_screen(bags)
         if output is None:
             scorer.stream(bags, lambda predictions: print_jsonl(skipping.left(predictions)))
             return

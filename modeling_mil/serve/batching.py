@@ -59,10 +59,12 @@ class Lane:
                 answers = [error] * len(batch)
             self.room += cost
             for job, answer in zip(batch, answers, strict=True):
-                if not job.done.cancelled():
-                    job.done.set_exception(answer) if isinstance(answer, Exception) else job.done.set_result(
-                        answer
-                    )
+                if job.done.cancelled():
+                    continue
+                if isinstance(answer, Exception):
+                    job.done.set_exception(answer)
+                else:
+                    job.done.set_result(answer)
 
     def _score(self, batch: list[Job]) -> list[Any]:
         bags = [bag for job in batch for bag in job.bags]

@@ -16,23 +16,19 @@ router = APIRouter()
 ROUTE = "/v1/moderations"
 OURS = {"harassment": "insult", "harassment/threatening": "threat", "hate": "hate", "sexual": "sexual"}
 CATEGORIES = (
-    *(
-        "harassment",
-        "harassment/threatening",
-        "hate",
-        "hate/threatening",
-        "illicit",
-        "illicit/violent",
-        "self-harm",
-    ),
-    *(
-        "self-harm/instructions",
-        "self-harm/intent",
-        "sexual",
-        "sexual/minors",
-        "violence",
-        "violence/graphic",
-    ),
+    "harassment",
+    "harassment/threatening",
+    "hate",
+    "hate/threatening",
+    "illicit",
+    "illicit/violent",
+    "self-harm",
+    "self-harm/instructions",
+    "self-harm/intent",
+    "sexual",
+    "sexual/minors",
+    "violence",
+    "violence/graphic",
 )
 ERROR_TYPES = {429: "rate_limit_error", 503: "server_error"}
 
