@@ -98,7 +98,8 @@ def race(folder: Path, work_dir: Path) -> pd.DataFrame:
         rows[["thread_id", "text"]].to_csv(file := folder / "messages.csv", index=False)
         (full, plain, _), (screened, whole, later) = ours(file), ours(file, "--screen")
         print(
-            f"{platform}: the screen spared {screened.screened.mean():.0%} of the messages, kept "
+            f"{platform}: a full run flags {full.flagged.mean():.1%}. "
+            f"The screen spared {screened.screened.mean():.0%} of the messages, kept "
             f"{screened.flagged[full.flagged].mean():.1%} of the flags, and ran at {whole:.0f} a second "
             f"with its sample. AUC on this file: {roc_auc_score(rows.label, screened.score):.3f} screened, "
             f"{roc_auc_score(rows.label, full.score):.3f} in full."

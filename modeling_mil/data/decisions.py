@@ -35,8 +35,7 @@ class Decisions:
         """Where the decided messages are, and the decisions that match none.
 
         A conversation's id may change, as when a channel is split anew. A decision then follows its
-        message, if
-        that message's key stands only once in `bags`.
+        message, if that message's key stands only once in `bags`.
         """
         keys = {key for _, key in self.entries}
         located: Located = defaultdict(dict)

@@ -13,7 +13,7 @@ from .correction import Array, Correction
 from .errors import ModelError
 from .highlights import find_highlights
 from .prediction import BagScores, TextScores
-from .scoring import NO_HIGHLIGHTS, probabilities
+from .scoring import NO_HIGHLIGHTS, each_once, probabilities
 from .settings import Settings
 from .windows import window_places
 
@@ -72,13 +72,7 @@ class LinearBackend:
         self.bias = np.hstack([tensors["classifier.bias"][:1], *tensors.get("categories.bias", [])])
 
     def scores(self, bags: list[list[str]], highlights: bool) -> list[BagScores]:
-        return self.fused(bags, lambda texts: self.score_texts(texts, highlights))
-
-    def fused(self, bags: list[list[str]], score: Callable[[list[str]], list[TextScores]]) -> list[BagScores]:
-        """`score` is given each distinct text once."""
-        texts = list(dict.fromkeys(chain(*bags)))
-        scored = dict(zip(texts, score(texts), strict=True))
-        return [self._bag_scores([scored[text] for text in bag]) for bag in bags]
+        return [*map(self.bag_scores, each_once(bags, lambda texts: self.score_texts(texts, highlights)))]
 
     def score_texts(self, texts: list[str], highlights: bool = False) -> list[TextScores]:
         if highlights and not self.encoder.gives_states:
@@ -95,12 +89,14 @@ class LinearBackend:
             )
         return scored
 
+    def token_ids(self, texts: list[str]) -> list[list[int]]:
+        return [own.ids for own in self.tokenize([encodable(text) for text in texts])]
+
     def logits_alone(self, tokens: list[int]) -> Array:
-        """The overall logit of each token, as a text of its own."""
         around = self.tokenize([""])[0].ids
         return self._encode([(*around[:1], token, *around[1:]) for token in tokens], False)[1][:, 0]
 
-    def _bag_scores(self, texts: list[TextScores]) -> BagScores:
+    def bag_scores(self, texts: list[TextScores]) -> BagScores:
         """The maximum, or noisy-or's 1 − Π (1 − p)."""
         scores = [text.score for text in texts]
         if self.settings.takes_worst_message or max(scores) == 1:

@@ -1,6 +1,7 @@
 """The one scoring code, behind `model.predict`, the pipeline, `load()` and every command."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,11 +10,12 @@ from .bag_input import BagInput, as_record
 from .correction import Array
 from .errors import ModelError
 from .flags import prediction_record
-from .prediction import BagScores, Prediction
+from .prediction import BagScores, Prediction, TextScores
 from .settings import Settings
 
 BATCH_SIZE = 64
 MOST_TEXTS = 4096  # in a batch, unless one bag has more; it bounds memory
+SUREST = 1e-12  # keeps a score's logit finite
 PRECISIONS = ("auto", "fp32", "bf16")
 NO_HIGHLIGHTS = (
     "This model can't give highlights. They need mean pooling, the head score_max or score_noisy_or, and no "
@@ -42,6 +44,15 @@ def score_bags(
         yield from (prediction_record(settings, *pair) for pair in zip(batch, scores, strict=True))
 
 
+def each_once(
+    bags: list[list[str]], score: Callable[[list[str]], list[TextScores]]
+) -> list[list[TextScores]]:
+    """`score` is given each distinct text once."""
+    texts = list(dict.fromkeys(chain(*bags)))
+    scored = dict(zip(texts, score(texts), strict=True))
+    return [[scored[text] for text in bag] for bag in bags]
+
+
 def batches(bags: Iterable[Any], batch_size: int) -> Iterator[list[Any]]:
     check_batch_size(batch_size)
     batch, texts = [], 0
@@ -63,6 +74,11 @@ def check_batch_size(batch_size: int) -> None:
 def check_precision(precision: str) -> None:
     if precision not in PRECISIONS:
         raise ModelError(f"Unknown precision {precision!r}. Use one of: {', '.join(PRECISIONS)}.")
+
+
+def logits_of(scores: list[float]) -> Array:
+    clipped = np.clip(scores, SUREST, 1 - SUREST)
+    return np.log(clipped) - np.log1p(-clipped)
 
 
 def probabilities(logits: Array) -> Array:

@@ -44,7 +44,9 @@ class Skipping:
         """The same conversations as the predictions that follow, in their order."""
         self.located = self.decisions.locate(bags)[0]
 
-    def left(self, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
+    def left(self, predictions: Iterable[Prediction]) -> Iterable[Prediction]:
+        if not (self.ids or self.located):
+            return predictions  # as they are, so that a writer may copy their lines
         return (bag for place, bag in enumerate(predictions) if not self._skips(place, bag))
 
     def for_review(self, predictions: Iterable[Prediction]) -> Iterator[Conversation]:

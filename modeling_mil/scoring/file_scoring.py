@@ -13,6 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ..atomic import staged
+from ..cores import following_free_cores
 from ..data.languages import Languages
 from ..data.store import BagStore
 from ..errors import InputError
@@ -22,6 +23,7 @@ from ..model.prediction import Prediction
 from ..model.scoring import BATCH_SIZE, MOST_TEXTS, batches
 from ..notes import is_quiet
 from ..records import Bag
+from .by_message import by_message
 from .journal import Journal
 from .processes import Processes
 from .reflagging import at_share, threshold_for_share
@@ -49,10 +51,10 @@ class FileScorer:
         """Score a sample in full, and fit the screen to it. The sample also settles `flag_share`."""
         from .screen.screening import Screen, draw_sample, score_sample  # SciPy is slow to import
 
-        if not isinstance(self.scorer.backend, LinearBackend):
+        if not (backend := by_message(self.scorer.backend)):
             raise InputError(
-                "--screen needs a model that scores each message by itself: the head score_max, "
-                "score_noisy_or or supervised, with no corpus features. Leave out --screen."
+                "--screen needs a model that scores each message by itself, and a conversation from those "
+                f"scores. The head {self.scorer.settings.fusion} does not. Leave out --screen."
             )
         if self.processes.count > 1:
             raise InputError(
@@ -61,16 +63,14 @@ class FileScorer:
         if not (texts := draw_sample(bags, bags.messages)):
             logger.info("The file is too small to fit a screen, so every message is scored in full.")
             return
-        full = Remembering(self.scorer.backend)
+        full = Remembering(backend)
         logger.info("Scoring a sample of %s messages in full, to fit the screen.", f"{len(texts):,}")
         sample, settings = score_sample(full, texts, self.highlights), self.scorer.settings
         if self.flag_share is not None:
             scores = np.array([message_record(settings, text, sample[text])["score"] for text in texts])
-            settings, self.flag_share = (
-                settings.at_threshold(threshold_for_share(scores, self.flag_share)),
-                None,
-            )
-        self.screen = Screen.fit(full, sample, settings.instance_threshold, recall)
+            settings = settings.at_threshold(threshold_for_share(scores, self.flag_share))
+            self.flag_share = None
+        self.screen = Screen.fit(full, sample, settings, recall)
         self.scorer, self.batch_size = replace(self.scorer, settings=settings), MOST_TEXTS
 
     def suggest_screen(self, bags: BagStore) -> None:
@@ -85,8 +85,12 @@ class FileScorer:
             self.scorer,
             backend=self.screen or (Remembering(backend) if isinstance(backend, LinearBackend) else backend),
         )
-        with tqdm(total=len(bags), initial=skip, unit=" conversations", disable=is_quiet()) as progress:
+        with (
+            tqdm(total=len(bags), initial=skip, unit=" conversations", disable=is_quiet()) as progress,
+            following_free_cores() as follow_free_cores,
+        ):
             while turn := list(islice(left, self.processes.count)):
+                follow_free_cores()
                 own = turn[self.processes.index] if self.processes.index < len(turn) else []
                 predictions = self.processes.joined(
                     scorer.predict(own, self.batch_size, highlights=self.highlights)

@@ -6,7 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..model.prediction import Prediction
-from .writers import json_line
+
+
+def json_line(prediction: Prediction) -> bytes:
+    # Half an emoji has no UTF-8, and becomes the JSON escape that it came from.
+    line = json.dumps(prediction, ensure_ascii=False)
+    if not line.isascii():  # some readers of lines break at these too
+        line = line.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+    return line.encode("utf-8", "backslashreplace") + b"\n"
 
 
 class Journal:
@@ -40,6 +47,9 @@ class Journal:
             raise
 
     def __iter__(self) -> Iterator[Prediction]:
+        return map(json.loads, self.lines())
+
+    def lines(self) -> Iterator[bytes]:
         with self.path.open("rb") as file:
             next(file)
-            yield from map(json.loads, file)
+            yield from file

@@ -2,8 +2,9 @@
 
 from collections import OrderedDict
 
-from ..model.linear import LinearBackend
 from ..model.prediction import BagScores, TextScores
+from ..model.scoring import each_once
+from .by_message import ByMessage
 
 MOST_TEXTS, LONGEST = 50_000, 300  # longer texts seldom repeat, and would unbound the memory
 
@@ -11,12 +12,14 @@ MOST_TEXTS, LONGEST = 50_000, 300  # longer texts seldom repeat, and would unbou
 class Remembering:
     """A back end that keeps the scores of the texts that it met most lately."""
 
-    def __init__(self, backend: LinearBackend) -> None:
+    def __init__(self, backend: ByMessage) -> None:
         self.backend = backend
         self._known: OrderedDict[tuple[str, bool], TextScores] = OrderedDict()
 
     def scores(self, bags: list[list[str]], highlights: bool) -> list[BagScores]:
-        return self.backend.fused(bags, lambda texts: self.score_texts(texts, highlights))
+        return [
+            *map(self.backend.bag_scores, each_once(bags, lambda texts: self.score_texts(texts, highlights)))
+        ]
 
     def score_texts(self, texts: list[str], highlights: bool) -> list[TextScores]:
         found = {text: self._known.pop((text, highlights), None) for text in texts}

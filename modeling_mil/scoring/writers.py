@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model.prediction import Message, Prediction
+from .journal import Journal, json_line
 
 Predictions = Iterable[Prediction]
 Writer = Callable[[Predictions, Path], None]
@@ -30,21 +31,15 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 PLAIN_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
-def json_line(prediction: Prediction) -> bytes:
-    # Half an emoji has no UTF-8, and becomes the JSON escape that it came from.
-    line = json.dumps(prediction, ensure_ascii=False)
-    if not line.isascii():  # some readers of lines break at these too
-        line = line.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
-    return line.encode("utf-8", "backslashreplace") + b"\n"
-
-
 def print_jsonl(predictions: Predictions) -> None:
     sys.stdout.buffer.writelines(map(json_line, predictions))
 
 
 def write_jsonl(predictions: Predictions, path: Path) -> None:
     with path.open("wb") as file:
-        file.writelines(map(json_line, predictions))
+        file.writelines(
+            predictions.lines() if isinstance(predictions, Journal) else map(json_line, predictions)
+        )
 
 
 def write_csv(predictions: Predictions, path: Path) -> None:

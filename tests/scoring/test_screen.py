@@ -66,6 +66,28 @@ def test_it_keeps_the_flags_and_spares_the_encoder(predict):
     assert "Loosening" not in run.err
 
 
+@pytest.mark.parametrize(
+    "head", [["--fusion", "score_mean"], ["--fusion", "score_logsumexp", "--corpus_features", "tfidf"]]
+)
+def test_any_head_that_pools_scores_is_screened(mil, train_command, head):
+    mil(*train_command, *head, "--num_train_epochs", 4, "--save_strategy", "no", "--output_dir", "model")
+    toys.write_jsonl("in.jsonl", traffic(3000))
+    command = ["predict", "in.jsonl", "--model", "model", "--precision", "fp32", "--flag_share", 0.04]
+    full, screened = (toys.read_jsonl(mil(*command, *flags).out) for flags in ([], ["--screen"]))
+    pairs = [
+        pair
+        for exact, own in zip(full, screened, strict=True)
+        for pair in zip(exact["instances"], own["instances"], strict=True)
+    ]
+    assert sum(own["screened"] for _, own in pairs) > 1000
+    assert np.mean([not own["screened"] for exact, own in pairs if exact["flagged"]]) >= 0.95
+    assert all(own["screened"] or abs(own["score"] - exact["score"]) < 1e-4 for exact, own in pairs)
+    scores = np.array([[own["score"] for own in bag["instances"]] for bag in screened])
+    odds = (scores / (1 - scores)).mean(1)
+    pooled = scores.mean(1) if "score_mean" in head else odds / (1 + odds)
+    assert [bag["score"] for bag in screened] == pytest.approx(pooled, abs=1e-5)
+
+
 def test_a_change_of_traffic_is_noticed_and_the_recall_is_told_truly(predict, changed_traffic):
     full, run = messages(predict().out), predict("--screen")
     kept = [own["flagged"] for exact, own in zip(full, messages(run.out), strict=True) if exact["flagged"]]

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import xxhash
-from scipy.special import expit, logit
 
 from ...model.bag_input import encodable
 from ...model.correction import Array
 from ...model.prediction import BagScores, Prediction, TextScores
-from ...model.scoring import MOST_TEXTS
+from ...model.scoring import MOST_TEXTS, each_once, logits_of, probabilities
+from ...model.settings import Settings
 from ...records import Bag
 from ..remembering import Remembering
 from .guessing import Guesser
@@ -23,7 +23,6 @@ logger = logging.getLogger(__name__)
 LARGEST_SAMPLE, SMALLEST_SAMPLE = 16_000, 1000  # messages
 # A sample with fewer flags makes up the number from messages that are near the threshold, in logits.
 FEWEST_FLAGS, NEAR = 100, -1.0
-SUREST = 1e-12  # keeps a score's logit finite
 Sample = dict[str, TextScores]
 
 
@@ -45,7 +44,7 @@ def score_sample(full: Remembering, texts: list[str], highlights: bool) -> Sampl
 @dataclass
 class Screen:
     full: Remembering
-    threshold: float
+    settings: Settings
     sample: Sample
     guesser: Guesser
     guesses_of_sample: Array
@@ -54,9 +53,12 @@ class Screen:
     screened: int = 0
 
     @classmethod
-    def fit(cls, full: Remembering, sample: Sample, threshold: float, recall: float) -> "Screen":
-        texts, guesser = list(sample), Guesser(full.backend, float(_logits([threshold])[0]))
-        logits = _logits([own.score for own in sample.values()]) - guesser.threshold
+    def fit(cls, full: Remembering, sample: Sample, settings: Settings, recall: float) -> "Screen":
+        texts, guesser = (
+            list(sample),
+            Guesser(full.backend, float(logits_of([settings.instance_threshold])[0])),
+        )
+        logits = logits_of([own.score for own in sample.values()]) - guesser.threshold
         guesses = guesser.fit(texts, logits)
         is_flagged = logits >= min(np.clip(np.sort(logits)[-FEWEST_FLAGS:][0], NEAR, 0), logits.max())
         watch = Watch.for_recall(recall, guesses, is_flagged, np.array([len(text) + 1 for text in texts]))
@@ -67,10 +69,11 @@ class Screen:
             100 * recall,
             100 * watch.passed,
         )
-        return cls(full, threshold, sample, guesser, guesses, watch)
+        return cls(full, settings, sample, guesser, guesses, watch)
 
     def scores(self, bags: list[list[str]], highlights: bool) -> list[BagScores]:
-        return self.full.backend.fused(bags, lambda texts: self._score_texts(texts, highlights))
+        scored = each_once(bags, lambda texts: self._score_texts(texts, highlights))
+        return [*map(self.full.backend.bag_scores, scored)]
 
     def see(self, predictions: Sequence[Prediction]) -> None:
         """Mark and count a batch's messages. It reads only the records, which a resumed run has too."""
@@ -78,7 +81,7 @@ class Screen:
         read = {own["text"]: own["score"] for own in messages if not own.setdefault("screened", False)}
         self.messages += len(messages)
         self.screened += sum(message["screened"] for message in messages)
-        flagged = [text for text, score in read.items() if score >= self.threshold]
+        flagged = [text for text, score in read.items() if score >= self.settings.instance_threshold]
         guesses = np.where([text in self.sample for text in flagged], np.inf, self.guesser.guess(flagged))
         passed = sum(len(text) for text in read if text not in self.sample)
         everything = sum(map(len, {message["text"] for message in messages}))
@@ -109,13 +112,10 @@ class Screen:
         draws = np.random.default_rng(xxhash.xxh3_64_intdigest(encodable("".join(texts)).encode())).random(
             len(texts)
         )
-        scores = np.minimum(expit(guesses + self.guesser.threshold), np.nextafter(self.threshold, 0)).tolist()
-        categories = dict.fromkeys(self.full.backend.settings.category_thresholds, 0.0) or None
+        highest = np.nextafter(self.settings.instance_threshold, 0)
+        scores = np.minimum(probabilities(guesses + self.guesser.threshold), highest).tolist()
+        categories = dict.fromkeys(self.settings.category_thresholds, 0.0) or None
         return {
             texts[place]: TextScores(scores[place], categories, [] if highlights else None, screened=True)
             for place in np.flatnonzero((guesses < self.watch.cut) & (draws >= AUDIT)).tolist()
         }
-
-
-def _logits(scores: list[float]) -> Array:
-    return logit(np.clip(scores, SUREST, 1 - SUREST))
