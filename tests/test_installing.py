@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 from modeling_mil.sample import SAMPLE
 from tests import toys
 from tests.serve.server import Server
+from tests.test_docs import FENCE
 
 pytestmark = pytest.mark.slow
 
@@ -23,55 +25,68 @@ def run(*argv):
     return done.stdout
 
 
-def test_installed_from_a_wheel_and_from_git_it_builds_trains_and_predicts(
-    real_data, encoder_dir, monkeypatch
-):
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run("git", "clone", toys.ROOT, folder / "source")
+    run(sys.executable, "-m", "build", folder / "source", "--outdir", folder)  # it is built from the sdist
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module", params=["a wheel", "a git URL"])
+def scripts(request, wheel, tmp_path_factory):
+    """Those of a fresh environment, which holds only what the tutorial installs."""
+    folder = tmp_path_factory.mktemp("environment")
+    run(sys.executable, "-m", "venv", folder)
+    scripts = folder / ("Scripts" if os.name == "nt" else "bin")
+    origin = (
+        f"{wheel}[serve]" if request.param == "a wheel" else f"modeling-mil[serve] @ git+{toys.ROOT.as_uri()}"
+    )
+    run(scripts / "pip", "install", "--no-compile", "-c", toys.ROOT / "constraints.txt", origin)
+    yield scripts
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(autouse=True)
+def outside_the_checkout(monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    run("git", "clone", toys.ROOT, "source")
-    run(sys.executable, "-m", "build", "source", "--outdir", "dist")  # the wheel is built from the sdist
-    [wheel] = Path("dist").glob("*.whl")
-    assert {
-        f"modeling_mil/{file}" for file in ("py.typed", "sample/test.jsonl", "starter/adapter.safetensors")
-    } <= set(zipfile.ZipFile(wheel).namelist())
-    run(sys.executable, "-m", "venv", "env")
-    scripts = Path("env", "Scripts" if os.name == "nt" else "bin").resolve()
-    for origin in (wheel, f"git+{toys.ROOT.as_uri()}"):
-        run(scripts / "pip", "install", "--no-compile", "-c", toys.ROOT / "constraints.txt", origin)
-        run(scripts / "mil", "train", "--model_name_or_path", encoder_dir, "--max_steps", 2)
-        predictions = toys.read_jsonl(
-            run(scripts / "mil", "predict", SAMPLE / "test.jsonl", "--model", "runs/olid")
-        )
-        assert [bag["id"] for bag in predictions] == [f"test-{number}" for number in range(1, 31)]
-        assert "| test | 301 |" in Path("olid_bags/README.md").read_text(encoding="utf-8")
-        Path("export.csv").write_text("thread_id,body\nt1,nice shot\nt2,you idiot\n", encoding="utf-8")
-        run(scripts / "mil", "predict", "export.csv", "--output", "report.html")
-        assert "you idiot" in Path("report.html").read_text(encoding="utf-8")
-        run(scripts / "pip", "uninstall", "--yes", "modeling-mil")
-        Path("report.html").unlink()
-        shutil.rmtree("runs")
-        shutil.rmtree("olid_bags")
 
 
-def test_the_wheel_holds_every_file_and_serves(monkeypatch):
-    run("git", "clone", toys.ROOT, "source")
-    tracked = run("git", "-C", "source", "ls-files", "modeling_mil", "datasets_scripts").split()
-    run(sys.executable, "-m", "build", "source", "--outdir", "dist")
-    shutil.rmtree("source")
-    [wheel] = Path("dist").glob("*.whl")
-    assert set(tracked) <= set(zipfile.ZipFile(wheel).namelist())
-    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", "installed", wheel)
-    monkeypatch.setenv("PYTHONPATH", str(Path("installed").resolve()))
-    assert "installed" in run(sys.executable, "-c", "import modeling_mil; print(modeling_mil.__file__)")
-    server = Server(["--queue", "queue.db"], {"MIL_REVIEW_KEY": "a key"})
+def test_the_tutorial_runs_as_written(scripts):
+    page = (toys.ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    install, *steps, serving = (
+        shlex.split(line) for *_, code in FENCE.findall(page) for line in code.splitlines()
+    )
+    assert install == ["pip", "install", ".[serve]"]
+    for program, *arguments in steps:
+        run(scripts / program, *arguments)
+    assert Path("tutorial/report.html").is_file()
+
+    setting, _, _, *flags = serving
+    server = Server(flags, dict([setting.split("=")]), python=scripts / "python")
     try:
         reply = server.post("/v1/predict", {"conversations": [["nice shot", "you idiot"]]})
         assert [own["flagged"] for own in reply.json()["predictions"][0]["instances"]] == [False, True]
-        assert [server.session.get(server.url + page).status_code for page in ("/review", "/docs")] == [
-            200,
-            200,
-        ]
+        assert all(server.session.get(server.url + route).ok for route in ("/review", "/docs"))
     finally:
         server.stop()
+
+
+def test_it_builds_trains_and_predicts(real_data, scripts, encoder_dir):
+    run(scripts / "mil", "train", "--model_name_or_path", encoder_dir, "--max_steps", 2)
+    predictions = toys.read_jsonl(
+        run(scripts / "mil", "predict", SAMPLE / "test.jsonl", "--model", "runs/olid")
+    )
+    assert [bag["id"] for bag in predictions] == [f"test-{number}" for number in range(1, 31)]
+    assert "| test | 301 |" in Path("olid_bags/README.md").read_text(encoding="utf-8")
+
+
+def test_the_wheel_holds_every_file(wheel):
+    tracked = run(
+        "git", "-C", wheel.with_name("source"), "ls-files", "modeling_mil", "datasets_scripts"
+    ).split()
+    assert "modeling_mil/starter/adapter.safetensors" in tracked
+    assert set(tracked) <= set(zipfile.ZipFile(wheel).namelist())
 
 
 LOADING_SCRIPTS = """

@@ -9,8 +9,8 @@ import requests
 
 
 class Server:
-    def __init__(self, flags, environment):
-        command = [sys.executable, "-m", "modeling_mil", "serve", "--port", "0", *map(str, flags)]
+    def __init__(self, flags, environment, python=sys.executable):
+        command = [python, "-m", "modeling_mil", "serve", "--port", "0", *map(str, flags)]
         self.process = subprocess.Popen(
             command, stderr=subprocess.STDOUT, stdout=subprocess.PIPE, text=True, env=os.environ | environment
         )
