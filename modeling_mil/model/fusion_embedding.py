@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from .bag_layout import BagLayout
+from .errors import ModelError
 from .fusion import FusionHead, Logits, register_fusion
 
 
@@ -83,20 +84,26 @@ class EmbeddingCnn(EmbeddingFusion):
 
 @register_fusion("embedding_gru")
 class EmbeddingGru(EmbeddingFusion):
-    """g = the last states of a GRU that reads h_1 … h_n in both directions, side by side.
+    """g = max_i s_i, where s_i are the states of a GRU that reads h_1 … h_n in both directions.
 
-    §3.2 names a GRU (Karamanolakis et al. 2019) and no sizes: this is one layer.
+    §3.2 names a GRU (Karamanolakis et al. 2019) and no sizes: this is one layer. With `states="last"`,
+    g is the two last states, which all but forget a witness in the middle of a bag.
     """
 
-    def __init__(self, width: int, num_labels: int, state_width: int = 128) -> None:
+    def __init__(self, width: int, num_labels: int, state_width: int = 128, states: str = "last") -> None:
         super().__init__(2 * state_width, num_labels)
-        self.gru = nn.GRU(width, state_width, bidirectional=True)
+        if states not in ("max", "last"):
+            raise ModelError(f'states is "max" or "last", not {states!r}.')
+        self.gru, self.states = nn.GRU(width, state_width, bidirectional=True), states
 
     def fuse(self, vectors: Tensor, layout: BagLayout) -> Tensor:
         bags = nn.utils.rnn.pack_padded_sequence(
             layout.pad(vectors, 0), layout.sizes.cpu(), batch_first=True, enforce_sorted=False
         )
-        return torch.cat(self.gru(bags)[1].unbind(), 1)
+        states, last = self.gru(bags)
+        if self.states == "last":
+            return torch.cat(last.unbind(), 1)
+        return nn.utils.rnn.pad_packed_sequence(states, batch_first=True, padding_value=-1)[0].amax(1)
 
 
 class GatedAttention(nn.Module):
