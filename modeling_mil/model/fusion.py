@@ -46,6 +46,12 @@ class BiasedLinear(nn.Linear):
         self.initial_bias = initial_bias
 
 
+class LargeLinear(nn.Linear):
+    """A linear layer whose weights the model starts ten times as large as is usual."""
+
+    initial_spread = 0.2
+
+
 def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     return F.binary_cross_entropy_with_logits(logits, labels.to(logits.dtype), reduction="none")
 

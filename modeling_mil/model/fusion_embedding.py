@@ -8,8 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from .bag_layout import BagLayout
-from .errors import ModelError
-from .fusion import FusionHead, Logits, register_fusion
+from .fusion import FusionHead, LargeLinear, Logits, register_fusion
 
 
 @register_fusion("text")
@@ -84,26 +83,24 @@ class EmbeddingCnn(EmbeddingFusion):
 
 @register_fusion("embedding_gru")
 class EmbeddingGru(EmbeddingFusion):
-    """g = max_i s_i, where s_i are the states of a GRU that reads h_1 … h_n in both directions.
+    """g = the last states of a GRU that reads h_1 … h_n in both directions, side by side.
 
-    §3.2 names a GRU (Karamanolakis et al. 2019) and no sizes: this is one layer. With `states="last"`,
-    g is the two last states, which all but forget a witness in the middle of a bag.
+    §3.2 names a GRU (Karamanolakis et al. 2019) and no sizes: this is one layer.
+
+    The states lie within ±1, so W starts large. From the usual small start, which a fine-tuning rate
+    barely moves, the states saturate, and nearly all offensive instances tie at the highest logit.
     """
 
-    def __init__(self, width: int, num_labels: int, state_width: int = 128, states: str = "last") -> None:
+    def __init__(self, width: int, num_labels: int, state_width: int = 128) -> None:
         super().__init__(2 * state_width, num_labels)
-        if states not in ("max", "last"):
-            raise ModelError(f'states is "max" or "last", not {states!r}.')
-        self.gru, self.states = nn.GRU(width, state_width, bidirectional=True), states
+        self.classifier = LargeLinear(2 * state_width, num_labels)
+        self.gru = nn.GRU(width, state_width, bidirectional=True)
 
     def fuse(self, vectors: Tensor, layout: BagLayout) -> Tensor:
         bags = nn.utils.rnn.pack_padded_sequence(
             layout.pad(vectors, 0), layout.sizes.cpu(), batch_first=True, enforce_sorted=False
         )
-        states, last = self.gru(bags)
-        if self.states == "last":
-            return torch.cat(last.unbind(), 1)
-        return nn.utils.rnn.pad_packed_sequence(states, batch_first=True, padding_value=-1)[0].amax(1)
+        return torch.cat(self.gru(bags)[1].unbind(), 1)
 
 
 class GatedAttention(nn.Module):

@@ -20,7 +20,7 @@ from .corpus_features import feature_width, fit_features
 from .correction_layer import CorrectionLayer
 from .encoding import encode_windows, join_texts, sparse_features, split_into_windows, top_windows
 from .errors import ModelError
-from .fusion import BiasedLinear, Logits, build_head, costs, instance_loss
+from .fusion import BiasedLinear, LargeLinear, Logits, build_head, costs, instance_loss
 from .fusion_hybrid import MutualAttention  # noqa: F401  (importing a head's file registers it)
 from .fusion_score import ScoreFusion
 from .parts import load_encoder, load_processor, load_tokenizer
@@ -86,6 +86,8 @@ class BertForMultiInstanceClassification(PreTrainedModel):
                 initialization.uniform_(weight, -(module.hidden_size**-0.5), module.hidden_size**-0.5)
         elif isinstance(module, BiasedLinear):
             initialization.constant_(module.bias, module.initial_bias)
+        elif isinstance(module, LargeLinear):
+            initialization.normal_(module.weight, std=module.initial_spread)
 
     def get_input_embeddings(self) -> nn.Module:
         return self.encoder.get_input_embeddings()
