@@ -17,6 +17,14 @@ CHANGES = [
     ("mutual attention", "minilm", "mutual_attention"),
     ("every message label", "minilm", "supervised"),
 ]
+# In words, then the trick, and which of its run's weights are judged.
+TRICKS = [
+    ("none", "plain", "last"),
+    ("the starter's text cleaning", "cleaning", "last"),
+    ("the mean of the second half's weights", "plain", "averaged"),
+    ("learning rates that fall by layer", "layerwise", "last"),
+    ("new bags", "new_bags", "last"),
+]
 
 
 def recipe_table(results: list[dict[str, Any]]) -> str:
@@ -28,8 +36,22 @@ def recipe_table(results: list[dict[str, Any]]) -> str:
             for result in results
             if (result["recipe"], result["method"], result["dataset"]) == key and "validation" in result
         ]
-        figures = (mean(run[name] for run in runs) for name in ("instance_auc", "bag_auc"))
-        return " / ".join(f"{figure:.3f}" for figure in figures) if runs else NOT_RUN
+        return _mean_aucs(runs) if runs else NOT_RUN
 
     rows = [[words, *(aucs(*runs, dataset) for dataset in DATASETS)] for words, *runs in CHANGES]
     return markdown(["change", *(TITLES[dataset] for dataset in DATASETS)], rows)
+
+
+def tricks_table(results: dict[str, Any]) -> str:
+    """From the file of `experiments.tricks`. Instance AUC / bag AUC, averaged over the seeds."""
+
+    def aucs(trick: str, weights: str, dataset: str) -> str:
+        runs = [run[weights] for run in results.get(trick, {}).get(dataset, {}).values()]
+        return f"{_mean_aucs(runs)} ({len(runs)})" if runs else NOT_RUN
+
+    rows = [[words, *(aucs(*runs, dataset) for dataset in DATASETS)] for words, *runs in TRICKS]
+    return markdown(["trick", *(f"{TITLES[dataset]} (seeds)" for dataset in DATASETS)], rows)
+
+
+def _mean_aucs(runs: list[dict[str, float]]) -> str:
+    return " / ".join(f"{mean(run[name] for run in runs):.3f}" for name in ("instance_auc", "bag_auc"))

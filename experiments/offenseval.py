@@ -1,5 +1,7 @@
 """The figures and claims of Lim and Tayyar Madabushi 2020, beside ours."""
 
+from typing import Any
+
 from modeling_mil.model.settings import DEFAULT_FUSION
 
 from .claims import LEVELS, Claim, Comparison
@@ -59,3 +61,19 @@ def figures_table(cells: Cells) -> str:
         if key.tested_on in (A, B)
     ]
     return markdown(["recipe", "sub-task", "method", "seeds", "theirs", *READINGS.values(), "AUC"], rows)
+
+
+def search_table(results: list[dict[str, Any]]) -> str:
+    """Validation's figures for sub-task B on MiniLM, by learning rate and cost."""
+    rows = [
+        [
+            result["settings"]["learning_rate"],
+            result["settings"].get("positive_weight") or "1",
+            *(f"{result['validation'][name]:.3f}" for name in ("instance_f1", "instance_auc")),
+        ]
+        for result in results
+        if (result["dataset"], result["seed"]) == (B, 42)
+        and result["recipe"] in ("targets-search", "offenseval-minilm")
+        and not result["settings"].get("corpus_features")
+    ]
+    return markdown(["learning rate", "cost of a targeted tweet", "macro F1", "AUC"], sorted(rows))

@@ -1,14 +1,16 @@
 """Fill the generated parts of docs/results.md from the result files."""
 
+import json
 import re
 from pathlib import Path
 
 from . import claims, offenseval, tables
 from .cells import gather, read_results
-from .default_recipe import recipe_table
+from .default_recipe import recipe_table, tricks_table
 from .few_bags import few_bags_table
 from .lambda_plot import Curves, draw_curves, lambda_curves
 from .stress import Aucs, draw_stress, stress_aucs, stress_table
+from .tricks import RESULTS as TRICKS
 
 LAMBDA_PLOT, STRESS_PLOT = "lambda.png", "stress.png"
 PART = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -26,6 +28,8 @@ def filled_page(page: str, results_dir: Path) -> str:
         "offenseval": offenseval.figures_table(cells),
         "offenseval_claims": tables.claims_table(cells, offenseval.CLAIMS),
         "recipe": recipe_table(results),
+        "tricks": tricks_table(json.loads(TRICKS.read_bytes())),
+        "targets_search": offenseval.search_table(results),
         "long_bags": tables.search_table(results, "long-bags"),
         "stress": _stress_part(stress_aucs(results)),
         "few_bags": few_bags_table(cells),

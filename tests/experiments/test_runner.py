@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 
 from datasets_scripts.bag_records import Message
-from experiments import runner, scoring
+from experiments import runner, scoring, tricks
 from experiments.__main__ import RESULTS, main
 from experiments.cells import Cell, Key, difference, gather, read_results
 from experiments.claims import Comparison, weakest_finding
@@ -124,6 +124,22 @@ def test_the_recipes_table_averages_the_seeds_of_each_change():
     results = [run | {"validation": {"instance_auc": auc, "bag_auc": 0.5}} for auc in (0.8, 0.9)]
     measured = [row for row in recipe_table(results).splitlines() if "0." in row]
     assert measured == ["| mean pooling | not run | 0.850 / 0.500 |"]
+
+
+def test_new_bags_lose_only_what_a_clear_bag_vouches_for():
+    bags = [(["hi", "gg"], 0), (["hi", "clown", "team"], 1), (["gg"], 1)]
+    made = tricks.new_bags([{"texts": texts, "label": label} for texts, label in bags])
+    assert [bag["texts"] for bag in made] == [["hi", "gg"], ["clown", "team"], ["gg"]]
+
+
+def test_layerwise_rates_fall_from_the_head_to_the_embeddings():
+    model = toys.new_model()
+    groups = tricks.layerwise_optimizer(model).param_groups
+    rates = {id(weight): group["lr"] for group in groups for weight in group["params"]}
+    assert len(rates) == len(list(model.parameters()))
+    assert rates[id(model.head.classifier.weight)] == 1e-4
+    depth = model.encoder.config.num_hidden_layers
+    assert rates[id(model.get_input_embeddings().weight)] == pytest.approx(1e-4 * 0.75**depth)
 
 
 def test_stress_is_set_against_clean_threads_with_as_many_reports():

@@ -146,6 +146,13 @@ def test_a_real_encoder_gives_its_own_vectors_unpadded(name):
         )
 
 
+def test_a_new_gru_head_can_be_sure_without_saturated_states(encoder_dir):
+    torch.manual_seed(0)
+    head = BertForMultiInstanceClassification.from_pretrained(encoder_dir, fusion="embedding_gru").head
+    states = 0.25 * head.classifier.weight.sign()
+    assert head.classifier(states).sigmoid().item() > 0.999
+
+
 def test_an_encoder_whose_weights_did_not_load_is_an_error(encoder_dir):
     shutil.copytree(encoder_dir, "broken")
     save_file(
