@@ -49,7 +49,7 @@ def tricks_table(results: dict[str, Any]) -> str:
         runs = [run[weights] for run in results.get(trick, {}).get(dataset, {}).values()]
         return f"{_mean_aucs(runs)} ({len(runs)})" if runs else NOT_RUN
 
-    rows = [[words, *(aucs(*runs, dataset) for dataset in DATASETS)] for words, *runs in TRICKS]
+    rows = [[words, *(aucs(trick, weights, name) for name in DATASETS)] for words, trick, weights in TRICKS]
     return markdown(["trick", *(f"{TITLES[dataset]} (seeds)" for dataset in DATASETS)], rows)
 
 

@@ -51,11 +51,11 @@ def new_bags(bags: Bags) -> Bags:
 
 
 def layerwise_optimizer(model: Any) -> torch.optim.Optimizer:
-    *lower, top = [model.encoder.embeddings, *model.encoder.encoder.layer]
-    groups = [{"params": [*top.parameters(), *model.head.parameters()], "lr": TOP_RATE}]
+    from_the_top = [*model.encoder.encoder.layer[::-1], model.encoder.embeddings]
+    groups = [{"params": model.head.parameters(), "lr": TOP_RATE}]
     groups += [
         {"params": part.parameters(), "lr": TOP_RATE * DECAY**depth}
-        for depth, part in enumerate(lower[::-1], 1)
+        for depth, part in enumerate(from_the_top)
     ]
     return torch.optim.AdamW(groups, weight_decay=0, fused=True)
 

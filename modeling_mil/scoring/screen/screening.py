@@ -54,10 +54,8 @@ class Screen:
 
     @classmethod
     def fit(cls, full: Remembering, sample: Sample, settings: Settings, recall: float) -> "Screen":
-        texts, guesser = (
-            list(sample),
-            Guesser(full.backend, float(logits_of([settings.instance_threshold])[0])),
-        )
+        texts = list(sample)
+        guesser = Guesser(full.backend, float(logits_of([settings.instance_threshold])[0]))
         logits = logits_of([own.score for own in sample.values()]) - guesser.threshold
         guesses = guesser.fit(texts, logits)
         is_flagged = logits >= min(np.clip(np.sort(logits)[-FEWEST_FLAGS:][0], NEAR, 0), logits.max())
