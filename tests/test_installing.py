@@ -39,9 +39,8 @@ def scripts(request, wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("environment")
     run(sys.executable, "-m", "venv", folder)
     scripts = folder / ("Scripts" if os.name == "nt" else "bin")
-    origin = (
-        f"{wheel}[serve]" if request.param == "a wheel" else f"modeling-mil[serve] @ git+{toys.ROOT.as_uri()}"
-    )
+    url = toys.ROOT.as_uri().replace("file://", "git+file://localhost")  # an older pip needs a host
+    origin = f"{wheel}[serve]" if request.param == "a wheel" else f"modeling-mil[serve] @ {url}"
     run(scripts / "pip", "install", "--no-compile", "-c", toys.ROOT / "constraints.txt", origin)
     yield scripts
     shutil.rmtree(folder)
