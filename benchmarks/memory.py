@@ -45,16 +45,26 @@ def measure(title: str, folder: Path, command: str) -> tuple[float, float]:
     return gigabytes, minutes
 
 
-def rows(folder: Path, flags: str = "") -> None:
-    """Score 200,000 shuffled rows, then 2 million, with a tiny encoder."""
+def save_tiny_model(folder: Path) -> None:
+    """Its weights are random, and its scores spread out, so that a screen can tell them apart."""
     tokenizer = AutoTokenizer.from_pretrained(SMALL_ENCODER)
     tokenizer.save_pretrained(folder / "encoder")
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
     BertModel(BertConfig.from_dict(sizes)).save_pretrained(folder / "encoder")
     model = BertForMultiInstanceClassification.from_pretrained(folder / "encoder", pooling="mean")
-    model.head.classifier.weight.data *= 200  # its scores must differ, for a screen to tell them apart
+    logits = model(
+        **tokenizer(list(islice(messages(), 500)), padding=True, return_tensors="pt")
+    ).logits.detach()
+    layer = model.head.classifier
+    layer.weight.data /= logits.std()
+    layer.bias.data = (layer.bias.data - logits.mean()) / logits.std() - 3
     model.save_pretrained(folder / "model")
+
+
+def rows(folder: Path, flags: str = "") -> None:
+    """Score 200,000 shuffled rows, then 2 million, with a tiny encoder."""
+    save_tiny_model(folder)
     chance, costs = random.Random(0), []
     for count in (200_000, 2_000_000):
         with (folder / "export.csv").open("w", encoding="utf-8", newline="") as file:
@@ -74,6 +84,12 @@ def rows(folder: Path, flags: str = "") -> None:
 def screened(folder: Path) -> None:
     """The same as `rows`, behind the screen."""
     rows(folder, "--screen --flag_share 0.01 --backend onnx --precision fp32")
+    for output in sorted(folder.glob("*.jsonl")):
+        with output.open(encoding="utf-8") as lines:
+            count = sum(own["screened"] for line in lines for own in json.loads(line)["instances"])
+        print(f"{output.name}: {count:,} messages were screened")
+        if count < int(output.stem) / 2:
+            raise SystemExit("Most messages passed the screen, so this did not measure it.")
 
 
 def long_bag(folder: Path) -> None:
