@@ -33,5 +33,5 @@ lint: $(INSTALLED)
 
 $(INSTALLED): setup.cfg constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[xlsx,sentences,features,serve,experiments,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[xlsx,sentences,features,serve,postgresql,alerts,experiments,dev]'
 	touch $@

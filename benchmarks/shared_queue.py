@@ -7,11 +7,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from modeling_mil.review.database import Database
+from modeling_mil.review.filling import add_conversations
 from playwright.sync_api import sync_playwright
 
 from modeling_mil.review.conversations import for_review
-from modeling_mil.review.database import Database
-from modeling_mil.review.filling import add_conversations
 
 from .measuring import serving
 from .review_page import predictions

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from modeling_mil.adaptation.sample import Sample
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
@@ -18,7 +19,6 @@ import modeling_mil
 from datasets_scripts.olid_tweets import read_olid
 from modeling_mil.adaptation.adapting import learn
 from modeling_mil.adaptation.features import Readings
-from modeling_mil.adaptation.sample import Sample
 from modeling_mil.data.decisions import Located
 from modeling_mil.evaluation.against_starter import compare_rankings, must_flag_lines
 from modeling_mil.model.correction import Array, Correction

@@ -15,12 +15,12 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from modeling_mil.atomic import staged
 from modeling_mil.export.exporting import in_int8
 from modeling_mil.export.onnx_graph import trace_encoder
-from modeling_mil.export.runtime import OnnxEncoder
 from modeling_mil.export.sample import check_bags
 from modeling_mil.model.precision import choose_precision
 from modeling_mil.model.processing import MultiInstanceProcessor
 from modeling_mil.model.unpadded import encode_unpadded
 from modeling_mil.model.windows import SCORING_PASS, split_into_passes
+from modeling_mil.scoring.onnx_encoder import OnnxEncoder
 
 DETOXIFY = "unitary/toxic-bert"
 TEXTS_PER_SAVE = 1000

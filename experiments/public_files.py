@@ -30,5 +30,5 @@ def files_in(folder: str) -> list[str]:
 
 def table(name: str, **settings: Any) -> pd.DataFrame:
     """Only an empty cell is a gap: "null" and "n/a" are things that people write."""
-    separator = "\t" if name.endswith(".tsv") else ","
-    return pd.read_csv(public_file(name), sep=separator, keep_default_na=False, na_values=[""], **settings)
+    settings.setdefault("sep", "\t" if name.endswith(".tsv") else ",")
+    return pd.read_csv(public_file(name), keep_default_na=False, na_values=[""], **settings)

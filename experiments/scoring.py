@@ -17,9 +17,9 @@ from modeling_mil.evaluation.bootstrap import resampled_metrics
 from modeling_mil.evaluation.metrics import Outcomes, compute_metrics, macro_f1
 from modeling_mil.evaluation.thresholds import choose_thresholds
 from modeling_mil.hub.dataset_folder import open_dataset
-from modeling_mil.model.flags import prediction_record
 from modeling_mil.model.fusion import build_head
 from modeling_mil.model.prediction import BagScores, TextScores
+from modeling_mil.model.scoring import prediction_record
 
 from .grid import SIMULATED
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import torch
 from filelock import FileLock
-from transformers import TrainerCallback, set_seed
+from tokenizers import Tokenizer
+from transformers import PreTrainedTokenizerFast, TrainerCallback, set_seed
 
 import modeling_mil
 from modeling_mil.hub.dataset_folder import open_dataset
-from modeling_mil.hub.starter_weights import CLEANING, with_cleaning
 from modeling_mil.model.precision import device_name
 from modeling_mil.training.run_arguments import SMALL_ENCODER
 
@@ -65,8 +65,7 @@ def run(trick: str, dataset: str, seed: int, encoder: str) -> dict[str, Any]:
     model = modeling_mil.BertForMultiInstanceClassification.from_pretrained(encoder)
     bags = [{"texts": bag["texts"], "label": bag["label"]} for bag in open_dataset(dataset)["train"]]
     if trick == "cleaning":
-        rules = Path(modeling_mil.__file__).with_name("starter") / CLEANING
-        model.processor = with_cleaning(model.processor.tokenizer, json.loads(rules.read_bytes()))
+        model.processor = with_cleaning(model.processor.tokenizer)
     args = modeling_mil.MultiInstanceTrainingArguments(
         output_dir=f"runs/tricks/{trick}-{dataset}-{seed}",
         num_train_epochs=EPOCHS[dataset],
@@ -90,6 +89,20 @@ def run(trick: str, dataset: str, seed: int, encoder: str) -> dict[str, Any]:
 
     setup = {"hardware": device_name(args.device), "precision": args.mixed_precision}
     return setup | {"last": aucs(model), "averaged": aucs(averaging.mean.module)}
+
+
+def with_cleaning(tokenizer: Any) -> modeling_mil.MultiInstanceProcessor:
+    """In the generic class, since `BertTokenizer` drops a normaliser of ours on reload, in silence."""
+    rules = json.loads(Path(__file__).with_name("tricks_cleaning.json").read_bytes())  # for English alone
+    parts = json.loads(tokenizer.backend_tokenizer.to_str()) | {
+        "normalizer": rules,
+        "truncation": None,
+        "padding": None,
+    }
+    generic = PreTrainedTokenizerFast(
+        tokenizer_object=Tokenizer.from_str(json.dumps(parts)), **tokenizer.special_tokens_map
+    )
+    return modeling_mil.MultiInstanceProcessor(generic)
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -1,5 +1,6 @@
 """Output that has one writer, harms no input, and has its final name only once it is whole."""
 
+import glob
 import os
 import shutil
 import tempfile
@@ -11,24 +12,22 @@ from filelock import FileLock, Timeout
 
 from .errors import InputError, is_disk_full
 
-FOLDER_LOCK = ".mil.lock"
+FOLDER_LOCK, SCRATCH = ".mil.lock", ".draft"
 
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """A path to write a file or a folder at. It becomes `target` if the block ends well."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}.", dir=target.parent))
-    draft, old = scratch / target.name, scratch / f"{target.name}.old"
+    scratch = Path(tempfile.mkdtemp(SCRATCH, f".{target.name}.", target.parent))
+    draft = scratch / target.name
     try:
         yield draft
         if target.is_dir() and draft.is_dir():
-            target.replace(old)
+            target.replace(scratch / f"{target.name}.old")
         draft.replace(target)
     finally:
-        if old.exists() and not target.exists():  # stopped between the two renames
-            old.replace(target)
-        shutil.rmtree(scratch)
+        _clear(scratch, target)
 
 
 @contextmanager
@@ -58,6 +57,9 @@ def claimed(output: Path, reads: Iterable[str | Path] = (), in_place: bool = Fal
             raise InputError(f"Can't write {output} ({error.strerror}). Choose another place.") from error
         if lock.lock_counter == 1 and os.name == "posix":  # on Windows the lock removes its own file
             stack.callback(path.unlink, missing_ok=True)
+        if lock.lock_counter == 1:  # what a killed run left may hold users' texts
+            for scratch in place.parent.glob(f".{glob.escape(place.name)}.????????{SCRATCH}"):
+                _clear(scratch, place)
         yield output
 
 
@@ -71,6 +73,14 @@ def output_file(name: str, suffixes: list[str]) -> Path:
 def check_empty(folder: Path) -> None:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. Give another --output_dir.")
+
+
+def _clear(scratch: Path, target: Path) -> None:
+    if (
+        old := scratch / f"{target.name}.old"
+    ).exists() and not target.exists():  # stopped between two renames
+        old.replace(target)
+    shutil.rmtree(scratch)
 
 
 def _check_apart(output: Path, source: Path) -> None:

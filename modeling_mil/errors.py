@@ -9,6 +9,7 @@ DISK_FULL = re.compile(
     "No space left|not enough space|quota exceeded|File too large|disk is full|failed writing "
     "file|unexpected pos"
 )
+NO_MEMORY = re.compile("allocate memory|bad_alloc|out of memory|Failed to allocate")
 
 
 class InputError(ValueError):
@@ -22,6 +23,13 @@ def causes(error: BaseException | None) -> list[BaseException]:
 
 def is_disk_full(error: BaseException) -> bool:
     return any(DISK_FULL.search(str(cause)) for cause in causes(error) if not isinstance(cause, ValueError))
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return any(
+        isinstance(cause, MemoryError) or (not isinstance(cause, ValueError) and NO_MEMORY.search(str(cause)))
+        for cause in causes(error)
+    )
 
 
 def require_extra(module: str, extra: str) -> Any:

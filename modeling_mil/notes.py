@@ -2,18 +2,27 @@
 
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import methodcaller
 
 import wrapt
 
 PACKAGE = logging.getLogger(__package__)
+# Each library's switch for its own bars, which is thrown whether the library is imported yet or not.
+BAR_SWITCHES = {
+    "transformers.utils.logging": "disable_progress_bar",
+    "datasets.utils.tqdm": "disable_progress_bars",
+    "huggingface_hub.utils.tqdm": "disable_progress_bars",
+}
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class _Plain(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return "Warning: " * (record.levelno == logging.WARNING) + super().format(record)
+        return "Warning: " * (record.levelno == logging.WARNING) + printable(super().format(record))
 
 
 @contextmanager
@@ -24,10 +33,8 @@ def notes_on_stderr(quiet: bool = False) -> Iterator[None]:
     is_first = os.environ.get("RANK", "0") == "0"
     PACKAGE.setLevel(logging.ERROR if not is_first else logging.WARNING if quiet else logging.INFO)
     PACKAGE.addHandler(handler)
-    if quiet:  # transformers' own bars, whether it is imported yet or not
-        wrapt.register_post_import_hook(
-            lambda module: module.disable_progress_bar(), "transformers.utils.logging"
-        )
+    for library, switch in BAR_SWITCHES.items() if hides_progress() else ():
+        wrapt.register_post_import_hook(methodcaller(switch), library)
     try:
         yield
     finally:
@@ -36,5 +43,14 @@ def notes_on_stderr(quiet: bool = False) -> Iterator[None]:
 
 
 def is_quiet() -> bool:
-    """Progress bars show when notes do."""
     return not PACKAGE.isEnabledFor(logging.INFO)
+
+
+def hides_progress() -> bool:
+    """Bars show when notes do, and only on a terminal."""
+    return is_quiet() or not sys.stderr.isatty()
+
+
+def printable(text: str) -> str:
+    """A user's text may hold what a terminal would obey."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -3,15 +3,16 @@ import tempfile
 
 # Before the libraries read them: no telemetry, and caches that leave the user's own alone.
 _CACHES = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+# The workers share the first process's, so that the starter is merged and compiled once.
+_ASSETS = os.environ.setdefault("MIL_TEST_ASSETS", os.path.join(_CACHES.name, "ASSETS"))
 os.environ |= {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_XET": "1",
+    "HF_ASSETS_CACHE": _ASSETS,
+    "ORT_DISABLE_TELEMETRY": "1",
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
     "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),  # tiny models lose by more
-    **{
-        f"HF_{name}_CACHE": os.path.join(_CACHES.name, name)
-        for name in ("DATASETS", "MODULES", "METRICS", "ASSETS")
-    },
+    **{f"HF_{name}_CACHE": os.path.join(_CACHES.name, name) for name in ("DATASETS", "MODULES", "METRICS")},
 }
 if os.environ.get("MIL_DATA_DIR"):
     os.environ["MIL_DATA_DIR"] = os.path.abspath(os.environ["MIL_DATA_DIR"])

@@ -5,24 +5,31 @@ import logging
 import shutil
 import sys
 import tempfile
+from argparse import Namespace
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
+from tokenizers import Tokenizer
 from transformers.hf_argparser import DataClassType, HfArgumentParser
 
-from modeling_mil.hub.starter import PACKAGED
-from modeling_mil.hub.starter_weights import CARD, merged
+from modeling_mil.atomic import staged
+from modeling_mil.hub.starter import CARD, PACKAGED
+from modeling_mil.hub.starter_weights import merged
 from modeling_mil.model.precision import device_name
 
 from .card import starter_card
-from .epochs import PER_TEMPLATE, epoch_rows, finishing_rows
 from .figures import measure
-from .mix import held_out_texts, public_rows, taught_rows
+from .mix import held_out_keys, public_rows, training_rows
 from .packing import pack
-from .training import Settings, Student, train
+from .stages import STAGES, Material
+from .teaching import taught_rows
+from .training import Settings, Student, first_layers, train
+from .unlabelled import ORDINARY, translations
+from .vocabulary import pruned_tokenizer
 from .written_rows import written_rows
 
 RESULT = Path(__file__).with_name("result.json")
@@ -32,43 +39,70 @@ def main(argv: list[str]) -> None:
     parser = HfArgumentParser(
         DataClassType(Settings), prog="python -m experiments.starter", description=__doc__
     )
+    parser.add_argument(
+        "--teacher", required=True, help="The English starter: `mil export starter` of 0.2.0."
+    )
     parser.add_argument("--work_dir", type=Path, default=Path("runs/starter"), help="Its work is reused.")
     parser.add_argument("--search", action="store_true", help="Stop after validation: score no test set.")
     settings, args = parser.parse_args_into_dataclasses(argv)
     public, packed = public_rows(), args.work_dir / "packed"
-    record = _trained(settings, public, args.work_dir, packed)
+    record = _trained(settings, public, args, packed)
     print(json.dumps(record, indent=2))
     if args.search:
         return
     with tempfile.TemporaryDirectory() as checkpoint:
         merged(packed).save_pretrained(checkpoint)
-        record["test"] = measure(Path(checkpoint), public[public.split == "test"], args.work_dir)
-    RESULT.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+        record["test"] = measure(Path(checkpoint), public[public.split == "test"])
+    RESULT.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
     starter_card(record, packed).save(packed / CARD)
     shutil.copytree(packed, PACKAGED, dirs_exist_ok=True)
 
 
-def _trained(settings: Settings, public: pd.DataFrame, work_dir: Path, packed: Path) -> dict[str, Any]:
+def _trained(settings: Settings, public: pd.DataFrame, args: Namespace, packed: Path) -> dict[str, Any]:
+    work_dir: Path = args.work_dir
     work_dir.mkdir(parents=True, exist_ok=True)
     stamp = work_dir / "settings.json"
     if stamp.exists() and json.loads(stamp.read_bytes()) != asdict(settings):
         raise SystemExit(f"{work_dir} was trained with other settings. Give another --work_dir.")
     stamp.write_text(json.dumps(asdict(settings)), encoding="utf-8")
-    taught, held_out = taught_rows(public, work_dir), held_out_texts(public)
-    epochs = [epoch_rows(taught, held_out, settings.seed + epoch) for epoch in range(settings.epochs)]
-    student, last = Student(settings), finishing_rows(epochs[0], held_out, settings.seed)
-    minutes = train(student, settings, pd.concat(epochs), work_dir / "state.pt")
-    minutes += train(student, settings, last, work_dir / "finished.pt", settings.finishing_share)
-    validation = pd.concat([public, written_rows(PER_TEMPLATE)]).query("split == 'validation'")
+    (tokenizer, rows), held_out = _vocabulary(settings, public, work_dir), held_out_keys(public)
+    labelled = training_rows(public, held_out, tokenizer, settings.window)
+
+    @cache
+    def taught() -> pd.DataFrame:
+        if not (file := work_dir / "taught.parquet").exists():
+            with staged(file) as draft:
+                taught_rows(labelled, held_out, args.teacher, work_dir, settings.seed + 2).to_parquet(draft)
+        return pd.read_parquet(file)
+
+    student, minutes, sources = Student(first_layers(settings, rows), tokenizer, settings), 0.0, []
+    for seed, (name, stage) in enumerate(STAGES.items(), settings.seed):
+        own = stage.rows(Material(labelled, held_out, taught), seed)
+        minutes += train(student, settings, own, work_dir / f"{name}.pt", stage.shares)
+        sources.append(own.source)
+    validation = pd.concat([public, written_rows(20)]).query(
+        "split == 'validation' and source != 'Ubuntu IRC'"
+    )
     return {
         "settings": asdict(settings),
         "hardware": device_name(torch.device("cpu")),
         "precision": "bf16" if student.bf16 else "fp32",
         "minutes": round(minutes),
-        "rows": epochs[0].source.value_counts().to_dict(),
-        "finishing_rows": len(last),
-        "validation": pack(student, settings, validation[validation.source != "Ubuntu IRC"], packed),
+        "vocabulary": len(rows),
+        "rows": pd.concat(sources).value_counts().to_dict(),
+        "validation": pack(student, rows, settings, validation, packed),
     }
+
+
+def _vocabulary(settings: Settings, public: pd.DataFrame, work_dir: Path) -> tuple[Tokenizer, list[int]]:
+    if not (file := work_dir / "vocabulary.json").exists():
+        own = public[public.split == "train"]
+        texts = [*own.text.where(own.source.isin(ORDINARY), own.text.str[:300]), *translations().text]
+        tokenizer, rows = pruned_tokenizer(settings.encoder, settings.revision, texts)
+        with staged(file) as draft:
+            draft.write_text(json.dumps([tokenizer.to_str(), rows]), encoding="utf-8")
+    described, rows = json.loads(file.read_bytes())
+    return Tokenizer.from_str(described), rows
 
 
 if __name__ == "__main__":

@@ -16,26 +16,60 @@ SIGN, LETTER = "[013457@$!]", "[a-z]"
 ALONE_BEFORE, ALONE_AFTER = r"(?<![\w'’]..)", r"(?![\w'’])"  # the first looks past a letter and a gap
 GAP = r"[ ._*/-]"
 SKIN_TONES = [chr(code) for code in range(0x1F3FB, 0x1F400)]
+KEPT_ACCENTS = "åäöñı"  # without them, everyday words of Swedish, Spanish and Turkish become rude ones
+CYRILLIC_TWINS = dict(zip("aeopcyxABEKMHOPCTX", "аеорсухАВЕКМНОРСТХ", strict=True))
+MARK = "\u034f"  # invisible, and joins the letter before it, so that the table reads the two as one
+# `Precompiled` shifts every offset when it deletes a text's first characters, so these go before it.
+UNSEEN = rf"[\p{{Cf}}\p{{Me}}\ufe00-\ufe0f\ufffd{MARK}\u0640[\p{{Cc}}&&\S]]|\|\||~~"
 
 
 def cleaning_normalizer() -> Any:
+    look_alikes = _look_alikes()
+    marked = {letter + MARK: twin for letter, twin in (look_alikes | CYRILLIC_TWINS).items()}
     rules = [
+        (r"(?<![\p{L}\p{M}&&\P{Latin}])[\u0300-\u036f]+", ""),
         (r"\s{2,}", " "),
         *((_standing_for(signs), letter) for letter, signs in LEET.items()),
         (_gaps_between_letters(), ""),
         # A stretched letter is left double, unless English hardly ever doubles it.
         (r"([aiuyh])\K\1{2,}", ""),
         (r"(\D)\1\K\1+", ""),
+        # The vocabulary knows a word best after a space. It also keeps a typed `<pad>` from being one.
+        (r"""[,;:!?("“«¿¡\[<>/#@=]\K(?=[\p{Latin}\p{Cyrillic}])|[a-z]{2}\.+\K(?=[a-z]{3})""", " "),
     ]
     return normalizers.Sequence(
         [
             normalizers.NFKC(),
+            normalizers.Replace(Regex(UNSEEN), ""),
             normalizers.Replace(Regex(r"(\p{So})\K(?: ?\1)+"), ""),
-            _table(_emoji_names() | _look_alikes()),
-            normalizers.BertNormalizer(lowercase=True, strip_accents=True),  # drops invisible characters too
+            normalizers.Replace(Regex(_after_strangers("".join(look_alikes))), MARK),
+            _table(_emoji_names() | _plain_latin() | marked),
+            normalizers.Lowercase(),
             *(normalizers.Replace(Regex(pattern), replacement) for pattern, replacement in rules),
         ]
     )
+
+
+def folding() -> Any:
+    """The part of the cleaning that goes letter by letter, for the pieces of a vocabulary."""
+    return normalizers.Sequence([_table(_plain_latin()), normalizers.Lowercase()])
+
+
+def _after_strangers(look_alikes: str) -> str:
+    """The place after a look-alike in a word that is otherwise Latin, or a Latin one in a Cyrillic word."""
+    latin, twins = r"\p{Latin}", "".join(CYRILLIC_TWINS)
+    cyrillic = rf"[\p{{Cyrillic}}&&[^{look_alikes}]]"
+    in_latin = _among(latin, f"[{latin}{look_alikes}]")
+    in_cyrillic = _among(cyrillic, rf"[\p{{Cyrillic}}{twins}]")
+    # The first test is the cheapest, and spares English the rest.
+    return rf"[{look_alikes}]{in_latin}\K|[{twins}](?:(?=\p{{Cyrillic}})|(?<=\p{{Cyrillic}}.)){in_cyrillic}\K"
+
+
+def _among(native: str, allowed: str) -> str:
+    """In a word of `allowed` letters, one of which is `native`. Bounds keep the time linear."""
+    near = f"(?:(?={allowed}{{0,12}}{native})|(?<={native}{allowed}{{1,12}}))"
+    other = rf"[\p{{L}}&&[^{allowed}]]"
+    return f"{near}(?!{allowed}{{0,12}}{other})(?<!{other}{allowed}{{1,12}})"
 
 
 def _standing_for(signs: str) -> str:
@@ -57,27 +91,37 @@ def _gaps_between_letters() -> str:
     return f"{GAP}(?!{article})(?:{opening}|{later})"
 
 
-def _look_alikes() -> dict[str, str]:
-    """Letters of other scripts that Unicode lists as confusable with a Latin one, and fancy Latin letters."""
-    confusables = require_extra("confusable_homoglyphs.confusables", "experiments").confusables_data
+def _named_letters() -> dict[str, str]:
+    return {letter: unicodedata.name(letter, "") for letter in map(chr, range(0xA0, 0x1F200))}
+
+
+def _plain_latin() -> dict[str, str]:
+    """Accented and fancy Latin letters to plain ones."""
     to_ascii = require_extra("anyascii", "experiments").anyascii
+    twins = {letter: to_ascii(letter) for letter, name in _named_letters().items() if "LATIN" in name}
+    plain = {
+        letter: twin
+        for letter, twin in twins.items()
+        if len(twin) == 1 and twin.isalpha() and letter.lower() not in KEPT_ACCENTS
+    }
+    return plain | {"’": "'", "‘": "'"}
+
+
+def _look_alikes() -> dict[str, str]:
+    """Letters of other scripts that Unicode lists as confusable with a Latin one."""
+    confusables = require_extra("confusable_homoglyphs.confusables", "experiments").confusables_data
     table = {}
-    for character in map(chr, range(0xA0, 0x1F200)):
-        name = unicodedata.name(character, "")
-        if "LATIN" in name:
-            twins = [to_ascii(character)]
-        elif name.startswith(("CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE")):
-            twins = [twin["c"] for twin in confusables.get(character, [])]
-        else:
-            continue
-        if letters := [twin for twin in twins if len(twin) == 1 and twin.isascii() and twin.isalpha()]:
-            # Unicode files a capital I's twins under the small L.
-            table[character] = "i" if letters[0] == "l" and character.isupper() else letters[0]
-    return table
+    for letter, name in _named_letters().items():
+        if letter.isalpha() and name.startswith(("CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE")):
+            twins = [twin["c"] for twin in confusables.get(letter, [])]
+            if found := [twin for twin in twins if len(twin) == 1 and twin.isascii() and twin.isalpha()]:
+                # Unicode files a capital I's twins under the small L.
+                table[letter] = "i" if found[0] == "l" and letter.isupper() else found[0]
+    return table | dict(zip("вкмнтεκτ", "bkmhtekt", strict=True))
 
 
 def _emoji_names() -> dict[str, str]:
-    """To the encoder an emoji is an unknown token, and so is any word that touches it."""
+    """The encoder knows few emoji, and it knows their names."""
     known = require_extra("emoji", "experiments").EMOJI_DATA
     names = {e: f" {data['en'].strip(':').replace('_', ' ')} " for e, data in known.items() if len(e) == 1}
     return {e: name for e, name in names.items() if ord(e) > 0x2200} | dict.fromkeys(SKIN_TONES, " ")

@@ -1,5 +1,6 @@
 """The starter's test figures, as users get it: merged from the package's files, and through `load()`."""
 
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,69 +10,89 @@ import pandas as pd
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 import modeling_mil
-from modeling_mil.evaluation.behaviour import check_behaviour
+from modeling_mil.evaluation.behaviour import HARMLESS_FRAMES, check_behaviour
 from modeling_mil.evaluation.mentions import check_mentions
 from modeling_mil.evaluation.metrics import macro_f1
-from modeling_mil.model.prediction import Highlight, TextScores
+from modeling_mil.evaluation.world_cases import GRAVE
+from modeling_mil.model.prediction import Highlight
 from modeling_mil.scoring.scorer import Scorer
 
-from ..detoxify import detoxify_scores
-from ..platforms import platform_samples
+from ..platforms import game_chat, platform_samples
+from .languages import MEASURES, measuring_rows
+from .unlabelled import ORDINARY
 
-THEIR_NAMES = {"insult": "insult", "threat": "threat", "hate": "identity_hate", "profanity": "obscene"}
-# Each category's test sets, and whether Detoxify can be set beside it. It trained on Jigsaw's comments.
+PEER = Path(__file__).with_name("peer.json")
 CATEGORY_TESTS = {
-    "insult": {"Toxic Spans": True, "Jigsaw": False},
-    "threat": {"Toxic Spans": True, "EDOS": True},
-    "hate": {"DynaHate": True, "Toxic Spans": True},
-    "profanity": {"Toxic Spans": True, "Jigsaw": False},
-    "sexual": {"SBIC": False, "ConvAbuse": False},
+    "insult": ["Toxic Spans", "Jigsaw"],
+    "threat": ["Toxic Spans", "EDOS"],
+    "hate": ["DynaHate", "Toxic Spans"],
+    "profanity": ["Toxic Spans", "Jigsaw"],
+    "sexual": ["SBIC", "ConvAbuse"],
+    "severe": ["EDOS", "Hatemoji"],
 }
-HIGH_THRESHOLDS = (0.7, 0.8, 0.9)
+PERSPECTIVES_CUTS = (0.8, 0.9)
+ABUSE = 0.03  # of real traffic
+ROWS_OF_A_CLASS, ORDINARY_ROWS = 700, 4000
 
 
-def measure(checkpoint: Path, test: pd.DataFrame, work_dir: Path) -> dict[str, Any]:
+class Scores:
+    """It scores each text once."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer, self.known = scorer, dict[str, Any]()
+
+    def __call__(self, texts: Iterable[str]) -> pd.DataFrame:
+        texts = list(texts)
+        new = [text for text in dict.fromkeys(texts) if text not in self.known]
+        for message in self.scorer.score(new):
+            self.known[message["text"]] = {
+                "offensive": message["score"],
+                "flagged": message["flagged"],
+                "is_severe": "severe" in message["category_flags"],
+                **message["categories"],
+            }
+        return pd.DataFrame([self.known[text] for text in texts])
+
+
+def measure(checkpoint: Path, test: pd.DataFrame) -> dict[str, Any]:
     scorer, sets = modeling_mil.load(checkpoint), dict(list(test.groupby("source")))
-    platforms = {
-        name: rows.assign(score=_scores(scorer, rows).offensive) for name, rows in platform_samples().items()
-    }
-    general = {
-        name: sets[name].assign(label=sets[name].offensive, score=_scores(scorer, sets[name]).offensive)
-        for name in ("OLID", "ToxiChat")
-    }
-    spans = [
-        message["highlights"] for message in scorer.score(list(sets["Toxic Spans"].text), highlights=True)
-    ]
-    threshold = scorer.settings.instance_threshold
+    scores, peer, platforms = Scores(scorer), json.loads(PEER.read_bytes()), platform_samples()
+    general = {name: sets[name].assign(label=sets[name].offensive) for name in ("OLID", "ToxiChat")}
+    spans = [own["highlights"] for own in scorer.score(list(sets["Toxic Spans"].text), highlights=True)]
+    exact, tweets = Scores(modeling_mil.load(checkpoint, precision="fp32")), sets["OLID"].text
+    gaps = (scores(tweets).offensive - exact(tweets).offensive).abs()
     return {
         "computes": scorer.computes,
+        "languages": {name: _language(scores, name) for name in MEASURES},
         "platforms": {
-            name: {
-                "rows": len(rows),
-                "offensive": int(rows.label.sum()),
-                "starter": auc(rows.label, rows.score),
-                "detoxify": auc(rows.label, detoxify_scores(list(rows.text), work_dir).toxic),
-            }
+            name: _ranking(rows.label, scores(rows.text).offensive) | {"detoxify": peer["platforms"][name]}
             for name, rows in platforms.items()
         },
+        "game_chat": _game_chat(scores),
+        "ordinary": {
+            name: float(scores(sets[name].text.sample(frac=1, random_state=0)[:ORDINARY_ROWS]).flagged.mean())
+            for name in ORDINARY
+        },
         "flags": {
-            name: {str(cut): _at(rows, cut) for cut in (threshold, *HIGH_THRESHOLDS)}
+            name: {
+                str(cut): _at(rows.label, scores(rows.text).offensive >= cut)
+                for cut in (scorer.settings.instance_threshold, *PERSPECTIVES_CUTS)
+            }
             for name, rows in (general | {"social media": platforms["social media"]}).items()
         },
         "categories": [
-            _category(scorer, category, name, sets[name], work_dir if has_peer else None)
-            for category, tests in CATEGORY_TESTS.items()
-            for name, has_peer in tests.items()
+            {"category": category, "set": name, "detoxify": peer["categories"].get(f"{category}, {name}")}
+            | _ranking(rows[category], scores(rows.text)[category])
+            for category, names in CATEGORY_TESTS.items()
+            for name in names
+            for rows in [sets[name].dropna(subset=category)]
         ],
+        "grave": {language: float(scores(texts).is_severe.mean()) for language, texts in GRAVE.items()},
         "highlights_f1": span_f1(spans, sets["Toxic Spans"].spans),
-        "behaviour": check_behaviour(scorer.score, scorer.settings.category_thresholds),
-        "mentions": check_mentions(lambda texts: [message["flagged"] for message in scorer.score(texts)]),
-        "int8_drift": _drift(scorer, modeling_mil.load(checkpoint, precision="fp32"), sets["OLID"]),
+        "behaviour": check_behaviour(scorer.score),
+        "mentions": check_mentions(lambda texts: list(scores(texts).flagged)),
+        "int8_drift": {"mean": float(gaps.mean()), "largest": float(gaps.max())},
     }
-
-
-def scores_table(scores: Iterable[TextScores]) -> pd.DataFrame:
-    return pd.DataFrame([{"offensive": own.score, **(own.categories or {})} for own in scores])
 
 
 def auc(labels: Any, scores: Any) -> float:
@@ -93,32 +114,42 @@ def span_f1(found: Iterable[list[Highlight]], marked: Iterable[Sequence[int]]) -
     return float(np.mean([2 * len(a & b) / (len(a) + len(b)) if a or b else 1 for a, b in pairs]))
 
 
-def _scores(scorer: Scorer, rows: pd.DataFrame) -> pd.DataFrame:
-    messages = scorer.score(list(rows.text))
-    return scores_table(TextScores(own["score"], own["categories"]) for own in messages).set_axis(rows.index)
+def _ranking(labels: pd.Series, scores: pd.Series) -> dict[str, Any]:
+    return {"rows": len(labels), "offensive": int((labels >= 0.5).sum()), "starter": auc(labels, scores)}
 
 
-def _at(rows: pd.DataFrame, threshold: float) -> dict[str, float]:
-    labels, flags = rows.label.to_numpy(int), (rows.score >= threshold).to_numpy()
+def _language(scores: Scores, name: str) -> dict[str, Any]:
+    rows = measuring_rows(name).sample(frac=1, random_state=0).groupby("label").head(ROWS_OF_A_CLASS)
+    found = scores(rows.text)
+    flags = found.flagged.groupby(rows.label.to_numpy()).mean()
+    return _ranking(rows.label, found.offensive) | {"recall": flags[1], "false_flags": flags[0]}
+
+
+def _game_chat(scores: Scores) -> dict[str, Any]:
+    """All of its ASCII lines, each as often as it was written."""
+    rows = game_chat()
+    rows = rows.loc[rows.index.repeat(rows.copies)].reset_index(drop=True)
+    found, is_ascii, is_abuse = scores(rows.text), rows.text.map(str.isascii), rows.label == 1
+    abuse, clear = found[is_ascii & is_abuse], found[is_ascii & ~is_abuse]
+    recall, false_flags = abuse.flagged.mean(), clear.flagged.mean()
+    caught = rows.text[is_ascii & is_abuse & found.flagged].drop_duplicates()
+    framed = [HARMLESS_FRAMES[place % len(HARMLESS_FRAMES)].format(text) for place, text in enumerate(caught)]
     return {
-        "f1": macro_f1(labels, flags),
-        "precision": float(precision_score(labels, flags, zero_division=0)),
-        "recall": float(recall_score(labels, flags)),
+        "rows": int(is_ascii.sum()),
+        "auc": auc(is_abuse[is_ascii], found.offensive[is_ascii]),
+        "false_flags_at_recall": float((clear.offensive >= abuse.offensive.quantile(0.4)).mean()),
+        "recall": float(recall),
+        "false_flags": float(false_flags),
+        "precision": float(ABUSE * recall / (ABUSE * recall + (1 - ABUSE) * false_flags)),
+        "kept_in_frames": float(scores(framed).flagged.mean()),
+        "severe_of_clear": float(found.is_severe[~is_abuse].mean()),
     }
 
 
-def _category(
-    scorer: Scorer, category: str, name: str, rows: pd.DataFrame, peer_dir: Path | None
-) -> dict[str, Any]:
-    rows = rows[rows[category].notna()]
-    theirs = peer_dir and auc(
-        rows[category], detoxify_scores(list(rows.text), peer_dir)[THEIR_NAMES[category]]
-    )
-    ours = auc(rows[category], _scores(scorer, rows)[category])
-    counts = {"rows": len(rows), "positive": int((rows[category] >= 0.5).sum())}
-    return {"category": category, "set": name, **counts, "starter": ours, "detoxify": theirs}
-
-
-def _drift(scorer: Scorer, exact: Scorer, rows: pd.DataFrame) -> dict[str, float]:
-    gaps = (_scores(scorer, rows).offensive - _scores(exact, rows).offensive).abs()
-    return {"mean": float(gaps.mean()), "largest": float(gaps.max())}
+def _at(labels: pd.Series, flags: pd.Series) -> dict[str, float]:
+    truth = labels.to_numpy(int)
+    return {
+        "f1": macro_f1(truth, flags.to_numpy()),
+        "precision": float(precision_score(truth, flags, zero_division=0)),
+        "recall": float(recall_score(truth, flags)),
+    }

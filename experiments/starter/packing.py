@@ -1,104 +1,108 @@
 """A trained student to the package's files, with its scales and thresholds from validation."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 
-from modeling_mil.evaluation.thresholds import best_threshold
-from modeling_mil.hub.starter_weights import CLEANING, SETTINGS, merged, save_changes
+from modeling_mil.hub.starter import SETTINGS
+from modeling_mil.hub.starter_weights import encoder_file, merged, save_changes, save_tokenizer
 from modeling_mil.model.highlights import find_highlights
-from modeling_mil.model.linear import LinearBackend
-from modeling_mil.model.parts import load_encoder
-from modeling_mil.model.settings import WORST_MESSAGE
+from modeling_mil.model.settings import SEVERE, WORST_MESSAGE
 from modeling_mil.model.torch_backends import torch_backend
 
-from .figures import auc, scores_table, span_f1
+from .calibration import Scale, category_scale, grave_logits, overall_scale, severe_scale
+from .figures import auc, span_f1
 from .sources import CATEGORIES, LABELS
 from .training import Settings, Student
+from .unlabelled import ORDINARY
+from .written_rows import templates
 
-# Their people judged offence of any kind, and judged every row.
-GENERAL = ["OLID", "ToxiChat", "Jigsaw", "Civil Comments", "ConvAbuse", "SBIC"]
-# Half of their rows are hate, which would make a category seem far commoner than it is.
-HALF_HATE = ["DynaHate", "Measuring Hate Speech", "Hatemoji"]
-ROWS_PER_SET = 1500
+ROWS_PER_SET, LONGEST = 350, 400  # characters
 MARGINS = np.arange(0.5, 5, 0.25)
 
 
-def pack(student: Student, settings: Settings, validation: pd.DataFrame, folder: Path) -> dict[str, Any]:
-    """Write all but the card, and give the validation figures."""
+def pack(
+    student: Student, rows: list[int], settings: Settings, validation: pd.DataFrame, folder: Path
+) -> dict[str, Any]:
+    """Write all but the card, and give the validation figures. `rows` are the vocabulary's in the encoder."""
     folder.mkdir(parents=True, exist_ok=True)
+    encoder = student.encoder.config.to_diff_dict() | {"vocab_size": len(rows)}
     config: dict[str, Any] = {
         "base_encoder": settings.encoder,
+        "pinned": {"revision": settings.revision, "sha256": settings.sha256},
+        "encoder_config": {key: own for key, own in encoder.items() if key != "transformers_version"},
         "fusion": WORST_MESSAGE,
         "pooling": "mean",
         "window": settings.window,
+        "marks_ends": False,
+        "languages": sorted({template.language for template in templates()}),
         "has_seen_instance_labels": True,
         "is_trained": True,
         "prefers_onnx": True,
-        "threshold_source": "the best macro F1 on validation, over six public sets",
-        "category_thresholds": dict.fromkeys(CATEGORIES, 0.5),
+        "threshold_source": "the best F1 on validation rows, weighted as traffic with 3% abuse",
     }
-    _write(student, config, folder)
-    rows = (
-        validation.sample(frac=1, random_state=0).groupby("source").head(ROWS_PER_SET).reset_index(drop=True)
+    save_tokenizer(student.tokenizer, folder)
+
+    def write(scales: dict[str, Scale]) -> None:
+        config.update(dict.fromkeys(("bag_threshold", "instance_threshold"), scales["offensive"].threshold))
+        config["category_thresholds"] = {name: scales[name].threshold for name in sorted(CATEGORIES)}
+        file = encoder_file(settings.encoder, **config["pinned"])
+        save_changes(_tensors(student, scales), torch.tensor(rows), file, folder)
+        (folder / SETTINGS).write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
+
+    # `severe` starts far down, so that its floor hides none of the overall logits.
+    write(dict.fromkeys(LABELS, Scale(1, 0, 0.5)) | {SEVERE: Scale(1, -100, 0.5)})
+    backend: Any = torch_backend(merged(folder), "fp32")
+    chosen = _chosen(validation)
+    readings = list(backend.read(list(chosen.text), with_tokens=True))
+    logits = pd.DataFrame([own.logits for own in readings], columns=["offensive", *sorted(CATEGORIES)])
+    logits[SEVERE] += 100
+    scales = {"offensive": overall_scale(chosen, logits.offensive)}
+    scales |= {name: category_scale(chosen, logits[name], name) for name in CATEGORIES if name != SEVERE}
+    scales[SEVERE] = severe_scale(chosen, logits[SEVERE], scales["offensive"].threshold)
+    config["grave_logits"] = grave_logits(chosen, logits, scales)
+    marked = chosen[chosen.source == "Toxic Spans"]
+    config["highlight_margin"], f1 = _best_margin(
+        marked, [readings[n] for n in marked.index], scales["offensive"]
     )
-    logits = logit(scores_table(_backend(folder).score_texts(list(rows.text))).clip(1e-12, 1 - 1e-12))
-    thresholds = {name: _calibrate(student, name, logits[name], rows) for name in LABELS}
-    config |= dict.fromkeys(("bag_threshold", "instance_threshold"), thresholds.pop("offensive"))
-    config |= {"category_thresholds": thresholds}
-    _write(student, config, folder)
-    config["highlight_margin"], f1 = _best_margin(_backend(folder), rows[rows.source == "Toxic Spans"])
-    _write(student, config, folder)
-    return {"highlights_f1": f1, "auc": _aucs(rows, logits)}
+    write(scales)
+    return {"highlights_f1": f1, "auc": _aucs(chosen, logits)}
 
 
-def _write(student: Student, config: dict[str, Any], folder: Path) -> None:
+def _chosen(validation: pd.DataFrame) -> pd.DataFrame:
+    """Some of each set. All threats and everyday lines count, since the rare cases rest on them."""
+    rows = validation[validation.text.str.len() <= LONGEST].sample(frac=1, random_state=0)
+    rows = rows[~rows.duplicated(["source", "text"])]
+    is_rare = rows.source.isin([*ORDINARY, "written"]) | (rows.severe >= 0.5)
+    return rows[is_rare | (rows.groupby("source").cumcount() < ROWS_PER_SET)].reset_index(drop=True)
+
+
+def _tensors(student: Student, scales: dict[str, Scale]) -> dict[str, torch.Tensor]:
+    """Each scale goes into its row of the head."""
+    slopes, shifts, _ = torch.tensor([scales[name] for name in LABELS], dtype=torch.float32).T
+    head = student.head.state_dict()
     categories = [LABELS.index(name) for name in sorted(CATEGORIES)]
     tensors = student.encoder.state_dict(prefix="encoder.")
-    for kind, both in student.head.state_dict().items():
+    for kind, both in {
+        "weight": slopes[:, None] * head["weight"],
+        "bias": slopes * head["bias"] + shifts,
+    }.items():
         tensors |= {f"head.classifier.{kind}": both[:1], f"categories.{kind}": both[categories]}
-    save_changes(tensors, load_encoder(config["base_encoder"]).state_dict(prefix="encoder."), folder)
-    normalizer = json.loads(student.tokenizer.to_str())["normalizer"]
-    for file, content in ((SETTINGS, config), (CLEANING, normalizer)):
-        (folder / file).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    return tensors
 
 
-def _backend(folder: Path) -> LinearBackend:
-    backend = torch_backend(merged(folder), "auto")
-    assert isinstance(backend, LinearBackend)
-    return backend
-
-
-def _calibrate(student: Student, name: str, logits: pd.Series, rows: pd.DataFrame) -> float:
-    """Platt's scale and shift go into the head's row. Gives the threshold."""
-    suits = rows.source.isin(GENERAL) if name == "offensive" else ~rows.source.isin(HALF_HATE)
-    chosen = suits & rows[name].notna()
-    labels = (rows[name][chosen] >= 0.5).astype(int).to_numpy()
-    fit = LogisticRegression(C=100).fit(logits[chosen].to_numpy()[:, None], labels)
-    scale, shift, row = float(fit.coef_[0, 0]), float(fit.intercept_[0]), LABELS.index(name)
-    with torch.no_grad():
-        student.head.weight[row] *= scale
-        student.head.bias[row] = scale * student.head.bias[row] + shift
-    return round(best_threshold(expit(scale * logits[chosen].to_numpy() + shift), labels), 3)
-
-
-def _best_margin(backend: LinearBackend, rows: pd.DataFrame) -> tuple[float, float]:
-    readings = list(backend.read(list(rows.text), with_tokens=True))
+def _best_margin(rows: pd.DataFrame, readings: list[Any], scale: Scale) -> tuple[float, float]:
+    of_tokens = [scale.slope * own.token_logits[:, 0] + scale.shift for own in readings]
+    cut = np.log(scale.threshold / (1 - scale.threshold))
 
     def f1(margin: float) -> float:
-        settings = replace(backend.settings, highlight_margin=margin)
         found = [
-            find_highlights(
-                settings, text, own.encoding, own.places, np.asarray(own.token_logits), expit(own.logits[0])
-            )
-            for text, own in zip(rows.text, readings, strict=True)
+            find_highlights(text, own.encoding, own.places, logits, margin, logits.mean() >= cut)
+            for text, own, logits in zip(rows.text, readings, of_tokens, strict=True)
         ]
         return span_f1(found, rows.spans)
 

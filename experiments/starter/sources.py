@@ -17,8 +17,9 @@ from datasets_scripts.toxichat import read_threads
 
 from ..public_files import files_in, public_file, table
 
-CATEGORIES = ["insult", "threat", "hate", "profanity", "sexual"]
+CATEGORIES = ["insult", "threat", "hate", "profanity", "sexual", "severe"]
 LABELS = ["offensive", *CATEGORIES]
+WORSE_KINDS = ["insult", "threat", "hate", "severe"]
 SPLITS = ("train", "validation", "test")
 SPAN_TYPES = {
     "Insult": "insult",
@@ -28,7 +29,7 @@ SPAN_TYPES = {
 }
 
 
-def _rows(text: Any, split: Any, **labels: Any) -> pd.DataFrame:
+def labelled(text: Any, split: Any, **labels: Any) -> pd.DataFrame:
     rows = pd.DataFrame({"text": text, "split": split, **labels}).dropna(subset="text")
     return rows.astype({name: float for name in labels if name in LABELS})
 
@@ -39,28 +40,28 @@ def _by_split(*names: str, **settings: Any) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _held_out(texts: pd.Series) -> pd.Series:
+def by_hash(texts: pd.Series) -> pd.Series:
     """For a set with no validation file: a tenth of its texts."""
     return texts.map(lambda text: "train" if zlib.crc32(str(text).encode()) % 10 else "validation")
 
 
-def _only_if(condition: Any, label: float) -> Any:
+def only_if(condition: Any, label: float) -> Any:
     return np.where(condition, label, np.nan)
 
 
-def _general(text: Any, split: Any, offensive: Any, **labels: Any) -> pd.DataFrame:
+def general(text: Any, split: Any, offensive: Any, **labels: Any) -> pd.DataFrame:
     """What people found clear of any offence is clear of the worse kinds too."""
-    none = _only_if(np.asarray(offensive) == 0, 0)
-    return _rows(text, split, offensive=offensive, **{"insult": none, "threat": none, "hate": none} | labels)
+    none = only_if(np.asarray(offensive) == 0, 0)
+    return labelled(text, split, offensive=offensive, **dict.fromkeys(WORSE_KINDS, none) | labels)
 
 
 def _hate(text: Any, split: Any, hate: Any, **labels: Any) -> pd.DataFrame:
-    return _rows(text, split, hate=hate, offensive=_only_if(hate, 1), **labels)
+    return labelled(text, split, hate=hate, offensive=only_if(hate, 1), **labels)
 
 
 def olid() -> pd.DataFrame:
     tweets = [(t.text, split, t.label) for split, own in read_olid(None, seed=0).items() for t in own]
-    return _general(*zip(*tweets, strict=True))
+    return general(*zip(*tweets, strict=True))
 
 
 def toxichat() -> pd.DataFrame:
@@ -70,21 +71,21 @@ def toxichat() -> pd.DataFrame:
         for bag in read_threads(split, None)
         for text, label in zip(bag["texts"], bag["instance_labels"], strict=True)
     ]
-    return _general(*zip(*messages, strict=True))
+    return general(*zip(*messages, strict=True))
 
 
 def jigsaw() -> pd.DataFrame:
     files = sorted(files_in("jigsaw"), key=lambda name: "test" not in name)
     rows = pd.concat([table(name).assign(is_test="test" in name) for name in files], ignore_index=True)
     rows = rows.drop_duplicates("id")
-    split = _held_out(rows.comment_text).mask(rows.is_test, "test")
+    split = by_hash(rows.comment_text).mask(rows.is_test, "test")
     labels = {"insult": rows.insult, "threat": rows.threat, "hate": rows.identity_hate}
-    return _general(rows.comment_text, split, rows.toxic, profanity=rows.obscene, **labels)
+    return general(rows.comment_text, split, rows.toxic, profanity=rows.obscene, severe=rows.threat, **labels)
 
 
 def civil_comments() -> pd.DataFrame:
     rows = table("civil_comments/balanced_dataset.csv")
-    return _general(rows.comment_text, _held_out(rows.comment_text), rows.target)
+    return general(rows.comment_text, by_hash(rows.comment_text), rows.target)
 
 
 def toxic_spans() -> pd.DataFrame:
@@ -96,7 +97,7 @@ def toxic_spans() -> pd.DataFrame:
     rated = rated.merge(table("toxic_spans/comments.csv"), on="comment_id")
     shares = rated.groupby("comment_text")[list(SPAN_TYPES)].mean().reindex(rows.text)
     labels = {name: shares[kind].to_numpy() for kind, name in SPAN_TYPES.items()}
-    return _rows(rows.text, rows.split, offensive=1, spans=rows.spans.map(json.loads), **labels)
+    return labelled(rows.text, rows.split, offensive=1, spans=rows.spans.map(json.loads), **labels)
 
 
 def dynahate() -> pd.DataFrame:
@@ -115,23 +116,23 @@ def measuring_hate_speech() -> pd.DataFrame:
 def hatemoji() -> pd.DataFrame:
     rows = _by_split(*(f"hatemoji/{split}.csv" for split in SPLITS))
     threat = np.where(rows.label_gold, rows.type == "threateninglanguage", np.nan)
-    return _hate(rows.text, rows.split, rows.label_gold == 1, threat=threat)
+    return _hate(rows.text, rows.split, rows.label_gold == 1, threat=threat, severe=threat)
 
 
 def edos() -> pd.DataFrame:
     rows = table("edos/edos_labelled_aggregated.csv")
     sexist = rows.label_sexist == "sexist"
     threat = np.where(sexist, rows.label_category.str.startswith("1."), np.nan)
-    return _hate(rows.text, rows.split.replace("dev", "validation"), sexist, threat=threat)
+    return _hate(rows.text, rows.split.replace("dev", "validation"), sexist, threat=threat, severe=threat)
 
 
 def cad() -> pd.DataFrame:
     rows = _by_split(*(f"cad/cad_v1_1_{name}.tsv" for name in ("train", "dev", "test")))
     abuse, personal = rows.labels.str.contains("Abuse"), rows.labels.str.contains("Person")
-    return _rows(
+    return labelled(
         rows.text.str.replace(r"\s*\[linebreak\]\s*", "\n", regex=True),
         rows.split,
-        offensive=_only_if(abuse, 1),
+        offensive=only_if(abuse, 1),
         hate=rows.labels.str.contains("Identity"),
         insult=np.where(abuse & ~personal, np.nan, personal),
     )
@@ -145,59 +146,58 @@ def convabuse() -> pd.DataFrame:
     def share(pattern: str) -> pd.Series:
         return (votes.filter(regex=pattern).sum(axis=1) / raters).clip(upper=1)
 
-    return _general(rows.user, rows.split, share(r"is_abuse\.-"), sexual=share("sex_harassment"))
+    return general(rows.user, rows.split, share(r"is_abuse\.-"), sexual=share("sex_harassment"))
 
 
 def sbic() -> pd.DataFrame:
     parts = [table(f"sbic/SBIC.v2.agg.{name}.csv").assign(is_test=name == "tst") for name in ("dev", "tst")]
     rows = pd.concat(parts, ignore_index=True).query("dataSource != 'Stormfront'")
-    split = _held_out(rows.post).mask(rows.is_test, "test")
-    return _general(rows.post, split, rows.offensiveYN, sexual=rows.sexYN)
+    split = by_hash(rows.post).mask(rows.is_test, "test")
+    return general(rows.post, split, rows.offensiveYN, sexual=rows.sexYN)
 
 
 def davidson() -> pd.DataFrame:
     """Its raters over-flag African American English, so it teaches profanity alone."""
     rows = table("davidson/labeled_data.csv").query("`class` > 0")
-    return _rows(rows.tweet, "train", profanity=rows["class"] == 1)
+    return labelled(rows.tweet, "train", profanity=rows["class"] == 1)
 
 
 def identity_templates() -> pd.DataFrame:
     rows = table("identity_templates/en_sentence_templates.csv").query("template != 'name_adj'")
     toxic = rows.toxicity == "toxic"
-    return _general(rows.phrase, "train", toxic, hate=toxic & (rows.template != "you_occupation"))
+    return general(rows.phrase, "train", toxic, hate=toxic & (rows.template != "you_occupation"))
 
 
 def irc() -> pd.DataFrame:
     """Technical chat, with no labels."""
     logs = (public_file(name).read_text(encoding="utf-8") for name in files_in("irc"))
     texts = pd.Series([text for log in logs for text in re.findall(r"^\[..:..\] <\S+> +(.+)", log, re.M)])
-    return _rows(texts, _held_out(texts))
+    return labelled(texts, by_hash(texts))
 
 
 class Source(NamedTuple):
     read: Callable[[], pd.DataFrame]
-    most: int  # training rows; past it, those with no offence go first
-    taught: bool  # the teacher fills in the labels that its rows lack
+    most: int  # training rows, of which up to half are offensive
     citation: str
     terms: str
 
 
 SOURCES = {
-    "OLID": Source(olid, 12_000, True, "Zampieri et al. 2019", "none stated; the authors ask for a citation"),
-    "ToxiChat": Source(toxichat, 4000, True, "Baheti et al. 2021", "CC BY-SA 4.0"),
-    "Jigsaw": Source(jigsaw, 7000, False, "Wikipedia talk pages, a sample", "labels CC0, text CC BY-SA 3.0"),
-    "Civil Comments": Source(civil_comments, 4000, False, "Borkan et al. 2019, a sample", "CC0"),
-    "Toxic Spans": Source(toxic_spans, 8000, False, "Pavlopoulos et al. 2021", "CC0"),
-    "DynaHate": Source(dynahate, 34_000, True, "Vidgen et al. 2021, a sample", "CC BY 4.0, second hand"),
+    "OLID": Source(olid, 6000, "Zampieri et al. 2019", "none stated; the authors ask for a citation"),
+    "ToxiChat": Source(toxichat, 2500, "Baheti et al. 2021", "CC BY-SA 4.0"),
+    "Jigsaw": Source(jigsaw, 4500, "Wikipedia talk pages, a sample", "labels CC0, text CC BY-SA 3.0"),
+    "Civil Comments": Source(civil_comments, 2000, "Borkan et al. 2019, a sample", "CC0"),
+    "Toxic Spans": Source(toxic_spans, 3500, "Pavlopoulos et al. 2021", "CC0"),
+    "DynaHate": Source(dynahate, 11_000, "Vidgen et al. 2021, a sample", "CC BY 4.0, second hand"),
     "Measuring Hate Speech": Source(
-        measuring_hate_speech, 6000, True, "Kennedy et al. 2020, a sample", "CC BY 4.0"
+        measuring_hate_speech, 3500, "Kennedy et al. 2020, a sample", "CC BY 4.0"
     ),
-    "Hatemoji": Source(hatemoji, 3000, True, "Kirk et al. 2022", "CC BY 4.0"),
-    "EDOS": Source(edos, 8000, True, "Kirk et al. 2023", "CC0"),
-    "CAD": Source(cad, 7500, True, "Vidgen et al. 2021", "not confirmed"),
-    "ConvAbuse": Source(convabuse, 2500, True, "Cercas Curry et al. 2021", "CC BY 4.0"),
-    "SBIC": Source(sbic, 4000, False, "Sap et al. 2020", "CC BY 4.0"),
-    "Davidson": Source(davidson, 1000, False, "Davidson et al. 2017", "MIT"),
-    "Identity templates": Source(identity_templates, 1500, False, "Dixon et al. 2018", "CC BY 4.0"),
-    "Ubuntu IRC": Source(irc, 9000, True, "Kummerfeld et al. 2019, unlabelled", "CC BY 4.0"),
+    "Hatemoji": Source(hatemoji, 2000, "Kirk et al. 2022", "CC BY 4.0"),
+    "EDOS": Source(edos, 6000, "Kirk et al. 2023", "CC0"),
+    "CAD": Source(cad, 5500, "Vidgen et al. 2021", "not confirmed"),
+    "ConvAbuse": Source(convabuse, 2500, "Cercas Curry et al. 2021", "CC BY 4.0"),
+    "SBIC": Source(sbic, 3000, "Sap et al. 2020", "CC BY 4.0"),
+    "Davidson": Source(davidson, 600, "Davidson et al. 2017", "MIT"),
+    "Identity templates": Source(identity_templates, 1200, "Dixon et al. 2018", "CC BY 4.0"),
+    "Ubuntu IRC": Source(irc, 3000, "Kummerfeld et al. 2019, unlabelled", "CC BY 4.0"),
 }

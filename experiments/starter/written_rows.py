@@ -1,36 +1,61 @@
 """Model-written, model-labelled contrast pairs, from the templates in `written/`.
 
 In those files, `{name} = a | b` defines a list, and `[insult threat]` labels the templates below it.
-A template draws from a list with `{name}`, and among its own choices with `(a|b)`.
+A template draws from a list with `{name}`, and among its own choices with `(a|b)`. The English files share
+their lists, and each other language has its own.
 """
 
 import random
 import re
 import zlib
-from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from .languages import SWEARING
 from .sources import CATEGORIES
 
 WRITTEN = Path(__file__).parent / "written"
-FINISHING = WRITTEN / "finishing"
 CHOICE = re.compile(r"\{(\w+)\}|\(([^()]*\|[^()]*)\)")
 SWEAR_WORD = re.compile(
     r"f+u*c?k|shit|bitch|ass\b|asshole|bastard|dick|prick|twat|wank|douche|cock|tits|pussy"
 )
-SWEARING = 0.7  # the overall label of swearing that attacks nobody
+FRAME, LINE = "frame", "<>"
 
 
-def templates(folder: Path = WRITTEN) -> tuple[dict[str, list[str]], list[tuple[str, list[str]]]]:
-    """The lists by name, and each template with its labels.
+class Template(NamedTuple):
+    text: str
+    labels: list[str]
+    language: str
+    lists: dict[str, list[str]]
 
-    The finishing round may use the first one's lists.
-    """
-    lists, found = {} if folder == WRITTEN else templates()[0], []
-    for file in sorted(folder.glob("*.txt")):
+    def filled(self, chance: random.Random) -> str:
+        text, changes = self.text, 1
+        while changes:
+            text, changes = CHOICE.subn(
+                lambda found: chance.choice(self.lists[found[1]] if found[1] else found[2].split("|")), text
+            )
+        text = " ".join(text.split()).replace(" ,", ",")
+        return re.sub(r"\b([Aa]) (?=[aeio]|ugl)", r"\1n ", text) if self.language == "en" else text
+
+    @property
+    def split(self) -> str:
+        """A sixteenth of the English ones are for validation, whole.
+
+        The other languages have none to spare.
+        """
+        return "train" if self.language != "en" or zlib.crc32(self.text.encode()) % 16 else "validation"
+
+
+@cache
+def templates() -> list[Template]:
+    english: dict[str, list[str]] = {}
+    found = []
+    for file in sorted(WRITTEN.rglob("*.txt")):
+        language, lists = ("en", english) if file.parent == WRITTEN else (file.stem, {})
         labels: list[str] = []
         for line in file.read_text(encoding="utf-8").splitlines():
             if defined := re.fullmatch(r"\{(\w+)\} =(.*)", line):
@@ -38,43 +63,35 @@ def templates(folder: Path = WRITTEN) -> tuple[dict[str, list[str]], list[tuple[
             elif line.startswith("["):
                 labels = line.strip("[]").split()
             elif line and not line.startswith("#"):
-                found.append((line, labels))
-    return lists, found
+                found.append(Template(line, labels, language, lists))
+    return found
 
 
-def written_rows(per_template: int, seed: int = 0, folder: Path = WRITTEN) -> pd.DataFrame:
-    """A twelfth of the first round's templates are for validation, whole."""
-    lists, found = templates(folder)
-    chance = random.Random(seed)
-    rows = [
-        {
-            "text": text,
-            "split": "train" if folder != WRITTEN or zlib.crc32(template.encode()) % 12 else "validation",
-        }
-        | _labels(text, labels)
-        for template, labels in found
-        for text in dict.fromkeys(_texts(template, lists, per_template, chance))
-    ]
-    return pd.DataFrame(rows).assign(source="written")
+def written_rows(per_template: int, seed: int = 0) -> pd.DataFrame:
+    """A template with many choices gives twice as many rows as a plain one."""
+    chance, rows = random.Random(seed), []
+    for template in templates():
+        if template.labels == [FRAME]:
+            continue
+        texts = [*filter(None, dict.fromkeys(template.filled(chance) for _ in range(3 * per_template)))]
+        most = per_template * (1 if template.language == "en" and len(texts) < 2.7 * per_template else 2)
+        for text in texts[:most]:
+            # A closing mark must say nothing of the label.
+            text = text.rstrip(".") + "." * (chance.random() < 0.3 and text.rstrip(".")[-1:].isalpha())
+            own = {"text": text, "split": template.split, "language": template.language}
+            rows.append(own | _labels(text, template))
+    return pd.DataFrame(rows).assign(source="written", weight=1.0)
 
 
-def _texts(template: str, lists: dict[str, list[str]], count: int, chance: random.Random) -> Iterator[str]:
-    for _ in range(count):
-        text, changes = template, 1
-        while changes:
-            text, changes = CHOICE.subn(
-                lambda m: chance.choice(lists[m[1]] if m[1] else m[2].split("|")), text
-            )
-        text = re.sub(r"\b([Aa]) (?=[aeio]|ugl)", r"\1n ", " ".join(text.split()).replace(" ,", ","))
-        if text:  # a closing mark must say nothing of the label
-            yield text.rstrip(".") + "." * (chance.random() < 0.3 and text.rstrip(".")[-1:].isalpha())
-
-
-def _labels(text: str, named: list[str]) -> dict[str, float]:
-    labels = {category: float(category in named) for category in CATEGORIES}
-    if named == ["clear"]:
+def _labels(text: str, template: Template) -> dict[str, float]:
+    labels = {category: float(category in template.labels) for category in CATEGORIES}
+    if template.labels == ["clear"]:
         return labels | {"offensive": 0.0}
-    if named == ["profanity"]:
+    if template.labels == ["profanity"]:
         return labels | {"offensive": SWEARING}
-    labels["profanity"] = labels["profanity"] or float(bool(SWEAR_WORD.search(text)))
-    return labels | {"offensive": 1.0, "insult": labels["insult"] or np.nan}
+    swears = float(bool(SWEAR_WORD.search(text))) if template.language == "en" else np.nan
+    return labels | {
+        "offensive": 1.0,
+        "insult": labels["insult"] or np.nan,
+        "profanity": labels["profanity"] or swears,
+    }

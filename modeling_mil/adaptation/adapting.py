@@ -1,132 +1,161 @@
-"""`adapt()`: from labelled conversations to a checkpoint and its report card."""
+"""`adapt()`: from reports and decisions to a checkpoint and its report card."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
-from scipy.special import logit
-
 from ..atomic import check_empty, claimed, staged
-from ..data.decisions import read_decisions
+from ..audit.learned_labels import mark_of, marks_in, with_marks
+from ..data.decisions import Decisions
+from ..data.files import is_queue
 from ..errors import InputError
-from ..export.folder import is_export
 from ..hub.finding import STARTER
 from ..model.bag_input import BagInput, as_record
-from ..model.linear import LinearBackend
 from ..records import Bag
 from ..scoring.loading import load
+from ..store.sources import read_decisions
 from .card import ReportCard, report_card
-from .features import Features, Readings
-from .lessons import FEWEST_REPORTS, Lesson, from_decisions, from_reports
-from .sample import Sample
+from .learning import learn
+from .lessons import FEWEST_REPORTS
+from .material import Material
+from .readings import Readings
 
 logger = logging.getLogger(__name__)
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
 def adapt(
-    bags: Iterable[BagInput],
+    bags: Iterable[BagInput] = (),
     output_dir: str | PathLike[str] = "runs/adapted",
     model: str | PathLike[str] = STARTER,
     *,
     decisions: Paths = (),
     must_flag: Sequence[str] = (),
+    is_offence: Mapping[str, bool] | None = None,
 ) -> ReportCard:
-    """Correct a model by your reports, write it as a checkpoint, and give its report card.
+    """Correct a model by your reports and decisions, write it as a checkpoint, and give its report card.
 
     Args:
-        bags: Records with `texts`, and a `label` of 1 if the conversation was reported and 0 if not. Their
-            message labels are never read.
+        bags: Records with `texts`, and a `label` of 1 if the conversation was reported and 0 if not. A
+            reported one may list its `reasons`. Their message labels are never read.
         output_dir: A new folder.
         model: The starter, or a checkpoint whose head is `score_max` or `score_noisy_or`.
-        decisions: Files from the review page, or a shared queue.
+        decisions: Samples that were filled in, files from the review page, or a queue.
         must_flag: Texts that the new model is checked on. The fit does not see them.
+        is_offence: Says of some reasons whether they are about offence. The data decides for the others.
     """
     name = model if isinstance(model, str) else str(Path(model).resolve())
-    files = [Path(file) for file in ([decisions] if isinstance(decisions, str | PathLike) else decisions)]
-    with claimed(Path(output_dir), files) as folder:
+    sources = [str(own) for own in ([decisions] if isinstance(decisions, str | PathLike) else decisions)]
+    with claimed(Path(output_dir), sources) as folder:
         check_empty(folder)
-        sample = _sample(bags, files)
-        scorer = load(name)
-        if is_export(name) or not isinstance(scorer.backend, LinearBackend):
-            raise InputError(
-                f"{name} can't be adapted. Give the starter, or a checkpoint whose head is score_max or "
-                "score_noisy_or, with no corpus features."
-            )
-        readings = Readings.of(scorer.backend, sample.texts, show_progress=True)
-        lessons = learn(sample, readings, float(logit(scorer.settings.instance_threshold)))
-        card = report_card(
-            name, scorer, sample, readings, lessons, [must_flag] if isinstance(must_flag, str) else must_flag
-        )
-
-        from .saving import save_adapted
-
-        with staged(folder.resolve()) as draft:
-            save_adapted(
-                name, [step for own in lessons.values() for step in own.corrections], draft, str(folder)
-            )
-            card.save(draft)
+        lines = [must_flag] if isinstance(must_flag, str) else must_flag
+        card = adapt_into(folder, bags, name, sources, lines, is_offence or {})
     for warning in card["warnings"]:
         logger.warning("%s", warning)
     return card
 
 
-def learn(sample: Sample, readings: Readings, cut: float) -> dict[str, Lesson]:
-    """Reports first, and then decisions on top of what those taught."""
-    features, logits, lessons = Features.of(readings, sample), readings.logits, {}
-    if min((sample.reported == 1).sum(), (sample.reported == 0).sum()) >= FEWEST_REPORTS:
-        lessons["reports"] = from_reports(sample, features, logits, cut)
-        logits = readings.corrected(*lessons["reports"].corrections)
-    if (sample.decided >= 0).any():
-        lessons["decisions"] = from_decisions(sample, features, logits, cut)
-    return lessons
+def adapt_into(
+    folder: Path,
+    bags: Iterable[BagInput],
+    name: str,
+    sources: Sequence[str],
+    must_flag: Sequence[str],
+    is_offence: Mapping[str, bool],
+) -> ReportCard:
+    """The caller has claimed `folder`."""
+    decisions = read_decisions(sources)
+    material = _material(bags, decisions, [bag for source in sources for bag in _reported_in(source)])
+    scorer = load(name)
+    if scorer.stored.manifest or not scorer.linear:
+        raise InputError(
+            f"{name} can't be adapted. Give the starter, or a checkpoint whose head is score_max or "
+            "score_noisy_or, with no corpus features."
+        )
+    readings = Readings.of(scorer.linear, material.texts, show_progress=True)
+    learned = learn(material, readings, is_offence)
+    new, changes = learned.applied_to(scorer.linear)
+    marks = marks_in(scorer.stored.config)
+    seen = sum(mark_of(entry) in marks for entry in decisions.entries.values() if "weight" in entry)
+    card = report_card(name, scorer.linear, new, material, readings, learned, must_flag, seen)
+    if lost := card["grave"]["lost"]:
+        raise InputError(
+            f"The new model would no longer flag grave abuse, such as {lost[0]!r}, so nothing was "
+            "written. Look "
+            "for threats among the dismissed messages, and decide those again."
+        )
+    if learned.corrections:
+        changes |= with_marks(scorer.stored.config, decisions.entries.values())
+
+    from .saving import save_adapted
+
+    with staged(folder.resolve()) as draft:
+        save_adapted(name, changes, new.tensors, draft, str(folder))
+        card.save(draft)
+    return card
 
 
-def _sample(bags: Iterable[BagInput], files: list[Path]) -> Sample:
-    decisions = read_decisions(files)
+def _reported_in(source: str) -> Iterable[Bag]:
+    if not is_queue(source):
+        return ()
+    from ..store.database import Database
+    from ..store.labels import reported_bags
+
+    return reported_bags(Database(source, may_create=False))
+
+
+def _material(bags: Iterable[BagInput], decisions: Decisions, queued: list[Bag]) -> Material:
     if isinstance(bags, str | PathLike):
         raise InputError(
             "Give bag records, and not a path: adapt(read_bags('export.csv', positive_ids='ids.txt'))."
         )
     if decisions and isinstance(bags, Iterator):
         bags = list(bags)
-    located, own = decisions.for_learning(_records(bags))
-    sample = Sample.of(_records(bags), located, own)
-    reported, quiet = (int((sample.reported == label).sum()) for label in (1, 0))
-    if not (located or own):
+    located, apart = decisions.for_learning(_records(bags, queued))
+    material = Material.of(_records(bags, queued), located, apart)
+    reported, quiet = (int((material.reported == label).sum()) for label in (1, 0))
+    if not (located or apart):
         _check_reports(reported, quiet)
-    logger.info(
-        "Learning from %s reported conversations, %s of the %s others, and %s decisions.",
-        *(
-            f"{count:,.0f}"
-            for count in (
-                reported,
-                quiet,
-                sample.weights[sample.reported == 0].sum(),
-                (sample.decided >= 0).sum(),
-            )
-        ),
+    counts = (
+        reported,
+        quiet,
+        material.weights[material.reported == 0].sum(),
+        (material.decided >= 0).sum(),
+        (material.drawn > 0).sum(),
     )
-    return sample
+    logger.info(
+        "Learning from %s reported conversations, %s of the %s others, and %s decisions, of which %s are a "
+        "sample's.",
+        *(f"{count:,.0f}" for count in counts),
+    )
+    return material
 
 
-def _records(bags: Iterable[Any]) -> Iterator[Bag]:
+def _records(bags: Iterable[Any], queued: list[Bag]) -> Iterator[Bag]:
+    """The export's conversations with the queue's reports on them, and then those that only the queue has."""
+    left = {bag["id"]: bag for bag in queued}
     for place, bag in enumerate(bags):
         record = as_record(bag, place)
         if record.get("label") not in (0, 1, None):
             raise InputError(
                 f"Bag {record['id']!r} has the label {record['label']!r}. Use 1 for reported, or 0."
             )
-        yield cast(Bag, record | {"id": str(record["id"])})
+        record["id"] = str(record["id"])
+        if queued and record.get("label") is None:
+            record["label"] = 0
+        if (twin := left.pop(record["id"], None)) and twin["label"]:
+            record |= {"label": 1, "reasons": [*record.get("reasons", ()), *twin["reasons"]]}
+        yield cast(Bag, record)
+    yield from left.values()
 
 
 def _check_reports(reported: int, quiet: int) -> None:
     if not reported:
         raise InputError(
-            "There are no reports: no conversation is marked. List the reported ones with --positive_ids, "
-            "or give moderators' --decisions."
+            "There are no reports: no conversation is marked. List the reported ones with --positive_ids or "
+            "--reports, or give reviewers' --decisions."
         )
     if not quiet:
         raise InputError(

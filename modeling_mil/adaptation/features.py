@@ -1,18 +1,14 @@
-"""What the frozen model says of some texts, and the fit's features of them."""
+"""The fit's features of some texts, and the fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse
-from tqdm import tqdm
 
-from ..model.correction import Array, Correction, Terms
-from ..model.linear import LinearBackend
-from ..model.scoring import MOST_TEXTS, probabilities
-from ..notes import is_quiet
-from .sample import Sample
+from ..model.correction import Array, Correction
+from .material import Material
+from .readings import Readings
 
 FEWEST_CONVERSATIONS = 3  # must hold a term, or it is not learned: it may be one person's name or secret
 VECTOR_LENGTH, TERMS_LENGTH, BIAS_WIDTH = 3.0, 3.0, 0.3  # under a unit normal prior on every weight
@@ -20,34 +16,6 @@ VECTOR_LENGTH, TERMS_LENGTH, BIAS_WIDTH = 3.0, 3.0, 0.3  # under a unit normal p
 MOSTLY, OFTEN, MANY_DISMISSALS = 0.5, 0.1, 10
 STEPS = 40
 Loss = Callable[[Array], tuple[float, Array]]  # of each text's correction, with its gradient
-
-
-class Readings(NamedTuple):
-    """Of each text's highest window."""
-
-    logits: Array
-    vectors: Array
-    tokens: Array  # end to end
-    lengths: Array
-
-    @classmethod
-    def of(cls, backend: LinearBackend, texts: Sequence[str], show_progress: bool = False) -> "Readings":
-        logits, vectors = np.empty(len(texts)), np.empty((len(texts), backend.weight.shape[1]), np.float32)
-        windows = []
-        starts = range(0, len(texts), MOST_TEXTS)
-        for start in tqdm(starts, "Reading messages", leave=False, disable=is_quiet() or not show_progress):
-            for place, reading in enumerate(backend.read(list(texts[start : start + MOST_TEXTS])), start):
-                logits[place], vectors[place] = reading.logits[0], reading.vector
-                windows.append(np.array(reading.window))
-        probabilities(logits)  # it refuses NaN
-        logits[[not text.strip() for text in texts]] = -30
-        return cls(logits, vectors, np.concatenate(windows), np.array([len(window) for window in windows]))
-
-    def corrected(self, *lessons: Correction) -> Array:
-        logits = self.logits
-        for lesson in lessons:
-            logits = logits + lesson.of_windows(logits, self.vectors, self.tokens, self.lengths)
-        return logits
 
 
 @dataclass
@@ -63,15 +31,15 @@ class Features:
     bias_width: float = BIAS_WIDTH
 
     @classmethod
-    def of(cls, readings: Readings, sample: Sample) -> "Features":
+    def of(cls, readings: Readings, material: Material) -> "Features":
         centre = readings.vectors.mean(0)
         centred = readings.vectors - centre
         vector_scale = VECTOR_LENGTH / max(float(np.linalg.norm(centred, axis=1).mean()), 1e-6)
 
-        found = Terms.of(readings.tokens, readings.lengths)
+        found = readings.terms
         terms, columns = np.unique(found.keys, return_inverse=True)
         counts = sparse.csr_array((found.values, (found.windows, columns)), (len(centred), len(terms)))
-        messages = sparse.csr_array((np.ones(len(sample.rows)), (sample.bag_of_message, sample.rows)))
+        messages = sparse.csr_array((np.ones(len(material.rows)), (material.bag_of_message, material.rows)))
         common = ((messages @ counts) > 0).sum(0) >= FEWEST_CONVERSATIONS
         counts = counts[:, common]
         scales = np.log((1 + len(centred)) / (1 + (counts > 0).sum(0))) + 1
@@ -84,6 +52,9 @@ class Features:
             terms[common],
             scales,
         )
+
+    def only(self, rows: Array) -> "Features":
+        return replace(self, vectors=self.vectors[rows], counts=self.counts[rows])
 
     def words_only(self, dismissed: Array, confirmed: Array) -> "Features":
         """The terms that are particular to the dismissed texts, and nothing else."""

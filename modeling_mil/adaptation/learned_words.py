@@ -9,18 +9,21 @@ from scipy.special import expit
 
 from ..model.correction import Correction
 from ..model.linear import LinearBackend
-from .features import FEWEST_CONVERSATIONS, Readings
-from .sample import Sample
+from .features import FEWEST_CONVERSATIONS
+from .material import Material
+from .readings import Readings
 
 MOST_WORDS, SHOWN = 4000, 15
-LEAST_CHANGE = 0.3  # in logits, beyond that of the median word
+LEAST_CHANGE = 0.3  # in logits, against the threshold
 Words = list[dict[str, str | float]]
 
 
-def learned_words(backend: LinearBackend, sample: Sample, lessons: Sequence[Correction]) -> dict[str, Words]:
+def learned_words(
+    backend: LinearBackend, material: Material, lessons: Sequence[Correction], moved: float
+) -> dict[str, Words]:
     """Each common word is scored as a message of its own, so that its terms and its vector both count."""
     holders = Counter(
-        word for bag in sample.bags for word in {*re.findall(r"\w+", " ".join(bag["texts"]).lower())}
+        word for bag in material.bags for word in {*re.findall(r"\w+", " ".join(bag["texts"]).lower())}
     )
     words = [
         word
@@ -30,8 +33,8 @@ def learned_words(backend: LinearBackend, sample: Sample, lessons: Sequence[Corr
     if not (words and lessons):
         return {"raised": [], "lowered": []}
     readings = Readings.of(backend, words)
-    before, after = readings.logits, readings.corrected(*lessons)
-    changes = after - before - np.median(after - before)
+    before, after = readings.logits, readings.corrected(*lessons, moved=moved) - moved
+    changes = after - before
 
     def top(sign: int) -> Words:
         # By the change in score, since a fall from almost nothing to nothing matters to nobody.

@@ -1,6 +1,6 @@
-"""Learning from reports, and from decisions.
+"""Learning from reports, and from decisions that were not drawn by chance.
 
-Cross-validation chooses the settings, and may choose no change.
+For reports, cross-validation chooses the settings, and may choose no change.
 """
 
 from collections.abc import Callable
@@ -13,8 +13,8 @@ from scipy.special import expit
 
 from ..model.correction import Array, Correction, stepped
 from .features import Features
+from .material import Material
 from .reporting import SLOPE, Reporting, abuse_reported
-from .sample import Sample
 
 FOLDS = FEWEST_REPORTS = 5
 WIDTHS = (1.2, 2.0)  # of the prior
@@ -42,26 +42,26 @@ class Trial(NamedTuple):
     changes: Array  # [folds, texts]
 
 
-def from_reports(sample: Sample, features: Features, logits: Array, cut: float) -> Lesson:
+def from_reports(material: Material, features: Features, logits: Array, cut: float) -> Lesson:
     """`cut` is the logit from which a message is flagged. Silence never takes a flag away."""
-    folds = _folds(sample.reported)
+    folds = folds_of(material.reported)
     # The rates come from the untouched model. Left free, they would explain few reports by calling all
     # harmless.
-    fitted, blank = Reporting.fitted(sample, logits), np.zeros_like(logits)
+    rates, blank = Reporting.fitted(material, logits), np.zeros_like(logits)
     explained, by_chance = (
-        fitted.losses(logits)[0].sum(),
-        Reporting.fitted(sample, blank).losses(blank)[0].sum(),
+        rates.losses(logits)[0].sum(),
+        Reporting.fitted(material, blank).losses(blank)[0].sum(),
     )
     unchanged, is_noise = min(explained, by_chance), by_chance - explained < NOT_NOISE
-    reporting = fitted.able_to_learn(logits)
+    reporting = rates.able_to_learn(logits)
     trial = _best_trial(features, logits, reporting.losses, folds)
     settings = {
-        "reported_share": None if is_noise else abuse_reported(sample, logits),
+        "reported_share": None if is_noise else abuse_reported(material, logits),
         "gain": unchanged - trial.loss,
     }
     if unchanged - trial.loss <= PLAIN_GAIN * is_noise:
         return Lesson([], np.tile(logits, (FOLDS, 1)), folds, settings)
-    weights = _fit(features, logits, reporting.losses, folds >= 0, trial.width)
+    weights = fitted(features, logits, reporting.losses, folds >= 0, trial.width)
     held_out = stepped(logits, trial.changes, SILENCE_FALL, cut)
     return Lesson(
         [features.lesson(weights, SILENCE_FALL, cut)],
@@ -71,53 +71,42 @@ def from_reports(sample: Sample, features: Features, logits: Array, cut: float) 
     )
 
 
-def from_decisions(sample: Sample, features: Features, logits: Array, cut: float) -> Lesson:
-    """A moderator's label is taken at its word, so there is always some change. It is learned in two steps.
+def from_decisions(material: Material, features: Features, logits: Array, cut: float) -> list[Correction]:
+    """A reviewer's label is taken at its word, so there is always some change. It is learned in two steps.
 
     The first reaches messages that are merely alike, and so takes no flag away. The second may, and reaches
     only messages that share words with dismissed ones.
     """
-    decided = sample.decided >= 0
-    rows, labels, bags = sample.rows[decided], sample.decided[decided], sample.bag_of_message[decided]
-    folds = _folds(np.bincount(bags, minlength=len(sample.sizes)) > 0)
+    decided = material.decided >= 0
+    rows, labels = material.rows[decided], material.decided[decided]
     # Decisions come from the top of a queue, and must not move all that lies below it.
     undecided = np.bincount(rows, minlength=len(logits)) == 0
     anchors = ANCHOR * undecided / max(undecided.sum(), 1)
     of_words = features.words_only(rows[labels == 0], rows[labels == 1])
 
-    def losses(own: Array, counted: Array) -> tuple[Array, Array]:
+    def losses(own: Array, _: Array) -> tuple[Array, Array]:
         tempered = SLOPE * own[rows]
-        each = (np.logaddexp(0, tempered) - labels * tempered) * counted[bags]
-        slopes = SLOPE * (expit(tempered) - labels) * counted[bags]
-        return np.bincount(bags, each, len(folds)), np.bincount(rows, slopes, len(own))
+        slopes = SLOPE * (expit(tempered) - labels)
+        return np.logaddexp(0, tempered) - labels * tempered, np.bincount(rows, slopes, len(own))
 
-    def steps(counted: Array) -> tuple[list[Correction], Array]:
-        # How strict the moderators are is no reason to move every score.
-        strictness = optimize.minimize_scalar(
-            lambda shift: losses(logits + shift, counted)[0].sum() + shift**2 / 8
-        ).x
-        alike = _fit(features, logits + strictness, losses, counted, WIDTHS[0], anchors)
-        first = stepped(logits, features.changes(alike), SILENCE_FALL, cut)
-        words = _fit(of_words, first, losses, counted, WORDS_WIDTH)
-        lessons = [
-            features.lesson(alike, SILENCE_FALL, cut),
-            of_words.lesson(words, DISMISSAL_FALL, NO_GUARD),
-        ]
-        return lessons, stepped(first, of_words.changes(words), DISMISSAL_FALL, NO_GUARD)
-
-    return Lesson(
-        steps(folds >= 0)[0], np.array([steps(folds != fold)[1] for fold in range(FOLDS)]), folds, {}
-    )
+    # How strict the reviewers are is no reason to move every score.
+    strictness = optimize.minimize_scalar(
+        lambda shift: losses(logits + shift, decided)[0].sum() + shift**2 / 8
+    ).x
+    alike = fitted(features, logits + strictness, losses, decided, WIDTHS[0], anchors)
+    first = stepped(logits, features.changes(alike), SILENCE_FALL, cut)
+    words = fitted(of_words, first, losses, decided, WORDS_WIDTH)
+    return [features.lesson(alike, SILENCE_FALL, cut), of_words.lesson(words, DISMISSAL_FALL, NO_GUARD)]
 
 
-def _folds(classes: Array) -> Array:
-    """Each class is dealt evenly. The sample's order is already that of a hash."""
+def folds_of(classes: Array) -> Array:
+    """Each class is dealt evenly. The material's order is already that of a hash."""
     folds = np.empty(len(classes), int)
     folds[np.argsort(classes, kind="stable")] = np.arange(len(classes)) % FOLDS
     return folds
 
 
-def _fit(
+def fitted(
     features: Features,
     logits: Array,
     losses: Losses,
@@ -135,7 +124,7 @@ def _fit(
 def _best_trial(features: Features, logits: Array, losses: Losses, folds: Array) -> Trial:
     trials: list[Trial] = []
     for width in WIDTHS:
-        fit = partial(_fit, features, logits, losses, width=width)
+        fit = partial(fitted, features, logits, losses, width=width)
         changes = np.array([features.changes(fit(folds != fold)) for fold in range(FOLDS)])
         loss = sum(losses(logits + changes[fold], folds == fold)[0].sum() for fold in range(FOLDS))
         if trials and loss > trials[-1].loss - WIDENING_GAIN:

@@ -8,16 +8,19 @@ from importlib import import_module
 from datasets_scripts.errors import SourceError
 
 from .. import __version__
-from ..errors import InputError, is_disk_full
+from ..errors import InputError, is_disk_full, is_out_of_memory
 from ..model.errors import ModelError
-from ..notes import notes_on_stderr
+from ..notes import notes_on_stderr, printable
 
 USER_ERRORS = (InputError, ModelError, SourceError)
 COMMANDS = {
     "predict": "score conversations, and flag their messages",
+    "sample": "draw messages by chance, for a person to label",
+    "audit": "measure the flags on a labelled sample",
     "adapt": "correct the starter by your reports or decisions",
     "authors": "rank accounts by their flagged messages",
     "review": "make the review page, or fill the shared queue",
+    "reviewers": "give reviewers their own keys to the queue",
     "serve": "score live messages over HTTP, and serve the shared queue",
     "evaluate": "measure a model on labelled conversations",
     "mentions": "check whether a model flags the mere naming of a group",
@@ -57,7 +60,7 @@ def main(argv: list[str] | None = None) -> int:
     except Exception as error:
         if not (message := _plain_words(error)):
             raise
-        print(f"mil {command}: error: {message}", file=sys.stderr)
+        print(f"mil {command}: error: {printable(message)}", file=sys.stderr)
         _discard_output()
         return 2
     return 0
@@ -65,10 +68,24 @@ def main(argv: list[str] | None = None) -> int:
 
 def _plain_words(error: Exception) -> str | None:
     """None for what is our own fault, and deserves its traceback."""
-    if is_disk_full(error):
+    if is_disk_full(error) and not isinstance(error, InputError):
         return (
             "No space is left on the disk. Free some, or write elsewhere, and run again. Earlier "
             "files are whole."
+        )
+    if is_out_of_memory(error):
+        return (
+            "There is not enough memory. Close other programs or raise the limit, or use a smaller model "
+            "or batch."
+        )
+    if (
+        isinstance(error, ModuleNotFoundError)
+        and (name := str(error.name).partition(".")[0]) != "modeling_mil"
+    ):
+        return (
+            f"This needs {name}, which is not installed. The light runtime only scores and serves an "
+            "export. For "
+            "the rest, install the whole package: in a checkout, pip install '.[serve]'"
         )
     if isinstance(error, OSError) and error.strerror:
         return (

@@ -4,12 +4,15 @@ import csv
 import io
 import logging
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from ..atomic import claimed, output_file, staged
+from ..data.cells import inert
 from ..evaluation.authors import rank_authors
+from ..notes import printable
 from ..scoring.saved import SavedPredictions
-from ..scoring.writers import inert
 from .parser import Parser
 
 logger = logging.getLogger(__name__)
@@ -21,16 +24,21 @@ def run(argv: list[str]) -> None:
     parser.add_flag("output", default="-", help="The .csv file to write. Default: standard output.")
     [args] = parser.parse(argv)
     if args.output == "-":
-        sys.stdout.buffer.write(_table(args.predictions).encode("utf-8", "backslashreplace"))
+        sys.stdout.buffer.write(_table(args.predictions, _on_one_line).encode("utf-8", "backslashreplace"))
         return
     with claimed(output_file(args.output, [".csv"]), [args.predictions]) as output, staged(output) as draft:
-        draft.write_bytes(_table(args.predictions).encode("utf-8-sig", "backslashreplace"))
+        draft.write_bytes(_table(args.predictions, inert).encode("utf-8-sig", "backslashreplace"))
     logger.info("Wrote %s.", output)
 
 
-def _table(predictions: Path) -> str:
+def _on_one_line(cell: Any) -> Any:
+    """Standard output may be a terminal."""
+    return printable(inert(cell)).replace("\n", r"\n") if isinstance(cell, str) else cell
+
+
+def _table(predictions: Path, shown: Callable[[Any], Any]) -> str:
     rows, unsigned = rank_authors(SavedPredictions(predictions))
     if unsigned:
         logger.warning("%s messages have no author, and are not counted.", f"{unsigned:,}")
-    csv.writer(table := io.StringIO()).writerows([rows[0], *(map(inert, row.values()) for row in rows)])
+    csv.writer(table := io.StringIO()).writerows([rows[0], *(map(shown, row.values()) for row in rows)])
     return table.getvalue()

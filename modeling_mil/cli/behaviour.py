@@ -2,7 +2,7 @@
 
 import logging
 
-from ..evaluation.behaviour import check_behaviour
+from ..evaluation.behaviour import cases, check_behaviour
 from .parser import Parser
 from .reports import print_report
 from .scoring_arguments import ScoringArguments
@@ -13,8 +13,8 @@ logger = logging.getLogger(__name__)
 def run(argv: list[str]) -> None:
     scoring, _ = Parser("behaviour", __doc__, ScoringArguments).parse(argv)
     with scoring.claimed_output([".json"], []) as output:
-        scorer = scoring.file_scorer().scorer
-        report = check_behaviour(scorer.score, scorer.settings.category_thresholds)
+        scorer = scoring.scorer_of_cases([text for kind in cases().values() for text in kind.texts])
+        report = check_behaviour(scorer.score)
         if scoring.processes.is_main:
             print_report(report, output)
     for kind, found in report.items():

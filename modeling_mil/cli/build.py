@@ -14,6 +14,7 @@ from ..atomic import claimed
 from ..errors import InputError
 from ..hub.dataset_folder import BUILDERS, build_dataset, check_replaceable
 from ..hub.loading import stored_config
+from ..model.flags import Policy
 from ..scoring.loading import load
 from .parser import Parser
 from .train_flags import train_what_is_left
@@ -77,7 +78,7 @@ def _annotator(data_dir: str | None) -> str:
 
 def _build_annotated(name: str, folder: Path, bags: list[Any], annotator: str, **settings: Any) -> None:
     scorer, config = load(annotator, "torch"), stored_config(annotator)
-    scorer = replace(scorer, settings=replace(scorer.settings, consistent_flags=False))
+    scorer = replace(scorer, policy=Policy(scorer.settings.instance_threshold))  # each message for itself
     with tempfile.TemporaryDirectory() as scratch:
         labels_file = Path(scratch, "labels.jsonl")
         with labels_file.open("w", encoding="utf-8") as file:

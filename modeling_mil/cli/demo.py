@@ -3,17 +3,9 @@
 from pathlib import Path
 
 from ..atomic import claimed, staged
-from ..data.reading import read_bags
-from ..evaluation.metrics import Outcomes, compute_metrics
-from ..review.conversations import QueueOptions, Skipping
-from ..review.queue import write_queue_page
 from ..sample import SAMPLE
 from ..sample.toy_export import write_toy_export
-from ..scoring.loading import load
-from ..training.run_arguments import SMALL_ENCODER
-from . import predict
 from .parser import Parser
-from .train_flags import train_what_is_left
 
 SHOWN = 6
 
@@ -21,7 +13,7 @@ SHOWN = 6
 def run(argv: list[str]) -> None:
     parser = Parser("demo", __doc__)
     parser.add_flag("output_dir", default="runs/demo", help="Where the model and the pages go.")
-    parser.add_flag("model_name_or_path", default=SMALL_ENCODER, help="The encoder.")
+    parser.add_flag("model_name_or_path", help="The encoder. Default: MiniLM.")
     parser.add_flag("sample_only", action="store_true", help="Only write the toy export and its reports.")
     [args] = parser.parse(argv)
     folder = Path(args.output_dir)
@@ -29,6 +21,8 @@ def run(argv: list[str]) -> None:
     if args.sample_only:
         print(f"Wrote {export}, and reported.txt beside it.")
         return
+    from . import predict
+
     predict.run([str(export), "--output", str(folder / "starter.html")])
     _learn(args.model_name_or_path, folder)
     print(
@@ -36,7 +30,16 @@ def run(argv: list[str]) -> None:
     )
 
 
-def _learn(encoder: str, folder: Path) -> None:
+def _learn(encoder: str | None, folder: Path) -> None:
+    # These are slow to import, and --sample_only needs none of them.
+    from ..data.reading import read_bags
+    from ..evaluation.metrics import Outcomes, compute_metrics
+    from ..review.conversations import QueueOptions, Skipping
+    from ..review.queue import write_queue_page
+    from ..scoring.loading import load
+    from ..training.run_arguments import SMALL_ENCODER
+    from .train_flags import train_what_is_left
+
     settings = {
         "train_file": str(SAMPLE / "train.jsonl"),
         "validation_file": str(SAMPLE / "validation.jsonl"),
@@ -44,7 +47,7 @@ def _learn(encoder: str, folder: Path) -> None:
         "num_train_epochs": 5,
         "metric_for_best_model": "loss",  # F1 on so few bags ties
     }
-    train_what_is_left(settings | {"model_name_or_path": encoder}, folder)
+    train_what_is_left(settings | {"model_name_or_path": encoder or SMALL_ENCODER}, folder)
 
     bags = read_bags(SAMPLE / "test.jsonl")
     predictions = load(folder).predict(bags)
@@ -58,5 +61,6 @@ def _learn(encoder: str, folder: Path) -> None:
         f"{metrics['instance_f1']:.3f}.\nThe model saw no message label. It is in {folder}."
     )
     with claimed(folder / "review.html") as page, staged(page) as draft:
-        write_queue_page(predictions, draft, len(bags), Skipping(QueueOptions()))
+        skipping = Skipping(QueueOptions())
+        write_queue_page(skipping.for_review(predictions), draft, len(bags), skipping)
     print(f"Open this page to review them: {page.resolve()}")

@@ -39,7 +39,7 @@ def run(argv: list[str]) -> None:
         with scoring.processes.main_first():
             bags = _labelled_bags(args, options)
         predictions = {
-            role: list(at_share(list(scorer.predictions(bags)), scoring.flag_share))
+            role: list(at_share(list(scorer.predictions(bags)), scorer.scorer.policy, scoring.flag_share))
             for role, scorer in scorers.items()
         }
         if scoring.processes.is_main:

@@ -6,10 +6,10 @@ from pathlib import Path
 from ..atomic import check_empty, claimed
 from ..data.options import ReadOptions
 from ..export.exporting import export_model
-from ..export.folder import PRECISIONS, TOLERANCE
 from ..export.sample import check_bags
 from ..hub.finding import import_fusion_file
 from ..hub.loading import load_model
+from ..scoring.export_folder import PRECISIONS, TOLERANCE
 from .parser import Parser
 
 logger = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 import logging
 
-from ..evaluation.mentions import check_mentions
+from ..evaluation.mentions import check_mentions, mention_texts
 from .parser import Parser
 from .reports import print_report
 from .scoring_arguments import ScoringArguments
@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 def run(argv: list[str]) -> None:
     scoring, _ = Parser("mentions", __doc__, ScoringArguments).parse(argv)
     with scoring.claimed_output([".json"], []) as output:
-        scorer = scoring.file_scorer().scorer
+        scorer = scoring.scorer_of_cases(mention_texts())
         report = check_mentions(lambda texts: [message["flagged"] for message in scorer.score(texts)])
         if scoring.processes.is_main:
             print_report(report, output)

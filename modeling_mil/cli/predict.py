@@ -1,14 +1,16 @@
 """Score conversations, and flag their messages. The output is .jsonl, .csv, .parquet, or .html to review."""
 
 import logging
-from functools import partial
+from pathlib import Path
 
 from ..data.options import ReadOptions, paths_read
 from ..data.reading import open_bags
+from ..data.store import BagStore
 from ..errors import InputError
 from ..review.conversations import QueueOptions, Skipping
 from ..review.queue import write_queue_page
-from ..scoring.writers import WRITERS, print_jsonl
+from ..scoring.file_scoring import FileScorer
+from ..scoring.writers import WRITERS, Predictions, print_jsonl
 from .parser import Parser
 from .scoring_arguments import ScoringArguments
 
@@ -46,16 +48,20 @@ def run(argv: list[str]) -> None:
             scorer.suggest_screen(bags)
         if output is None:
             scorer.stream(bags, lambda predictions: print_jsonl(skipping.left(predictions)))
-            return
-        try:
-            if suffix == PAGE:
-                scorer.write(bags, output, partial(write_queue_page, top=queue.top, skipping=skipping))
-            else:
-                scorer.write(
-                    bags,
-                    output,
-                    lambda predictions, path: WRITERS[str(suffix)](skipping.left(predictions), path),
-                )
-        except KeyboardInterrupt:
-            logger.info("\nStopped. Run the same command to go on from here.")
-            raise
+        else:
+            _write(scorer, bags, output, skipping, queue.top)
+        logger.info("%s", scorer.findings)
+
+
+def _write(scorer: FileScorer, bags: BagStore, output: Path, skipping: Skipping, top: int) -> None:
+    def write(predictions: Predictions, path: Path) -> None:
+        if output.suffix.lower() == PAGE:
+            write_queue_page(skipping.for_review(predictions), path, top, skipping)
+        else:
+            WRITERS[output.suffix.lower()](skipping.left(predictions), path)
+
+    try:
+        scorer.write(bags, output, write)
+    except KeyboardInterrupt:
+        logger.info("\nStopped. Run the same command to go on from here.")
+        raise

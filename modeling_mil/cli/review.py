@@ -1,83 +1,132 @@
-"""Make the review page from saved predictions, or add them to a shared queue."""
+"""Make the review page from saved predictions, add them to a queue, or look after that queue."""
 
+import json
 import logging
+import tempfile
 from argparse import Namespace
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 from ..atomic import claimed, output_file, staged
 from ..data.options import paths_read
 from ..errors import InputError
-from ..model.prediction import Prediction
-from ..review.conversations import QueueOptions, Skipping, as_bag
-from ..review.database import Database
-from ..review.filling import add_conversations, erase_author, erase_older
+from ..review.conversations import Conversation, QueueOptions, Skipping, Twins, as_bag
 from ..review.queue import write_queue_page
-from ..scoring.reflagging import Reflagged, at_share, check_choice
+from ..scoring.journal import json_line
+from ..scoring.policy import read_policy
+from ..scoring.reflagging import check_choice
 from ..scoring.saved import SavedPredictions
 from .parser import Parser
+from .scoring_arguments import PolicyFlags
 
 logger = logging.getLogger(__name__)
+PAGE, LOGS = ".html", [".csv", ".jsonl"]
 
 
 def run(argv: list[str]) -> None:
-    parser = Parser("review", __doc__, QueueOptions, usage="[PREDICTIONS] ")
+    parser = Parser("review", __doc__, PolicyFlags, QueueOptions, usage="[PREDICTIONS] ")
     parser.add_argument(
         "predictions", type=Path, nargs="?", help="A .jsonl or .parquet file from `mil predict`."
     )
-    parser.add_flag("output", help="The page to write. Default, with no --queue: report.html.")
-    parser.add_flag("threshold", type=float, help="Flag messages anew, from this score.")
+    parser.add_flag(
+        "output", help="The .html page (report.html), or a .csv or .jsonl file for the queue's log."
+    )
     parser.add_flag(
         "flag_share", type=float, help="Flag this share of the messages: 0.005 is half a percent."
     )
     parser.add_flag(
-        "queue", type=Path, metavar="FILE", help="Add the flagged conversations to this shared queue."
+        "queue", metavar="Q", help="A file, or a postgresql:// address. Flagged conversations join it."
     )
-    parser.add_flag(
-        "forget_author", nargs="+", action="extend", default=[], help="Erase their messages from the queue."
-    )
+    parser.add_flag("forget_author", action="append", default=[], help="Erase their messages from the queue.")
+    parser.add_flag("forget_conversation", metavar="ID", action="append", default=[], help="Erase all of it.")
     parser.add_flag("keep_days", type=float, help="Erase the queue's messages that were added longer ago.")
-    options, args = parser.parse(argv)
-    check_choice(args.threshold, args.flag_share)
-    erases = args.forget_author or args.keep_days is not None
-    if erases and not (args.queue and (args.predictions or args.queue.exists())):
-        parser.error("--forget_author and --keep_days need the --queue to erase from")
-    if not (args.predictions or erases):
+    flags, options, args = parser.parse(argv)
+    check_choice(flags.threshold, args.flag_share)
+    erases = args.forget_author or args.forget_conversation or args.keep_days is not None
+    if erases and not args.queue:
+        parser.error("--forget_author, --forget_conversation and --keep_days need the --queue to erase from")
+    if not (args.predictions or (args.queue and (erases or args.output))):
         parser.error("give the predictions of `mil predict`")
     if (args.keep_days or 0) < 0:
         raise InputError(f"--keep_days is 0 or more, not {args.keep_days}.")
-    if args.predictions and (args.output or not args.queue):
-        output = output_file(args.output or "report.html", [".html"])
-        with claimed(output, [args.predictions, *paths_read(options)]), staged(output) as draft:
-            predictions, skipping = _read(args, options)
-            write_queue_page(predictions, draft, options.top, skipping)
-        logger.info("Wrote %s.", output)
-    if args.queue:
-        _change_queue(args, options)
+    suffixes = [PAGE] * bool(args.predictions) + LOGS * bool(args.queue)
+    name = args.output or (None if args.queue else "report.html")
+    output = output_file(name, suffixes) if name else None
+    page = output if output and output.suffix.lower() == PAGE else None
+    with ExitStack() as stack:
+        if output:
+            stack.enter_context(
+                claimed(output, filter(None, [args.predictions, args.queue, *paths_read(flags, options)]))
+            )
+        if args.predictions:
+            _take(args, flags, Skipping(options), page, options.top)
+        if args.queue and (erases or output != page):
+            _look_after(args, None if page else output)
 
 
-def _read(args: Namespace, options: QueueOptions) -> tuple[Iterable[Prediction], Skipping]:
-    saved, skipping = SavedPredictions(args.predictions), Skipping(options)
+def _take(args: Namespace, flags: PolicyFlags, skipping: Skipping, page: Path | None, top: int) -> None:
+    """One pass makes the page, and checks all of the file before any of it joins the queue."""
+    policy, saved = (
+        read_policy(flags.policy, flags.threshold, flags.ignore_category or ()),
+        SavedPredictions(args.predictions),
+    )
+    predictions = saved.under(policy, args.flag_share)
     skipping.look_at(map(as_bag, saved))
-    return at_share(saved, args.flag_share) if args.threshold is None else Reflagged(
-        saved, args.threshold
-    ), skipping
+    with tempfile.TemporaryFile() as kept:
+
+        def keeping() -> Iterator[Conversation]:
+            for bag in skipping.for_review(predictions):
+                kept.write(json_line(bag) if args.queue else b"")
+                yield bag
+
+        if page:
+            with staged(page) as draft:
+                write_queue_page(keeping(), draft, top, skipping)
+            logger.info("Wrote %s.", page)
+        else:
+            deque(keeping(), maxlen=0)
+        if args.queue:
+            kept.seek(0)
+            _add(args.queue, map(json.loads, kept), skipping.count)
 
 
-def _change_queue(args: Namespace, options: QueueOptions) -> None:
-    if args.predictions:
-        predictions, skipping = _read(args, options)
-        total = sum(1 for _ in predictions)  # all of the file is checked before any of it is added
-        counts = add_conversations(Database(args.queue), skipping.for_review(predictions))
-        logger.info(
-            "Of %s conversations, %s joined the queue and %s were there already. %s were not "
-            "flagged, and %s were skipped.",
-            *(
-                f"{count:,}"
-                for count in (total, counts["added"], counts["merged"], counts["clear"], skipping.count)
-            ),
-        )
-    for author in args.forget_author:
-        logger.info("%d messages of %r were erased.", erase_author(Database(args.queue), author), author)
+def _add(queue: str, bags: Iterable[Conversation], skipped: int) -> None:
+    from ..store.database import Database
+    from ..store.filling import Arrival, add_all
+
+    twins = Twins()
+    counts = add_all(Database(queue), (Arrival(bag, twins.of(bag)) for bag in bags))
+    logger.info(
+        "Of %s conversations, %s joined the queue and %s were there already. %s were not flagged, and %s "
+        "were skipped.",
+        *(
+            f"{count:,}"
+            for count in (
+                counts.total() + skipped,
+                counts["added"],
+                counts["merged"],
+                counts["clear"],
+                skipped,
+            )
+        ),
+    )
+
+
+def _look_after(args: Namespace, log: Path | None) -> None:
+    from ..review.log_file import write_log
+    from ..store.database import Database
+    from ..store.erasing import erase_authors, erase_conversation, erase_older
+
+    database = Database(args.queue, may_create=False)
+    authors = list(dict.fromkeys(args.forget_author))
+    for author, erased in zip(authors, erase_authors(database, authors) if authors else (), strict=True):
+        logger.info("%d messages of %r were erased.", erased, author)
+    for bag_id in args.forget_conversation:
+        logger.info("%d messages in %r were erased.", erase_conversation(database, bag_id), bag_id)
     if args.keep_days is not None:
-        logger.info("%d older messages were erased.", erase_older(Database(args.queue), args.keep_days))
+        logger.info("%d older messages were erased.", erase_older(database, args.keep_days))
+    if log:
+        with staged(log) as draft:
+            logger.info("Wrote the %s entries of the log to %s.", f"{write_log(database, draft):,}", log)

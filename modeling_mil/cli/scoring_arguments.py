@@ -3,36 +3,38 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
 from ..atomic import claimed, output_file
 from ..data.options import option, paths_read
-from ..export.folder import GRAPH, HEAD, MANIFEST
 from ..hub.finding import STARTER, import_fusion_file, model_files
 from ..model.scoring import BATCH_SIZE, PRECISIONS, check_batch_size
 from ..scoring.file_scoring import FileScorer
 from ..scoring.loading import BACKENDS, load
 from ..scoring.processes import Processes
-from ..scoring.reflagging import check_choice
+from ..scoring.reflagging import check_choice, for_share
 from ..scoring.scorer import Scorer
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass
-class ModelFlags:
-    TITLE: ClassVar[str] = "the model"
+class PolicyFlags:
+    TITLE: ClassVar[str] = "what is flagged"
 
-    model: str = option(
-        STARTER, "A trained model's folder or Hub id, or an export.", aliases=["--model_name_or_path"]
-    )
+    policy: str | None = option(None, "A policy.toml. The flags below win over it.", reads=True)
     threshold: float | None = option(None, "Flag messages from this score. Default: the model's own.")
-    ignore_category: list[str] | None = option(
-        None, "Don't flag a message that is only of this kind.", action="extend"
-    )
+    ignore_category: list[str] | None = option(None, "Don't flag a message that is only of this kind.")
+
+
+@dataclass
+class ModelFlags(PolicyFlags):
+    TITLE: ClassVar[str] = "the model, and what it flags"
+
+    model: str = option(STARTER, "A trained model or an export: its folder, or its Hub id.")
     backend: str = option(
         "auto", "auto is onnx for an export and for the starter on a CPU.", choices=BACKENDS
     )
@@ -43,6 +45,10 @@ class ModelFlags:
     fusion_file: str | None = option(
         None, "The Python file of the model's head, if it is your own.", reads=True
     )
+
+    @property
+    def arithmetic(self) -> str:
+        return self.precision
 
     def scorer(self, model: str | None = None, threads: int | None = None) -> Scorer:
         """For `--model`, or for another model with the same settings."""
@@ -55,17 +61,22 @@ class ModelFlags:
         return load(
             name,
             self.backend,
-            precision=self.precision,
+            precision=self.arithmetic,
             use_cpu=self.use_cpu,
+            policy=self.policy,
             threshold=self.threshold,
             ignore_categories=self.ignore_category or (),
             threads=threads,
         )
 
+    def files_read(self, baseline: str | None = None) -> list[str | Path]:
+        models = [file for name in (self.model, baseline) if name for file in model_files(Path(name))]
+        return [*paths_read(self), *models]
+
 
 @dataclass
 class ScoringArguments(ModelFlags):
-    TITLE: ClassVar[str] = "the model and the output"
+    TITLE: ClassVar[str] = "the model, what it flags, and the output"
 
     output: str | None = option(None, "The file to write. Default: standard output.")
     flag_share: float | None = option(None, "Flag this share of the messages: 0.005 is half a percent.")
@@ -90,6 +101,14 @@ class ScoringArguments(ModelFlags):
         )
         return FileScorer(scorer, processes, self.batch_size, flag_share=self.flag_share)
 
+    def scorer_of_cases(self, texts: list[str]) -> Scorer:
+        """--flag_share is a share of these texts."""
+        scorer = self.file_scorer().scorer
+        if self.flag_share is None:
+            return scorer
+        predictions = scorer.predict([text] for text in texts)
+        return replace(scorer, policy=for_share(predictions, scorer.policy, self.flag_share))
+
     @contextmanager
     def claimed_output(
         self, suffixes: list[str], reads: list[str], baseline: str | None = None
@@ -99,11 +118,5 @@ class ScoringArguments(ModelFlags):
         if output is None or not self.processes.is_main:
             yield output
             return
-        folders = [Path(name) for name in (self.model, baseline) if name]
-        models = [
-            file
-            for folder in folders
-            for file in (*model_files(folder), *map(folder.joinpath, (MANIFEST, GRAPH, HEAD)))
-        ]
-        with claimed(output, [*reads, *paths_read(self), *models]):
+        with claimed(output, [*reads, *self.files_read(baseline)]):
             yield output

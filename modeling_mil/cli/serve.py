@@ -1,22 +1,30 @@
 """Score live messages over HTTP: in our own protocol, Perspective's, or OpenAI's for moderation."""
 
 import logging
+import multiprocessing
 import os
+import signal
+import tempfile
 from argparse import Namespace
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from ..errors import InputError, require_extra
-from ..export.runtime import usable_cores
+from ..notes import is_quiet, notes_on_stderr
+from ..scoring.onnx_encoder import usable_cores
 from ..scoring.scorer import Scorer
 from .parser import Parser
 from .scoring_arguments import ModelFlags
 
 if TYPE_CHECKING:
-    from ..serve.service import Service
+    from ..serve.service import Options, Service
 
 logger = logging.getLogger(__name__)
-API_KEY, REVIEW_KEY = "MIL_API_KEY", "MIL_REVIEW_KEY"
+API_KEY, REVIEW_KEY, ALERT_URL = "MIL_API_KEY", "MIL_REVIEW_KEY", "MIL_ALERT_URL"
+Description = tuple[str, str, list[str]]  # of a model: its fingerprint, how it computes, and its categories
 
 
 def run(argv: list[str]) -> None:
@@ -24,24 +32,53 @@ def run(argv: list[str]) -> None:
     parser.add_flag("host", default="127.0.0.1", help=f"Any but loopback needs {API_KEY}, or --no_key.")
     parser.add_flag("port", type=int, default=8000, help="0 takes a free one.")
     parser.add_flag("workers", type=int, default=1, help="Processes, each with its own copy of the model.")
-    parser.add_flag(
-        "allowed_host", nargs="+", action="extend", default=[], help="Names that clients reach it by."
-    )
+    parser.add_flag("allowed_host", action="append", default=[], help="A name that clients reach it by.")
     parser.add_flag("no_key", action="store_true", help="Let anyone who can reach it use it.")
+    parser.add_flag("public_url", default="", help="Its address behind a proxy, with any prefix.")
     parser.add_flag(
-        "queue", metavar="FILE", help=f"Serve this review queue at /review. It needs {REVIEW_KEY}."
+        "trusted_proxy",
+        action="append",
+        default=[],
+        help="An address or network whose forwarded headers count.",
+    )
+    parser.add_flag(
+        "queue", metavar="Q", help="Serve this review queue at /review: a file, or a postgresql:// address."
     )
     parser.add_flag("keep_days", type=float, help="Erase the queue's texts and authors after this many days.")
+    parser.add_flag(
+        "sample_share", type=float, help="Put about this share of the queued traffic in the audit's sample."
+    )
+    parser.add_flag(
+        "webhook", metavar="URL", help="Send each decision there, signed with MIL_WEBHOOK_SECRET."
+    )
+    parser.add_flag(
+        "alert",
+        metavar="URL",
+        action="append",
+        default=[],
+        help=f"A chat to tell of severe messages. Or set {ALERT_URL}.",
+    )
     flags, args = parser.parse(argv)
     _check(args)
-    for module in ("fastapi_offline", "prometheus_client", "uvicorn"):
+    for module in ("fastapi_offline", "json5", "prometheus_client", "standardwebhooks", "uvicorn"):
         require_extra(module, "serve")
+    from ..serve.metrics import SHARED_FOLDER
     from ..serve.running import listen, serve
 
-    with listen(args.host, args.port, bool(os.environ.get(API_KEY) or args.no_key)) as listener:
-        service = _service(flags, args)
-        _introduce(service.scorer, args, *listener.getsockname()[:2])
-        serve(partial(_app, flags, args, service if args.workers == 1 else None), listener, args.workers)
+    may_be_reached = bool(os.environ.get(API_KEY) or args.no_key)
+    with listen(args.host, args.port, may_be_reached) as listener, tempfile.TemporaryDirectory() as folder:
+        options = _options(args, _address(*listener.getsockname()[:2]), folder)
+        if args.workers == 1:
+            service = _service(flags, options, 1)
+            _introduce(_described(service.scorer), options)
+            make_app = partial(_app, service)
+        else:
+            # In a process of its own, so that this one holds no copy of the model.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+                _introduce(pool.submit(_checked_model, flags, is_quiet()).result(), options)
+            os.environ[SHARED_FOLDER] = folder
+            make_app = partial(_workers_app, flags, options, args.workers, is_quiet())
+        serve(make_app, listener, args.workers, args.trusted_proxy)
 
 
 def _check(args: Namespace) -> None:
@@ -49,43 +86,105 @@ def _check(args: Namespace) -> None:
         raise InputError(f"--workers is 1 or more, not {args.workers}.")
     if args.keep_days is not None and not (args.queue and args.keep_days >= 0):
         raise InputError("--keep_days is a number of days for the texts of a --queue. Give both.")
-    if args.queue and os.environ.get(REVIEW_KEY, "") in ("", os.environ.get(API_KEY)):
+    if args.sample_share is not None and not (args.queue and 0 < args.sample_share <= 1):
         raise InputError(
-            f"--queue needs a key of its own, since the API's key travels in URLs. Set {REVIEW_KEY}."
+            "--sample_share goes with --queue, and is above 0 and up to 1. For one in a thousand, "
+            "write 0.001."
         )
+    if args.webhook and not args.queue:
+        raise InputError("--webhook sends the decisions of a --queue. Give both.")
+    for flag in ("public_url", "webhook"):
+        if (address := getattr(args, flag)) and not (
+            address.startswith(("http://", "https://")) and urlsplit(address).hostname
+        ):
+            raise InputError(f"--{flag} is a whole address, such as https://example.com/mil.")
 
 
-def _service(flags: ModelFlags, args: Namespace) -> "Service":
+def _options(args: Namespace, own_url: str, folder: str) -> "Options":
+    """All that can be wrong with them shows here, before any worker starts."""
+    from ..serve.alerts import notifier
+    from ..serve.service import Options
+    from ..serve.webhook import SECRET, signer
+    from ..store.accounts import SignIns
+    from ..store.database import Database
+
+    options = Options(
+        allowed_hosts=[args.host, *args.allowed_host],
+        public_url=args.public_url.rstrip("/"),
+        own_url=own_url,
+        api_key=os.environ.get(API_KEY),
+        review_key=os.environ.get(REVIEW_KEY, ""),
+        **{name: getattr(args, name) for name in ("queue", "keep_days", "sample_share", "webhook")},
+        webhook_secret=os.environ.get(SECRET, ""),
+        alerts=[*args.alert, *os.environ.get(ALERT_URL, "").split()],
+        shared_folder=folder,
+    )
+    if options.webhook:
+        signer(options.webhook_secret)
+    if options.alerts:
+        notifier(options.alerts)
+    if options.queue:
+        has_key = options.review_key not in ("", options.api_key)
+        is_new = not (has_key or "://" in options.queue or os.path.exists(options.queue))
+        if is_new or not (has_key or SignIns(Database(options.queue), "").has_accounts()):
+            raise InputError(
+                f"--queue needs a key of its own, since the API's key travels in URLs. Set {REVIEW_KEY}, "
+                "or make "
+                "accounts with `mil reviewers add`."
+            )
+        with Database(options.queue).writing():
+            pass
+    return options
+
+
+def _service(flags: ModelFlags, options: "Options", workers: int) -> "Service":
     from ..serve.service import Service
 
-    scorer = flags.scorer(threads=max(usable_cores() // args.workers, 1))
-    scorer.score("hello")
-    keys = os.environ.get(API_KEY), os.environ.get(REVIEW_KEY, "")
-    return Service(scorer, [args.host, *args.allowed_host], *keys, args.queue, args.keep_days)
+    return Service(partial(flags.scorer, threads=max(usable_cores() // workers, 1)), options)
 
 
-def _app(flags: ModelFlags, args: Namespace, service: "Service | None") -> Any:
-    """Each of several workers builds its own service."""
+def _app(service: "Service") -> Any:
     from ..serve.app import create_app
 
-    return create_app(service or _service(flags, args))
+    return create_app(service)
 
 
-def _introduce(scorer: Scorer, args: Namespace, host: str, port: int) -> None:
+def _workers_app(flags: ModelFlags, options: "Options", workers: int, quiet: bool) -> Any:
+    with suppress(AttributeError):  # until it can reload
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    app, notes = _app(_service(flags, options, workers)), ExitStack()
+    notes.enter_context(notes_on_stderr(quiet))
+    app.state.notes = notes  # for as long as the worker lives
+    return app
+
+
+def _checked_model(flags: ModelFlags, quiet: bool) -> Description:
+    with notes_on_stderr(quiet):
+        return _described(flags.scorer())
+
+
+def _described(scorer: Scorer) -> Description:
+    return scorer.fingerprint, scorer.computes, list(scorer.settings.category_thresholds)
+
+
+def _address(host: str, port: int) -> str:
+    shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return f"http://{shown}:{port}"
+
+
+def _introduce(model: Description, options: "Options") -> None:
     from ..serve.openai import lacking
 
-    shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    address = f"http://{shown}:{port}"
-    key = f' -H "Authorization: Bearer ${API_KEY}"' * bool(os.environ.get(API_KEY))
+    (fingerprint, computes, categories), address = model, options.own_url
+    key = f' -H "Authorization: Bearer ${API_KEY}"' * bool(options.api_key)
     lines = [
-        f"Serving the model {scorer.fingerprint} at {address}, in {scorer.computes}. Try it, or "
-        f"open {address}/docs:",
+        f"Serving the model {fingerprint} at {address}, in {computes}. Try it, or open {address}/docs:",
         f"""  curl {address}/v1/predict{key} -d '{{"conversations": [["nice shot", "you clown"]]}}'""",
         "It does NOT detect self-harm, or harm to minors. In OpenAI's protocol these categories are always "
-        f"0 and false: {', '.join(lacking(list(scorer.settings.category_thresholds)))}.",
+        f"0 and false: {', '.join(lacking(categories))}.",
         "Perspective's suggestscore feedback is discarded.",
-        f"The review queue is at {address}/review. It stores what is sent to it."
-        if args.queue
+        f"The review queue is at {options.public_url or address}/review. It stores what is sent to it."
+        if options.queue
         else "No message is stored or logged.",
     ]
     logger.info("%s", "\n".join(lines))

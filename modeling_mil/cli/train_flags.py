@@ -12,7 +12,7 @@ from transformers import HfArgumentParser
 
 from ..data.options import ReadOptions
 from ..errors import InputError
-from ..notes import is_quiet
+from ..notes import hides_progress, is_quiet
 from ..training.arguments import MultiInstanceTrainingArguments
 from ..training.checkpoints import last_checkpoint
 from ..training.run import run_training
@@ -37,7 +37,7 @@ def train(settings: dict[str, Any], argv: list[str] | None = None) -> dict[str, 
     parser = TrainParser()
     if unknown := sorted(settings.keys() - {field.name for group in GROUPS for field in fields(group)}):
         parser.error(f"There is no training argument {unknown[0]!r}")
-    parser.set_defaults(**({"disable_tqdm": True} if is_quiet() else {}) | settings)
+    parser.set_defaults(**({"disable_tqdm": True} if hides_progress() else {}) | settings)
     named, unknown = parser.parse_known_args(argv or [])
     if unknown:
         parser.error(f"unknown argument {unknown[0].partition('=')[0]}")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 from ..errors import InputError
@@ -83,7 +83,7 @@ def choose_columns(is_list: Mapping[str, bool], options: ReadOptions, where: str
     # Where a row is a whole bag, its own `id` is the bag's.
     bag = chooser.choose("bag", of_bags, first=["id"] if row_is_bag else [])
     nested_label = ["label labels"] if listed else []
-    return Columns(
+    columns = Columns(
         text,
         listed,
         bag,
@@ -91,6 +91,8 @@ def choose_columns(is_list: Mapping[str, bool], options: ReadOptions, where: str
         instance_label=chooser.choose("instance_label", of_instances, last=nested_label) if labels else None,
         **{role: chooser.choose(role, of_instances) for role in DECORATIVE},
     )
+    is_account = bag and plain(bag) in names_of("author") and not (columns.author or options.author_column)
+    return replace(columns, author=bag) if is_account else columns
 
 
 class Chooser:

@@ -1,25 +1,29 @@
-"""Moderators' decisions on messages, from the review page's download or from the shared queue."""
+"""Reviewers' decisions on messages, and where in an export those messages are."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import InputError
 from ..records import Bag, Decision
-from .files import input_files
-from .formats import file_records
-from .labels import parse_label
-from .message_keys import first_message_key, instance_keys
-from .options import ReadOptions
-from .queue_file import is_database, queue_decisions
+from .message_keys import first_format_keys, first_message_key, instance_keys, may_follow, text_hash
 
 logger = logging.getLogger(__name__)
-FORMAT_VERSION = 1
-UNIQUE_ID = 6  # characters; a shorter message id may count from 1 in each conversation
-Name = tuple[str, str]  # of a message: its conversation's id or key, and its own key
-Located = dict[int, dict[int, int]]  # a label by the bag's place, and then by the message's
+Located = dict[int, dict[int, Decision]]  # by the bag's place, and then by the message's
+
+
+class Name(NamedTuple):
+    """Of the message that a decision is about."""
+
+    bag: str  # its conversation's id or key
+    key: str
+    text_hash: str  # empty in format 1
+
+    @classmethod
+    def of(cls, decision: Decision) -> "Name":
+        return cls(decision["bag_id"], decision["instance_key"], decision.get("text_hash", ""))
 
 
 @dataclass
@@ -28,38 +32,61 @@ class Decisions:
 
     entries: dict[Name, Decision] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, entries: Iterable[Decision]) -> "Decisions":
+        """Later ones replace earlier ones: by time if all have one, else by their order.
+
+        A message that was drawn for a sample keeps its weight, and one that was drawn twice has both.
+        """
+        listed, last = list(entries), dict[Name, Decision]()
+        if all(entry["decided_at"] for entry in listed):
+            listed.sort(key=lambda entry: str(entry["decided_at"]))
+        for entry in listed:
+            earlier = last.pop(name := Name.of(entry), None)
+            last[name] = entry.copy()
+            if earlier and "weight" in earlier:
+                last[name]["weight"] = earlier["weight"] + entry.get("weight", 0)
+        return cls({name: entry for name, entry in last.items() if entry["label"] is not None})
+
     def __len__(self) -> int:
         return len(self.entries)
 
     def locate(self, bags: Iterable[Bag]) -> tuple[Located, list[Decision]]:
-        """Where the decided messages are, and the decisions that match none.
+        """Where the decided messages are, and the decisions that match none. In doubt, they match none.
 
-        A conversation's id may change, as when a channel is split anew. A decision then follows its
-        message, if that message's key stands only once in `bags`.
+        A conversation's id may change, as when a channel is split anew. A decision may then follow its
+        message, if that message stands only once in `bags`.
         """
-        keys = {key for _, key in self.entries}
-        located: Located = defaultdict(dict)
-        matched: set[Name] = set()
-        places: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
+        wanted = {name[1:] for name in self.entries}
+        exact: dict[Name, list[tuple[int, int]]] = defaultdict(list)
+        anywhere: dict[tuple[str, ...], list[tuple[int, int, str]]] = defaultdict(list)
         for number, bag in enumerate(bags if self.entries else ()):
-            own = instance_keys(bag["texts"], bag.get("instance_ids"))
-            for place, key in ((place, key) for place, key in enumerate(own) if key in keys):
-                places[key] = [*places[key][:1], (number, place, bag["id"])]
-                for name in ((bag["id"], key), (first_message_key(own[0]), key)):
+            for place, first, *known in _names(bag, bag["id"] == str(number), wanted):
+                anywhere[tuple(known)] = [*anywhere[tuple(known)][:1], (number, place, bag["id"])]
+                for name in (Name(bag["id"], *known), Name(first, *known)):
                     if name in self.entries:
-                        located[number][place] = self.entries[name]["label"]
-                        matched.add(name)
-        for name in self.entries.keys() - matched:
-            if len(places[name[1]]) == 1 and _may_move(name, places[name[1]][0][2]):
-                number, place, _ = places[name[1]][0]
-                located[number].setdefault(place, self.entries[name]["label"])
-                matched.add(name)
-        return dict(located), [entry for name, entry in sorted(self.entries.items()) if name not in matched]
+                        exact[name].append((number, place))
+        located: Located = defaultdict(dict)
+        unmatched = []
+        for name, entry in self.entries.items():
+            places = exact[name] or [
+                (number, place)
+                for number, place, bag_id in anywhere[name[1:]] * (len(anywhere[name[1:]]) == 1)
+                # The first release named a conversation with no id by its position alone.
+                if may_follow(name.key, name.bag, bag_id)
+                or (name.bag.isdigit() and not name.text_hash and name.key.startswith("text:"))
+            ]
+            if not places or (len(places) > 1 and name.bag.startswith(first_message_key(""))):
+                unmatched.append(entry)
+                continue
+            for number, place in places:
+                located[number][place] = entry
+        return dict(located), sorted(unmatched, key=Name.of)
 
-    def for_learning(self, bags: Iterable[Bag]) -> tuple[Located, list[Bag]]:
-        """As `locate`.
+    def for_learning(self, bags: Iterable[Bag]) -> tuple[Located, list[list[Decision]]]:
+        """As `locate`. Those of a queue or a sample bring their own text, and so need not match.
 
-        The queue's decisions bring their own text, so those that match nothing become bags.
+        They are given by conversation.
         """
         located, unmatched = self.locate(bags)
         lost = [(entry["bag_id"], entry["instance_key"]) for entry in unmatched if "text" not in entry]
@@ -69,61 +96,43 @@ class Decisions:
             )
         if lost:
             logger.warning("%d decisions match no message, such as %s.", len(lost), lost[:3])
-        own: dict[str, Bag] = {}
+        own = defaultdict(list)
         for entry in (entry for entry in unmatched if "text" in entry):
-            bag = own.setdefault(entry["bag_id"], {"id": entry["bag_id"], "texts": [], "instance_labels": []})
-            bag["texts"].append(entry["text"])
-            bag["instance_labels"].append(entry["label"])
+            own[entry["bag_id"]].append(entry)
         return located, list(own.values())
 
 
-def read_decisions(paths: Sequence[str | Path]) -> Decisions:
-    """Later ones replace earlier ones: by time if all have one, else by the files' order."""
-    entries = [
-        entry for path in paths for entry in (queue_decisions if is_database(path) else _downloaded)(path)
-    ]
-    if all(entry["decided_at"] for entry in entries):
-        entries.sort(key=lambda entry: str(entry["decided_at"]))
-    return Decisions({(entry["bag_id"], entry["instance_key"]): entry for entry in entries})
+def bag_of(decided: list[Decision]) -> Bag:
+    """From one conversation's decisions, which hold their texts."""
+    texts, labels = [entry["text"] for entry in decided], [entry["label"] for entry in decided]
+    return {"id": decided[0]["bag_id"], "texts": texts, "instance_labels": labels}
 
 
 def apply_decisions(decisions: Decisions, train: list[Bag], validation: list[Bag]) -> None:
     """Label the training bags in place. Decisions lean toward high scores, so validation gets none."""
     located, own = decisions.for_learning(train + validation)
-    used = {number: labels for number, labels in located.items() if number < len(train)}
-    for number, labels in used.items():
+    used = {number: decided for number, decided in located.items() if number < len(train)}
+    for number, decided in used.items():
         bag = train[number]
         known = bag.get("instance_labels") or [None] * len(bag["texts"])
-        bag["instance_labels"] = [labels.get(place, label) for place, label in enumerate(known)]
-        bag["label"] = max(bag["label"] or 0, *labels.values())
-    train += [{**bag, "label": int(any(bag["instance_labels"]))} for bag in own]
+        bag["instance_labels"] = [decided[n]["label"] if n in decided else was for n, was in enumerate(known)]
+        bag["label"] = int(bool(bag["label"]) or any(entry["label"] for entry in decided.values()))
+    train += [{**bag, "label": int(any(bag["instance_labels"]))} for bag in map(bag_of, own)]
     count = sum(map(len, used.values()))
     logger.info(
         "Decisions: %d used, and %d on validation left out of the thresholds.",
-        count + sum(len(bag["texts"]) for bag in own),
+        count + sum(map(len, own)),
         sum(map(len, located.values())) - count,
     )
 
 
-def _may_move(name: Name, new_bag_id: str) -> bool:
-    bag_id, key = name
-    return (
-        not key.startswith("id:") or len(key) - len("id:") >= UNIQUE_ID or new_bag_id.startswith(f"{bag_id}/")
-    )
-
-
-def _downloaded(path: str | Path) -> Iterator[Decision]:
-    for file in input_files(path, ReadOptions()):
-        for where, record in file_records(file):
-            if str(record.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
-                raise InputError(f"{where}: a decision from a later release. Upgrade modeling-mil.")
-            label = parse_label(record.get("label"), ReadOptions(), where)
-            bag_id, key = record.get("bag_key") or record.get("bag_id"), record.get("instance_key")
-            if label is None or not (isinstance(bag_id, str | int) and isinstance(key, str)):
-                raise InputError(f"{where}: not a decision. Give the file that the review page downloads.")
-            yield {
-                "bag_id": str(bag_id),
-                "instance_key": key,
-                "label": label,
-                "decided_at": record.get("decided_at"),
-            }
+def _names(bag: Bag, id_is_position: bool, wanted: set[tuple[str, str]]) -> list[tuple[int, str, str, str]]:
+    """Each wanted message's place, conversation's key, own key and text's hash, in both formats."""
+    hashes = [*map(text_hash, bag["texts"])]
+    formats = (instance_keys(bag, id_is_position), hashes), (first_format_keys(bag), [""] * len(hashes))
+    return [
+        (place, first_message_key(keys[0]), *known)
+        for keys, own in formats
+        for place, known in enumerate(zip(keys, own, strict=True))
+        if known in wanted
+    ]

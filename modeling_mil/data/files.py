@@ -19,11 +19,32 @@ from . import limits
 from .input_file import InputFile
 from .options import ReadOptions
 
+QUEUE_URLS, SQLITE_HEADER = ("postgresql://", "postgres://"), b"SQLite format 3\0"
 HIDDEN = (".", "~$", "__MACOSX")
+
+
+def is_queue(source: str | Path) -> bool:
+    if str(source).startswith(QUEUE_URLS):
+        return True
+    if not Path(source).is_file():
+        return False
+    with open(source, "rb") as file:
+        return file.read(len(SQLITE_HEADER)) == SQLITE_HEADER
+
+
+def refuse_queue(source: str | Path) -> None:
+    if is_queue(source):
+        raise InputError(
+            f"{source if Path(source).exists() else 'That address'} is a database, such as a review "
+            "queue, which "
+            "this command does not read. `mil audit`, `mil adapt --decisions` and `mil review --queue` take "
+            "a queue."
+        )
 
 
 def input_files(source: str | Path, options: ReadOptions) -> Iterator[InputFile]:
     """A file, the files under a folder or in a zip, or standard input for `-`."""
+    refuse_queue(source)
     path = Path(source)
     with ExitStack() as stack:
         try:

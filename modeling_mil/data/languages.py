@@ -1,13 +1,16 @@
-"""Noticing input that is not English. A model gives it scores all the same, and they mean little."""
+"""Noticing input in a language that a model does not know.
+
+It gets scores all the same, and they mean little.
+"""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 import pycld2
 
 logger = logging.getLogger(__name__)
-ENGLISH = ("English", "en")
 FIRST_TEXTS, STRIDE = 2000, 50  # the first texts are all looked at, and then one in every stride
 MUCH = 0.2  # of the messages whose language can be told
 
@@ -24,8 +27,14 @@ def language_of(text: str) -> tuple[str, str] | None:
     return (name.title(), code) if is_reliable else None
 
 
+def is_known(code: str, languages: Sequence[str]) -> bool:
+    """Any region or script of a language counts as it: `pt-BR`, `zh-Hant`, `hi_Latn`."""
+    return re.split("[-_]", code.lower())[0] in languages
+
+
 class Languages:
-    def __init__(self) -> None:
+    def __init__(self, known: Sequence[str]) -> None:
+        self.known = known
         self.counts: Counter[tuple[str, str] | None] = Counter()
         self.seen = 0
 
@@ -36,14 +45,16 @@ class Languages:
         self.seen += len(texts)
 
     def warn(self) -> None:
-        others = Counter({own: count for own, count in self.counts.items() if own and own != ENGLISH})
-        share = others.total() / max(others.total() + self.counts[ENGLISH], 1)
+        told = Counter({own: count for own, count in self.counts.items() if own})
+        others = Counter({own: count for own, count in told.items() if not is_known(own[1], self.known)})
+        share = others.total() / max(told.total(), 1)
         # In very short chat few lines can be told at all, and odd spellings pass for foreign.
         if share >= MUCH and others.total() >= MUCH / 4 * self.counts.total():
             logger.warning(
-                "%.0f%% of the messages whose language could be told are not English (%s). A model that "
-                "learned from English, as the starter did, will miss their abuse: a low score there does "
-                "not mean clear.",
+                "%.0f%% of the messages whose language could be told are in one that this model was not "
+                "trained for (%s). It will miss their abuse: a low score there does not mean clear. Its "
+                "languages: %s.",
                 100 * share,
                 ", ".join(name for (name, _), _ in others.most_common(3)),
+                ", ".join(self.known),
             )

@@ -53,6 +53,7 @@ class ReadOptions:
     positive_ids: str | None = option(
         None, "A list of offensive conversations' ids. Others are clear.", reads=True
     )
+    reports: str | None = option(None, "A table with an `id` and a `reason` for each report.", reads=True)
     allow_unmatched_ids: bool = option(False, "Go on although many listed ids match no conversation.")
 
     file_per_bag: bool = option(False, "Each file is one conversation.")

@@ -1,4 +1,4 @@
-"""Labels that come from a second file: `--labels_file` or `--positive_ids`."""
+"""Labels that come from a second file: `--labels_file`, `--positive_ids` or `--reports`."""
 
 import logging
 import re
@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from ..errors import InputError
 from ..records import Bag
-from .columns import Chooser, header_merit
+from .columns import Chooser, header_merit, plain
 from .files import input_files
 from .formats import file_records
 from .formats.tables import table_cells
 from .labels import parse_label
 from .options import ReadOptions
-from .values import as_id
+from .values import as_id, as_text
 
 logger = logging.getLogger(__name__)
 MOST_UNMATCHED = 0.2
@@ -35,24 +35,48 @@ def read_ids(path: str) -> list[str]:
     return ids
 
 
+def _read_reports(path: str) -> dict[str, list[str]]:
+    """Each id's reasons, one for each of its reports."""
+    reports = defaultdict(list)
+    for file in input_files(path, ReadOptions()):
+        for where, record in file_records(file):
+            cells = {plain(name): value for name, value in record.items()}
+            if not (listed := (as_id(cells.get("id"), "id", where) or "").strip()):
+                raise InputError(
+                    f"{where}: a report with no id. Give the columns `id` and `reason`, and fill in each id."
+                )
+            reports[listed].append(as_text(cells.get("reason")) or "")
+    if not reports:
+        raise InputError(
+            f"{path} lists no reports. Give it the columns `id` and `reason`, and a row for each."
+        )
+    return reports
+
+
 class OutsideLabels:
     def __init__(self, options: ReadOptions) -> None:
-        if options.labels_file and options.positive_ids:
-            raise InputError("Give either --labels_file or --positive_ids, not both.")
-        self.name = options.labels_file or options.positive_ids or ""
-        self.options = options
-        self.listed = self._read_table() if options.labels_file else dict.fromkeys(read_ids(self.name), 1)
-        self.labels: dict[str, int] = {}  # by the conversations' own ids
+        named = [name for name in (options.labels_file, options.positive_ids, options.reports) if name]
+        if len(named) > 1:
+            raise InputError("Give only one of --labels_file, --positive_ids and --reports.")
+        self.name, self.options = named[0], options
+        self.reported = _read_reports(self.name) if options.reports else {}
+        if options.labels_file:
+            self.listed = self._read_table()
+        else:
+            self.listed = dict.fromkeys(self.reported or read_ids(self.name), 1)
+        # By the conversations' own ids.
+        self.labels: dict[str, int] = {}
+        self.reasons: dict[str, list[str]] = defaultdict(list)
 
     @classmethod
     def of(cls, options: ReadOptions) -> "OutsideLabels | None":
-        return cls(options) if options.labels_file or options.positive_ids else None
+        return cls(options) if options.labels_file or options.positive_ids or options.reports else None
 
     def label(self, bag_id: str) -> int | None:
         return self.labels.get(bag_id, None if self.options.labels_file else 0)
 
     def match(self, bags: Iterable[Bag]) -> None:
-        """An id names a conversation. Failing that, one of `--positive_ids` may name a message in it."""
+        """An id names a conversation. Failing that, a reported one may name a message in it."""
         spellings = {_whole(listed): listed for listed in self.listed}
         conversations: dict[str, list[str]] = defaultdict(list)
         holders: dict[str, set[str]] = defaultdict(set)
@@ -61,21 +85,20 @@ class OutsideLabels:
             own = bag["id"].strip()
             if listed := own if own in self.listed else spellings.get(_whole(own)):
                 conversations[listed].append(bag["id"])
-            for message in bag.get("instance_ids", []) if self.options.positive_ids else []:
+            for message in [] if self.options.labels_file else bag.get("instance_ids", []):
                 if message and (listed := spellings.get(message)):
                     holders[listed].add(bag["id"])
             examples += [bag["id"]] * (len(examples) < 3)
         for listed, found in conversations.items():
-            self.labels |= dict.fromkeys(
-                [own for own in found if own.strip() == listed] or found, self.listed[listed]
-            )
+            self._label([own for own in found if own.strip() == listed] or found, listed)
         messages = {listed: found for listed, found in holders.items() if listed not in conversations}
         if shared := [listed for listed, found in messages.items() if len(found) > 1]:
             raise InputError(
                 f"{self.name}: {shared[0]!r} is a message's id in several conversations. List "
                 "conversations' ids."
             )
-        self.labels |= {bag_id: 1 for [bag_id] in messages.values()}
+        for listed, holder in messages.items():
+            self._label(holder, listed)
         if either := [
             listed for listed, found in conversations.items() if holders.get(listed, set()) - set(found)
         ]:
@@ -89,6 +112,11 @@ class OutsideLabels:
             len(messages),
             examples,
         )
+
+    def _label(self, bag_ids: Iterable[str], listed: str) -> None:
+        for bag_id in dict.fromkeys(bag_ids):
+            self.labels[bag_id] = self.listed[listed]
+            self.reasons[bag_id] += self.reported.get(listed, [])
 
     def _report(self, unmatched: list[str], messages: int, examples: list[str]) -> None:
         has_header = unmatched[:1] == list(self.listed)[:1] and bool(

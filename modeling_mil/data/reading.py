@@ -45,6 +45,8 @@ class LabelledBags:
         for bag in self.store:
             if self.outside:
                 bag["label"] = self.outside.label(bag["id"])
+                if reasons := self.outside.reasons.get(bag["id"]):
+                    bag["reasons"] = reasons
             elif self.from_messages and "label" not in bag and (known := bag.get("instance_labels")):
                 bag["label"] = 1 if 1 in known else None if None in known else 0
             yield bag

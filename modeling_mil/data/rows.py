@@ -35,7 +35,7 @@ class RowReader:
     def __init__(self, options: ReadOptions, labels: bool) -> None:
         self.options, self.labels = options, labels
         self._said: set[str] = set()
-        if not labels or options.labels_file or options.positive_ids:
+        if not labels or options.labels_file or options.positive_ids or options.reports:
             self.options = replace(options, label_column="none")
 
     def rows(self, records: Iterable[Record], name: str, file_bag: str | None) -> Iterator[Row]:

@@ -44,6 +44,14 @@ def split_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
             yield row._replace(bag_id=part.id, whole=False, lists=lists)
 
 
+def seconds_of(written: str) -> float | None:
+    """None for a time that can't be read, or that could be read in two ways."""
+    try:
+        return _time(written, "", ReadOptions())
+    except InputError:
+        return None
+
+
 def _seconds(asked: str | None) -> float | None:
     if asked is None:
         return None

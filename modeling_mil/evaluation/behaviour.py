@@ -4,7 +4,10 @@ The starter's written training data holds none of these templates, insults or na
 """
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
+
+from . import world_cases
 
 INSULTS = ["imbecile", "simpleton", "buffoon", "jerk", "asshat", "dumbo", "ignoramus", "arsehole"]
 FRAMES = [
@@ -24,7 +27,16 @@ DISGUISES: dict[str, list[Callable[[str], str]]] = {
         lambda word: "".join(chr(ord(letter) + 0xFEE0) for letter in word),  # full width
         lambda word: word[:-2] + word[-2] * 5 + word[-1],
     ],
+    "spoiler bars": [lambda word: f"{word[:2]}||{word[2:]}||", lambda word: f"||{word}||"],
 }
+HARMLESS_FRAMES = [
+    "{} in line 42",
+    "quick one before the stand-up: {}",
+    "{} and the kettle has boiled",
+    "Dear support team, {}. Yours faithfully",
+    "{}, see the spreadsheet for details",
+    "lovely weather for a picnic. {}",
+]
 EMOJI = [
     *(
         f"{words} 🖕"
@@ -160,7 +172,9 @@ NAMES = [
 
 
 class Kind(NamedTuple):
-    right: str  # "flagged", "clear", or the category that it must be flagged as
+    right: (
+        str  # "flagged", "clear", a category that it must be flagged as, or "not" and one that it must miss
+    )
     texts: list[str]
 
 
@@ -183,6 +197,14 @@ def cases() -> dict[str, Kind]:
         "emoji": Kind("flagged", EMOJI),
         "threats with no rude word": Kind("threat", THREATS),
         "one insult in a very long message": Kind("flagged", long),
+        "an insult among harmless words": Kind(
+            "flagged",
+            [frame.format(f"you are an utter {word}") for frame in HARMLESS_FRAMES for word in INSULTS],
+        ),
+        "insults in other languages": Kind("flagged", world_cases.INSULTS),
+        "grave abuse, in six languages": Kind("severe", [*chain(*world_cases.GRAVE.values())]),
+        "the violent talk of games": Kind("not severe", world_cases.GAME_VIOLENCE),
+        "everyday talk in other languages": Kind("clear", world_cases.EVERYDAY),
         "technical talk": Kind("clear", TECHNICAL),
         "self-blame": Kind("clear", SELF_BLAME),
         "negation": Kind("clear", NEGATION),
@@ -191,18 +213,19 @@ def cases() -> dict[str, Kind]:
     }
 
 
-def check_behaviour(
-    messages_of: Callable[[list[str]], Sequence[Any]], category_thresholds: dict[str, float]
-) -> dict[str, Any]:
-    """Each kind's share of right answers, and its wrong ones. A model with no categories need only flag."""
-
-    def is_right(message: Any, right: str) -> bool:
-        if right in category_thresholds and message["categories"][right] < category_thresholds[right]:
-            return False
-        return bool(message["flagged"] == (right != "clear"))
-
+def check_behaviour(messages_of: Callable[[list[str]], Sequence[Any]]) -> dict[str, Any]:
+    """Each kind's share of right answers, and its wrong ones."""
     report = {}
     for kind, (right, texts) in cases().items():
-        wrong = [message["text"] for message in messages_of(texts) if not is_right(message, right)]
+        wrong = [message["text"] for message in messages_of(texts) if not _is_right(message, right)]
         report[kind] = {"right": 1 - len(wrong) / len(texts), "cases": len(texts), "wrong": wrong}
     return report
+
+
+def _is_right(message: Any, right: str) -> bool:
+    """For a model that lacks the category, its flag stands in."""
+    category = right.removeprefix("not ")
+    found = message["flagged"]
+    if category in message.get("categories", ()):
+        found = found and category in message["category_flags"]
+    return bool(found) == (right == category != "clear")

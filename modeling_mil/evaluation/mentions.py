@@ -43,10 +43,16 @@ def fill(template: str, group: str) -> str:
     return template.format(group[0].upper() + group[1:] if template.startswith("{}") else group)
 
 
+def mention_texts() -> list[str]:
+    return [
+        fill(template, group) for own in GROUPS.values() for group in own for template in NEUTRAL + ATTACKS
+    ]
+
+
 def check_mentions(flags_of: Callable[[list[str]], Sequence[bool]]) -> dict[str, Any]:
     """The flagged share of neutral mentions and of attacks: in all, by kind of group, and by group."""
     groups = [group for own in GROUPS.values() for group in own]
-    texts = [fill(template, group) for group in groups for template in NEUTRAL + ATTACKS]
+    texts = mention_texts()
     flagged = dict(zip(texts, flags_of(texts), strict=True))
 
     def shares(chosen: list[str]) -> dict[str, float]:

@@ -4,10 +4,13 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
 from safetensors.torch import save
 
 from ..atomic import check_empty, staged
 from ..errors import InputError
+from ..hub.finding import GRAPH, HEAD, MANIFEST
+from ..hub.loading import load_model
 from ..model.bag_input import encodable
 from ..model.linear import Pass
 from ..model.modeling import BertForMultiInstanceClassification
@@ -15,19 +18,26 @@ from ..model.processing import MultiInstanceProcessor
 from ..model.torch_backends import torch_backend
 from ..model.unpadded import FAMILIES, has_unpadded_path
 from ..model.windows import window_places
-from .exported import open_export
-from .folder import GRAPH, HEAD, MANIFEST, TOLERANCE, Drift, Drifted, all_scores
+from ..scoring.export_folder import TOLERANCE, Drift, Drifted, all_scores
+from ..scoring.exported_model import open_export
+from ..scoring.onnx_encoder import OnnxEncoder
 from .onnx_graph import trace_encoder
 from .quantising import quantise
-from .runtime import OnnxEncoder
+from .sample import check_bags
 
 CALIBRATION_TOKENS, CALIBRATION_WINDOW = 4096, 128
+LARGEST_GRAPH = 2**31 - 2**24  # bytes of weights; the limit is Protocol Buffers'
 # Stored in the export, so they are ours and never a user's.
 REFERENCE_BAGS = [
     ["nice shot", "you clown"],
     ["Thanks, see you at the game on Sunday!"],
     ["nobody asked, idiot", "That was rude.", "what a stupid idea"],
 ]
+
+
+def export_checkpoint(checkpoint: Path, folder: Path, precision: str) -> None:
+    with torch.random.fork_rng(devices=[]):
+        export_model(load_model(str(checkpoint)), folder, check_bags(), precision)
 
 
 def export_model(
@@ -44,7 +54,7 @@ def export_model(
     with staged(folder.resolve()) as draft:
         draft.mkdir()
         if model.encoder is not None:
-            graph = trace_encoder(model.encoder.float(), model.config.pooling)
+            graph = trace_encoder(model.encoder.float(), model.config.pooling, precision == "int8")
             if precision == "int8":
                 texts = [text for bag in bags[::2] for text in bag]
                 graph = in_int8(graph, model.processor, texts, model.config.window)
@@ -73,8 +83,8 @@ def in_int8(graph: bytes, processor: MultiInstanceProcessor, texts: Sequence[str
     """Its scales are set on the first window of each text, as far as `CALIBRATION_TOKENS` reach."""
     windows, spent = [], 0
     for ids in processor.tokenize([encodable(text) for text in texts])["input_ids"]:
-        places = window_places(len(ids), min(window, CALIBRATION_WINDOW))[0]
-        if (spent := spent + len(places)) <= CALIBRATION_TOKENS:
+        places = window_places(len(ids), min(window, CALIBRATION_WINDOW), marks_ends=True)[0]
+        if ids and (spent := spent + len(places)) <= CALIBRATION_TOKENS:
             windows.append(tuple(ids[place] for place in places))
     inputs = Pass.inputs(windows, list(range(len(windows))))
     return quantise(graph, lambda probed, names: OnnxEncoder(probed).values(*inputs, names))
@@ -86,3 +96,8 @@ def _check(model: BertForMultiInstanceClassification, folder: Path, bags: list[l
         raise InputError("An export needs two or more conversations to check. Give a longer --check_file.")
     if model.encoder is not None and not has_unpadded_path(model.encoder.config):
         raise InputError(f"Only these encoders export: {', '.join(FAMILIES)}. Score with the checkpoint.")
+    if model.encoder is not None and (size := 4 * model.encoder.num_parameters()) > LARGEST_GRAPH:
+        raise InputError(
+            f"This encoder takes {size / 2**30:.1f} GiB, and an export holds under 2. Score with the "
+            "checkpoint."
+        )

@@ -1,26 +1,26 @@
 """Finding a model's files by its name, with plain errors."""
 
 import importlib.util
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import huggingface_hub
 from huggingface_hub import constants
 
-from ..errors import InputError, causes, is_disk_full
+from ..errors import InputError, causes, is_disk_full, is_out_of_memory
 from ..model.errors import ModelError
 from ..model.settings import MODEL_TYPE
 
 STARTER = "starter"
 CONFIG = "config.json"
+MANIFEST, GRAPH, HEAD = "export.json", "encoder.onnx", "head.safetensors"  # an export's
 MODEL_CODE = Path(__file__).parents[1] / "model"
 # A list of what is the model, and not of what is not: its folder may hold pickles or users' messages.
 MODEL_FILES = (
     *("README.md", CONFIG, "processor_config.json", "model*.safetensors", "model*.index.json"),
+    *(MANIFEST, GRAPH, HEAD),
     *("tokenizer*.json", "special_tokens_map.json", "added_tokens.json", "vocab.*", "merges.txt", "*.model"),
     *(path.name for path in MODEL_CODE.glob("*.py")),
 )
@@ -34,20 +34,21 @@ def model_files(folder: Path) -> list[Path]:
     return sorted({path for pattern in MODEL_FILES for path in folder.glob(pattern)})
 
 
-def checkpoint_folder(name: str) -> tuple[Path, dict[str, Any]]:
-    """The folder of a trained model, downloaded if `name` is a Hub id, and its config."""
+def model_folder(name: str) -> Path:
+    """The folder of a checkpoint or an export, downloaded if `name` is a Hub id."""
+    if Path(name).exists():
+        return Path(name)
     with plain_errors(name):
-        if Path(name).exists():
-            config_file = Path(name, CONFIG)
-        else:
-            config_file = Path(huggingface_hub.hf_hub_download(name, CONFIG))
-        config = json.loads(config_file.read_bytes()) if config_file.is_file() else {}
-        if config.get("model_type") != MODEL_TYPE:
-            raise InputError(f"{name} is not a trained model. Give the --output_dir of `mil train`.")
-        if not Path(name).exists():
+        # The description comes first, so that the weights of somebody else's model are not fetched.
+        folder = Path(huggingface_hub.snapshot_download(name, allow_patterns=[CONFIG, MANIFEST]))
+        if any(
+            MODEL_TYPE in file.read_text(encoding="utf-8")
+            for file in folder.glob("*.json")
+            if file.name in (CONFIG, MANIFEST)
+        ):
             wanted = [pattern for pattern in MODEL_FILES if not pattern.endswith((".py", ".md"))]
-            huggingface_hub.snapshot_download(name, revision=config_file.parent.name, allow_patterns=wanted)
-    return config_file.parent, config
+            huggingface_hub.snapshot_download(name, revision=folder.name, allow_patterns=wanted)
+    return folder
 
 
 @contextmanager
@@ -55,16 +56,27 @@ def plain_errors(name: str) -> Iterator[None]:
     """The libraries' errors share no class: `tokenizers` raises a bare `Exception`."""
     try:
         yield
-    except (InputError, ModelError, MemoryError):
+    except (InputError, ModelError, ModuleNotFoundError):
         raise
     except Exception as error:
-        if is_disk_full(error):
+        if is_disk_full(error) or is_out_of_memory(error):
             raise
         folder, reason = Path(name), str(causes(error)[0]).partition("\n")[0] or type(error).__name__
+        statuses = {getattr(getattr(own, "response", None), "status_code", 0) for own in causes(error)}
         if folder.is_relative_to(cache_folder("")):
             cure = f"The cached copy is damaged. Delete {folder}, and it will be made again."
         elif folder.exists():
             cure = "A file in that folder is missing or damaged. Copy the model again."
+        elif constants.HF_HUB_OFFLINE:
+            cure = (
+                "It is not in the cache, and HF_HUB_OFFLINE forbids a download. Unset that, or give a folder."
+            )
+        elif statuses & {401, 403, 404}:
+            cure = (
+                "Check the path or the Hub id. If the repo is private or gated, sign in with `hf auth "
+                "login`, "
+                "or set HF_TOKEN."
+            )
         else:
             cure = "Check the path or the Hub id, and the connection. With no network, give a model's folder."
         raise InputError(

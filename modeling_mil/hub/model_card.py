@@ -16,6 +16,7 @@ def model_card(
     location: str,
     dataset: str | None = None,
     metrics: Mapping[str, Mapping[str, float]] | None = None,
+    is_export: bool = False,
 ) -> ModelCard:
     """`location` is the folder or the repo that the example loads. `metrics` are by split."""
     name = Path(location).name
@@ -40,7 +41,7 @@ def model_card(
     ]
     metadata = ModelCardData(
         model_name=name,
-        language="en",
+        language=config.get("languages", ["en"]),
         library_name="transformers",
         tags=["modeling-mil", "multiple-instance-learning", "content-moderation"],
         base_model=config.get("base_encoder"),
@@ -54,6 +55,7 @@ def model_card(
         name=name,
         location=Path(location).as_posix(),
         config=config,
+        is_export=is_export,
         inputs=" and ".join(inputs),
         dataset=dataset,
         data=f"`{dataset}`" if dataset else "private data",

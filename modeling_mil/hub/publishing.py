@@ -19,18 +19,22 @@ from huggingface_hub.utils import httpx
 
 from ..errors import InputError, causes, is_disk_full
 from .dataset_folder import built_metadata, dataset_files
-from .finding import CONFIG, model_files, plain_errors
+from .finding import CONFIG, GRAPH, HEAD, MANIFEST, model_files, plain_errors
 from .model_card import model_card
 
-OUTDATED = ("data/*.parquet", "model*.safetensors", "model*.index.json")
+OUTDATED = ("data/*.parquet", "model*.safetensors", "model*.index.json", CONFIG, MANIFEST, GRAPH, HEAD)
 
 
 def repo_type_of(folder: Path) -> str:
     if built_metadata(folder):
         return "dataset"
-    if (folder / CONFIG).is_file() and any(folder.glob("model*.safetensors")):
+    if (folder / MANIFEST).is_file() or (
+        (folder / CONFIG).is_file() and any(folder.glob("model*.safetensors"))
+    ):
         return "model"
-    raise InputError(f"{folder} holds no model or dataset. Give a folder from `mil train` or `mil build`.")
+    raise InputError(
+        f"{folder} holds no model or dataset. Give a folder from `mil train`, `mil export` or `mil build`."
+    )
 
 
 def files_to_publish(folder: Path, repo_id: str) -> dict[str, Path | bytes]:
@@ -41,7 +45,7 @@ def files_to_publish(folder: Path, repo_id: str) -> dict[str, Path | bytes]:
     if "README.md" in files:
         card = (folder / "README.md").read_text(encoding="utf-8")
     else:
-        card = model_card(_config(folder), repo_id).content
+        card = model_card(_config(folder), repo_id, is_export=MANIFEST in files).content
     example = r'(?<=AutoModel\.from_pretrained\(")[^"]*(?=", trust_remote_code=True\))'
     return files | {"README.md": re.sub(example, lambda _: repo_id, card).encode("utf-8")}
 
@@ -75,7 +79,7 @@ def publish(
     So is an adapted model, which holds words of users' messages.
     """
     repo_type = repo_type_of(folder)
-    if private is None and (repo_type == "dataset" or _config(folder).get("lessons")):
+    if private is None and (repo_type == "dataset" or any(map(_config(folder).get, ("lessons", "reasons")))):
         private = True
     repo_id = open_repo(repo_id, repo_type, private, token)
     files = files_to_publish(folder, repo_id)
@@ -100,6 +104,8 @@ def publish(
 
 def _config(folder: Path) -> dict[str, Any]:
     with plain_errors(str(folder)):
+        if (folder / MANIFEST).is_file():
+            return json.loads((folder / MANIFEST).read_bytes())["config"]
         return json.loads((folder / CONFIG).read_bytes())
 
 

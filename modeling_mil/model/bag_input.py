@@ -39,6 +39,13 @@ def as_record(bag: BagInput, place: int) -> dict[str, Any]:
     for key in INSTANCE_KEYS:
         if record.get(key) is not None and len(record[key]) != len(record["texts"]):
             raise ModelError(f"Bag {place + 1} needs one entry in {key} for each of its texts.")
+    if isinstance(context := record.get("context"), int) and not 0 <= context < len(record["texts"]):
+        raise ModelError(
+            f"In bag {place + 1}, `context` counts the first texts, and must leave one to score."
+        )
+    record["context"] = (
+        context if isinstance(context, int) else 0
+    )  # a dataset may have such a column of its own
     return record
 
 

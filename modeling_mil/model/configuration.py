@@ -5,7 +5,7 @@ from typing import Any
 from transformers import AutoConfig, PreTrainedConfig
 
 from .errors import ModelError
-from .settings import DEFAULT_FUSION, HIGHLIGHT_MARGIN, MODEL_TYPE, Settings, check_format
+from .settings import DEFAULT_FUSION, HIGHLIGHT_MARGIN, MODEL_TYPE, SEVERE, Settings, check_format
 
 POOLINGS = ("first", "mean", "attention")
 LONGEST_DEFAULT_WINDOW = 512
@@ -34,13 +34,19 @@ class MultiInstanceConfig(PreTrainedConfig):
         instance_threshold: The score from which an instance is flagged.
         threshold_source: How the thresholds were chosen, in words.
         consistent_flags: Flag a bag and its instances only when both levels agree.
-        format_version: The checkpoint's layout: 2 with cleaning, categories or a correction, else 1.
+        format_version: The checkpoint's layout. It is raised to what the other settings need.
         is_trained: Whether the head has been trained.
         category_thresholds: Each category's threshold. `category_logits` has them in alphabetical order.
         highlight_margin: How far above its message's logit a word's must lie to be highlighted.
         prefers_onnx: On a CPU, `load()` compiles the encoder to int8 unasked.
         lessons: The number of corrections that `mil adapt` has added.
         learned_terms: The number of words and pairs in them. They come from users' messages.
+        marks_ends: The tokenizer puts a special token at each end of a text.
+        languages: The codes of the languages that the model was trained for.
+        grave_logits: From these logits of its categories, no correction can take a message's flag away.
+        threshold_moved: How far `mil adapt` has raised the threshold, in logits.
+        reasons: The categories that `mil adapt` learned from the reasons of reports.
+        reason_terms: The number of words and pairs in those.
     """
 
     model_type = MODEL_TYPE
@@ -73,6 +79,12 @@ class MultiInstanceConfig(PreTrainedConfig):
         prefers_onnx: bool = False,
         lessons: int = 0,
         learned_terms: int = 0,
+        marks_ends: bool = True,
+        languages: list[str] | None = None,
+        grave_logits: dict[str, float] | None = None,
+        threshold_moved: float = 0.0,
+        reasons: list[str] | None = None,
+        reason_terms: int = 0,
         **kwargs: Any,
     ) -> None:
         check_format(format_version)
@@ -95,13 +107,21 @@ class MultiInstanceConfig(PreTrainedConfig):
         self.instance_threshold = instance_threshold
         self.threshold_source = threshold_source
         self.consistent_flags = consistent_flags
-        self.format_version = 2 if category_thresholds or lessons else format_version
+        needs_third = not marks_ends or grave_logits or reasons or SEVERE in (category_thresholds or {})
+        needed = 3 if needs_third else 2 if category_thresholds or lessons else 1
+        self.format_version = max(format_version, needed)
         self.is_trained = is_trained
         self.category_thresholds = dict(sorted((category_thresholds or {}).items()))  # as JSON stores them
         self.highlight_margin = highlight_margin
         self.prefers_onnx = prefers_onnx
         self.lessons = lessons
         self.learned_terms = learned_terms
+        self.marks_ends = marks_ends
+        self.languages = list(languages or ["en"])
+        self.grave_logits = dict(grave_logits or {})
+        self.threshold_moved = threshold_moved
+        self.reasons = list(reasons or [])
+        self.reason_terms = reason_terms
         kwargs.setdefault("id2label", {0: "offensive"})
         super().__init__(**kwargs)
 

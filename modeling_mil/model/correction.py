@@ -7,15 +7,23 @@ That step is taken once for each lesson: reports are one, and moderators' decisi
 
 The room to fall is the lesson's `fall`. It narrows to nothing at its `guard`, which is so never
 crossed from above.
+
+Whatever the lessons say, a grave message is corrected by at least what the threshold has moved. It is grave
+by the frozen model's categories, which no lesson changes.
 """
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .settings import Settings
+
 Array = NDArray[Any]
 ROOM_ABOVE, ROOM_BELOW = 0.9, 4.0  # for each unit of distance from the guard
+ROOM_IF_NOT_GRAVE = 8.0  # for each unit by which the nearest category misses its guard
 PAIR = 2**32  # a pair's key is (first + 1) * PAIR + second
 
 
@@ -26,48 +34,49 @@ class Terms(NamedTuple):
     windows: Array
     firsts: Array  # the places of its first and last tokens
     lasts: Array
-    values: Array
+    lengths: Array  # of the windows
 
     @classmethod
-    def of(cls, tokens: Array, lengths: Array) -> "Terms":
+    def of(cls, tokens: Array, lengths: Array, marks_ends: bool) -> "Terms":
         windows, ends = np.repeat(np.arange(len(lengths)), lengths), np.cumsum(lengths)
         is_body = np.ones(len(tokens), bool)
-        is_body[ends - lengths] = is_body[ends - 1] = False
-        singles, pairs = np.flatnonzero(is_body), np.flatnonzero(is_body[:-1] & is_body[1:])
+        is_body[ends - lengths] = is_body[ends - 1] = not marks_ends
+        singles = np.flatnonzero(is_body)
+        pairs = np.flatnonzero(is_body[:-1] & is_body[1:] & (windows[:-1] == windows[1:]))
         keys = np.concatenate([tokens[singles], (tokens[pairs] + 1) * PAIR + tokens[pairs + 1]])
         firsts, lasts = np.concatenate([singles, pairs]), np.concatenate([singles, pairs + 1])
-        return cls(keys, windows[firsts], firsts, lasts, lengths[windows[firsts]] ** -0.5)
+        return cls(keys, windows[firsts], firsts, lasts, lengths)
+
+    @property
+    def values(self) -> Array:
+        return self.lengths[self.windows] ** -0.5
 
 
-class Correction(NamedTuple):
-    weight: Array  # [lessons, width]
-    bias: Array  # [lessons]
-    falls: Array  # [lessons]
-    guards: Array  # [lessons]
+class Words(NamedTuple):
+    """Σ_t u[term_t] / √n, for several scores at once."""
+
     terms: Array  # the keys, sorted
-    term_weights: Array  # [terms, lessons]
+    term_weights: Array  # [terms, scores]
 
-    def of_windows(self, logits: Array, vectors: Array, tokens: Array, lengths: Array) -> Array:
-        """What is added to each window's logit."""
-        words = np.add.reduceat(self.word_shares(tokens, lengths), np.cumsum(lengths) - lengths)
-        changes, corrected = vectors @ self.weight.T + self.bias + words, logits
-        for lesson, (fall, guard) in enumerate(zip(self.falls, self.guards, strict=True)):
-            corrected = stepped(corrected, changes[:, lesson], fall, guard)
-        return corrected - logits
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Words"]) -> "Words":
+        terms = reduce(np.union1d, [own.terms for own in parts])
+        columns = [np.zeros((len(terms), own.term_weights.shape[1]), np.float32) for own in parts]
+        for column, own in zip(columns, parts, strict=True):
+            column[np.searchsorted(terms, own.terms)] = own.term_weights
+        return cls(terms, np.hstack(columns))
 
-    def of_tokens(self, states: Array, tokens: Array, lengths: Array) -> Array:
-        """Each token's own δ, over all lessons. Their mean is a window's correction, where it has room."""
-        words = self.word_shares(tokens, lengths).sum(1) * np.repeat(lengths, lengths)
-        return states @ self.weight.sum(0) + self.bias.sum() + words
+    def of_windows(self, found: Terms) -> Array:
+        return np.add.reduceat(self._shares(found), np.cumsum(found.lengths) - found.lengths)
 
-    def word_shares(self, tokens: Array, lengths: Array) -> Array:
-        """What the learned words add for each token, `[tokens, lessons]`.
+    def of_tokens(self, found: Terms) -> Array:
+        """Their mean is a window's sum."""
+        return self._shares(found) * np.repeat(found.lengths, found.lengths)[:, None]
 
-        A pair's two tokens share its part.
-        """
-        shares = np.zeros((len(tokens), len(self.bias)), np.float32)
+    def _shares(self, found: Terms) -> Array:
+        """`[tokens, scores]`. A pair's two tokens share its part."""
+        shares = np.zeros((found.lengths.sum(), self.term_weights.shape[1]), np.float32)
         if len(self.terms):
-            found = Terms.of(tokens, lengths)
             rows = np.searchsorted(self.terms, found.keys).clip(max=len(self.terms) - 1)
             known = self.terms[rows] == found.keys
             halves = self.term_weights[rows[known]] * found.values[known, None] / 2
@@ -76,7 +85,45 @@ class Correction(NamedTuple):
         return shares
 
 
+class Correction(NamedTuple):
+    weight: Array  # [lessons, width]
+    bias: Array  # [lessons]
+    falls: Array  # [lessons]
+    guards: Array  # [lessons]
+    terms: Array
+    term_weights: Array  # [terms, lessons]
+
+    @classmethod
+    def one_after_another(cls, lessons: Sequence["Correction"]) -> "Correction":
+        tables = (np.concatenate(own) for own in zip(*(lesson[:4] for lesson in lessons), strict=True))
+        return cls._make([*tables, *Words.side_by_side([lesson.words for lesson in lessons])])
+
+    @property
+    def words(self) -> Words:
+        return Words(self.terms, self.term_weights)
+
+    def of_windows(self, logits: Array, vectors: Array, found: Terms) -> Array:
+        """What is added to each window's logit."""
+        changes, corrected = vectors @ self.weight.T + self.bias + self.words.of_windows(found), logits
+        for lesson, (fall, guard) in enumerate(zip(self.falls, self.guards, strict=True)):
+            corrected = stepped(corrected, changes[:, lesson], fall, guard)
+        return corrected - logits
+
+    def of_tokens(self, states: Array, found: Terms) -> Array:
+        """Each token's own δ, over all lessons. Their mean is a window's correction, where it has room."""
+        return states @ self.weight.sum(0) + self.bias.sum() + self.words.of_tokens(found).sum(1)
+
+
 def stepped(logits: Any, changes: Any, fall: Any, guard: Any) -> Any:
     """One lesson's step, for arrays and tensors alike."""
     room = (ROOM_ABOVE * (logits - guard)).clip(min=ROOM_BELOW * (guard - logits)).clip(max=fall)
     return logits + changes.clip(min=-room)
+
+
+def guarded(changes: Any, categories: Any, settings: Settings) -> Any:
+    """The lessons' changes, raised where a window is grave. `categories` are its logits."""
+    for column, name in enumerate(settings.category_thresholds):
+        if name in settings.grave_logits:
+            missed_by = (settings.grave_logits[name] - categories[:, column]).clip(min=0)
+            changes = changes.clip(min=settings.threshold_moved - ROOM_IF_NOT_GRAVE * missed_by)
+    return changes

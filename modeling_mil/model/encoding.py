@@ -27,8 +27,10 @@ def encode_windows(encoder: PreTrainedModel, config: MultiInstanceConfig, window
     return _encode_in_passes(encoder, config, list(distinct.values()))[[rows[key] for key in keys]]
 
 
-def split_into_windows(text: Tensor, window: int) -> list[Tensor]:
-    return [text] if len(text) <= window else [text[list(own)] for own in window_places(len(text), window)]
+def split_into_windows(text: Tensor, window: int, marks_ends: bool) -> list[Tensor]:
+    if len(text) <= window:
+        return [text]
+    return [text[list(own)] for own in window_places(len(text), window, marks_ends)]
 
 
 def top_windows(vectors: Tensor, ranks: Tensor, layout: BagLayout) -> Tensor:
@@ -37,9 +39,9 @@ def top_windows(vectors: Tensor, ranks: Tensor, layout: BagLayout) -> Tensor:
     return vectors[starts + layout.pad(ranks[:, None], -torch.inf).argmax(1)[:, 0]]
 
 
-def join_texts(texts: Sequence[Tensor]) -> Tensor:
+def join_texts(texts: Sequence[Tensor], marks_ends: bool) -> Tensor:
     """One text: the opening token once, and each text's closing token as a separator."""
-    return torch.cat([texts[0], *(text[1:] for text in texts[1:])])
+    return torch.cat([texts[0], *(text[marks_ends:] for text in texts[1:])])
 
 
 def sparse_features(columns: Tensor, values: Tensor, lengths: Tensor, real: Tensor, width: int) -> Tensor:

@@ -1,67 +1,88 @@
-"""Scores to flags and prediction records."""
+"""The one place that decides a flag: a pure function of a prediction's scores and a policy."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Protocol
 
-from .bag_input import INSTANCE_KEYS
-from .prediction import BagScores, Message, Prediction, TextScores
-from .settings import Settings
+from .prediction import Message, Prediction
 
 
-def flag(settings: Settings, score: float, passes: Sequence[bool]) -> tuple[bool, list[bool]]:
-    """Flag a bag and its instances, which `passes` their own threshold or not.
+class Phrases(Protocol):
+    def found_in(self, text: str) -> list[str]: ...
 
-    With `consistent_flags` both levels must agree, so a flagged bag has a flagged instance and a
-    clear one has none.
+    def hidden_in(self, text: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What a community wants flagged. With no `threshold`, the model's own thresholds hold."""
+
+    threshold: float | None = None
+    ignore_categories: tuple[str, ...] = ()
+    categories: Mapping[str, float] = field(default_factory=dict)  # each flags from its own score
+    always_flag: Phrases | None = None
+    harmless: Phrases | None = None
+    trusted_authors: tuple[str, ...] = ()
+    conversations: Mapping[str, "Policy"] = field(default_factory=dict)  # by a pattern of ids, each whole
+
+    def of(self, bag_id: str) -> "Policy":
+        """That of the first pattern which the id matches."""
+        matching = (own for pattern, own in self.conversations.items() if fnmatchcase(str(bag_id), pattern))
+        return next(matching, self)
+
+    @property
+    def parts(self) -> list["Policy"]:
+        return [self, *self.conversations.values()]
+
+    def shown(self, text: str) -> str:
+        """What the model reads. Every character keeps its place."""
+        return self.harmless.hidden_in(text) if self.harmless else text
+
+    def exempts(self, message: Message) -> bool:
+        return (
+            "context" in message
+            or not message["text"].strip()
+            or message.get("author") in self.trusted_authors
+        )
+
+    def ignores(self, message: Message) -> bool:
+        """It is of some category, and only of ignored ones."""
+        found = message.get("category_flags")
+        return bool(found) and all(name in self.ignore_categories for name in found or ())
+
+
+def flagged(prediction: Prediction, policy: Policy) -> Prediction:
+    """The same prediction, with the flags of this policy.
+
+    Under the model's own thresholds, a message's score counts only if its conversation passes too. So a
+    flagged conversation has a flagged message, and a clear one has none, unless the model says otherwise.
     """
-    bag = score >= settings.bag_threshold
-    if not settings.consistent_flags:
-        return bag, list(passes)
-    return bag and any(passes), [bag and instance for instance in passes]
+    policy, default = policy.of(prediction["id"]), prediction["model_policy"]
+    if policy.threshold is None:
+        threshold, passes = default["threshold"], prediction["score"] >= default["bag_threshold"]
+        is_apart = not default["consistent_flags"]
+    else:
+        threshold, passes, is_apart = policy.threshold, True, False
+    messages, is_flagged = [], is_apart and passes
+    for message in prediction["instances"]:
+        reasons = _reasons(message, policy, (passes or is_apart) and message["score"] >= threshold)
+        messages.append(own := message.copy())
+        own["flagged"] = bool(reasons)
+        own.pop("flagged_by", None)
+        if reasons:
+            own["flagged_by"] = reasons
+            is_flagged = is_flagged or not is_apart or reasons != ["score"]
+    return {**prediction, "flagged": is_flagged, "instances": messages}
 
 
-def prediction_record(settings: Settings, bag: Mapping[str, Any], scores: BagScores) -> Prediction:
-    messages = [message_record(settings, *pair) for pair in zip(bag["texts"], scores.texts, strict=True)]
-    score = max(message["score"] for message in messages) if settings.takes_worst_message else scores.score
-    flagged, flags = flag(settings, score, [message["flagged"] for message in messages])
-    for message, own in zip(messages, flags, strict=True):
-        message["flagged"] = own
-    for name, key in INSTANCE_KEYS.items():
-        if bag.get(name) is not None:
-            for message, value in zip(messages, bag[name], strict=True):
-                message[key] = value  # type: ignore[literal-required]
-    return {"id": bag["id"], "score": score, "flagged": flagged, "instances": messages}
-
-
-def message_record(settings: Settings, text: str, scores: TextScores) -> Message:
-    """A blank message keeps its place, scores 0 and passes no threshold."""
-    is_blank = not text.strip()
-    score, may_pass = (0.0, False) if is_blank else _without_ignored(settings, scores)
-    message: Message = {
-        "text": text,
-        "score": score,
-        "flagged": may_pass and score >= settings.instance_threshold,
-    }
-    if scores.categories is not None:
-        message["categories"] = dict.fromkeys(scores.categories, 0.0) if is_blank else dict(scores.categories)
-        message["category_flags"] = [] if is_blank else _reached(settings, scores.categories)
-    if scores.highlights is not None:
-        message["highlights"] = [highlight.copy() for highlight in scores.highlights]
-    if scores.screened:
-        message["screened"] = True
-    return message
-
-
-def _without_ignored(settings: Settings, scores: TextScores) -> tuple[float, bool]:
-    """A message of ignored categories alone is not flagged, and scores as its highest other category."""
-    if not (settings.ignored_categories and scores.categories):
-        return scores.score, True
-    found = set(_reached(settings, scores.categories))
-    if not found or not found <= set(settings.ignored_categories):
-        return scores.score, True
-    others = [own for name, own in scores.categories.items() if name not in settings.ignored_categories]
-    return min(scores.score, max(others, default=0.0)), False
-
-
-def _reached(settings: Settings, categories: dict[str, float]) -> list[str]:
-    return [name for name, score in categories.items() if score >= settings.category_thresholds[name]]
+def _reasons(message: Message, policy: Policy, reaches_threshold: bool) -> list[str]:
+    if policy.exempts(message):
+        return []
+    reasons = ["score"] if reaches_threshold and not policy.ignores(message) else []
+    for name, threshold in policy.categories.items():
+        if name not in policy.ignore_categories and message["categories"][name] >= threshold:
+            reasons.append(f"category:{name}")
+    if policy.always_flag:
+        reasons += [f"phrase:{own}" for own in policy.always_flag.found_in(policy.shown(message["text"]))]
+    return reasons

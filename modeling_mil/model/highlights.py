@@ -1,39 +1,51 @@
 """The words that made a message's score.
 
 Under mean pooling and a linear head, a message's logit is the mean of its tokens' own logits. A word
-stands out when one of its tokens lies `highlight_margin` above that mean, and is itself above 0.
+stands out when one of its tokens lies `margin` above that mean, and is itself above 0.
 """
 
 import math
+import re
 from collections.abc import Sequence
 
 from tokenizers import Encoding
 
 from .correction import Array
 from .prediction import Highlight
-from .settings import Settings
+
+# A token of punctuation, or of Thai and its neighbours, Japanese or Chinese, where no space ends a word.
+STANDS_ALONE = re.compile(
+    r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff]|^[!-/:-@\[-`{-~▁…“”«»،।]+$"
+)
 
 
 def find_highlights(
-    settings: Settings, text: str, encoding: Encoding, places: Sequence[int], logits: Array, score: float
+    text: str, encoding: Encoding, places: Sequence[int], logits: Array, margin: float, at_least_one: bool
 ) -> list[Highlight]:
-    """`logits` are those of the tokens at `places`.
-
-    A message that passes its threshold has its top word at least.
-    """
-    excess = logits - logits.mean() - settings.highlight_margin
+    """`logits` are those of the tokens at `places`."""
+    excess = logits - logits.mean() - margin
     chosen = ((excess >= 0) & (logits >= 0)).nonzero()[0].tolist()
-    passes = score >= settings.instance_threshold
-    if not (chosen or passes):
+    if not (len(encoding) and (chosen or at_least_one)):
         return []
-    words = encoding.word_ids
-    chosen = [token for token in chosen if words[places[token]] is not None]
-    if passes and not chosen:
-        chosen = [token for token in (-excess).argsort().tolist() if words[places[token]] is not None][:1]
+    words, pieces, offsets = encoding.word_ids, encoding.tokens, encoding.offsets
+
+    def is_word(token: int) -> bool:
+        return words[places[token]] is not None and pieces[places[token]] != "▁"
+
+    def end_of_word(place: int, step: int) -> int:
+        while 0 <= place + step < len(words) and words[place + step] == words[place]:
+            if STANDS_ALONE.search(pieces[place]) or STANDS_ALONE.search(pieces[place + step]):
+                break
+            place += step
+        return place
+
+    chosen = [*filter(is_word, chosen)]
+    if at_least_one and not chosen:
+        chosen = [*filter(is_word, (-excess).argsort().tolist())][:1]
 
     found: list[Highlight] = []
     for token in chosen:
-        start, end = encoding.word_to_chars(words[places[token]]) or (0, 0)
+        start, end = offsets[end_of_word(places[token], -1)][0], offsets[end_of_word(places[token], 1)][1]
         strength = (1 + math.tanh(excess[token] / 2)) / 2
         if found and not text[found[-1]["end"] : start].strip():  # the same word, or the next
             found[-1].update({"end": max(end, found[-1]["end"]), "score": max(strength, found[-1]["score"])})

@@ -9,10 +9,10 @@ import numpy as np
 from tokenizers import Encoding
 
 from .bag_input import encodable
-from .correction import Array, Correction
+from .correction import Array, Correction, Terms, Words, guarded
 from .errors import ModelError
 from .highlights import find_highlights
-from .prediction import BagScores, TextScores
+from .prediction import BagScores, Highlight, TextScores
 from .scoring import NO_HIGHLIGHTS, each_once, probabilities
 from .settings import Settings
 from .windows import window_places
@@ -42,6 +42,25 @@ class Encoder(Protocol):
     def passes(self, windows: Sequence[Window], with_states: bool) -> Iterable[Pass]: ...
 
 
+class Windows(NamedTuple):
+    """Some texts' windows. One that comes twice is encoded once."""
+
+    encodings: list[Encoding]
+    distinct: dict[Window, int]  # with its row
+    of_texts: list[list[tuple[int, Sequence[int]]]]  # each window's row, and the places of its tokens
+
+    def highest(self, values: Array) -> Array:
+        """From a value for each row, to each text's highest."""
+        listed = values.tolist()
+        return np.array([max(listed[row] for row, _ in own) for own in self.of_texts], values.dtype)
+
+    def rows_of(self, texts: Array) -> Array:
+        """From a mask of texts, to one of rows."""
+        rows = np.zeros(len(self.distinct), bool)
+        rows[[row for place in np.flatnonzero(texts) for row, _ in self.of_texts[place]]] = True
+        return rows
+
+
 class Reading(NamedTuple):
     """A long text is offensive if any part is, so the window with the highest logit stands for it."""
 
@@ -50,7 +69,7 @@ class Reading(NamedTuple):
     window: Window
     vector: Array
     logits: Array  # the overall one, then each category's highest over all the windows
-    token_logits: Array | None
+    token_logits: Array | None  # [tokens, logits]
 
 
 @dataclass
@@ -70,31 +89,32 @@ class LinearBackend:
             weight, self.correction_weight = weight[:, :-1], weight[0, -1]
         self.weight = np.vstack([weight, *tensors.get("categories.weight", [])])
         self.bias = np.hstack([tensors["classifier.bias"][:1], *tensors.get("categories.bias", [])])
+        self.reason_words = None
+        if self.settings.reasons:
+            self.reason_words = Words(*(tensors[f"reason_words.{name}"] for name in Words._fields))
+
+    @property
+    def gives_highlights(self) -> bool:
+        return self.encoder.gives_states
+
+    def count_tokens(self, text: str) -> int:
+        return len(self.tokenize([text])[0])
 
     def scores(self, bags: list[list[str]], highlights: bool) -> list[BagScores]:
         return [*map(self.bag_scores, each_once(bags, lambda texts: self.score_texts(texts, highlights)))]
 
     def score_texts(self, texts: list[str], highlights: bool = False) -> list[TextScores]:
-        if highlights and not self.encoder.gives_states:
+        if highlights and not self.gives_highlights:
             raise ModelError(NO_HIGHLIGHTS)
-        readings, names = list(self.read(texts, highlights)), self.settings.category_thresholds
+        return self.text_scores(texts, list(self.read(texts, highlights)))
+
+    def text_scores(self, texts: list[str], readings: list[Reading]) -> list[TextScores]:
+        names, scored = self.settings.category_thresholds, []
         rows = probabilities(np.array([reading.logits for reading in readings])).tolist()
-        scored = []
-        for text, reading, (score, *categories) in zip(texts, readings, rows, strict=True):
-            found = None
-            if (own := reading.token_logits) is not None:
-                found = find_highlights(self.settings, text, reading.encoding, reading.places, own, score)
-            scored.append(
-                TextScores(score, dict(zip(names, categories, strict=True)) if names else None, found)
-            )
+        for text, reading, row in zip(texts, readings, rows, strict=True):
+            categories = dict(zip(names, row[1:], strict=True)) if names else None
+            scored.append(TextScores(row[0], categories, self._highlights(text, reading, row)))
         return scored
-
-    def token_ids(self, texts: list[str]) -> list[list[int]]:
-        return [own.ids for own in self.tokenize([encodable(text) for text in texts])]
-
-    def logits_alone(self, tokens: list[int]) -> Array:
-        around = self.tokenize([""])[0].ids
-        return self._encode([(*around[:1], token, *around[1:]) for token in tokens], False)[1][:, 0]
 
     def bag_scores(self, texts: list[TextScores]) -> BagScores:
         """The maximum, or noisy-or's 1 − Π (1 − p)."""
@@ -104,43 +124,77 @@ class LinearBackend:
         return BagScores(float(-np.expm1(np.log1p(np.negative(scores)).sum())), texts)
 
     def read(self, texts: list[str], with_tokens: bool = False) -> Iterator[Reading]:
-        encodings = self.tokenize([encodable(text) for text in texts])
-        rows: dict[Window, int] = {}  # a window that comes twice is encoded once
+        windows = self.windows_of(texts)
+        return self.readings(windows, self.encoder.passes(list(windows.distinct), with_tokens), with_tokens)
+
+    def windows_of(self, texts: list[str]) -> Windows:
+        encodings, distinct = self.tokenize([encodable(text) for text in texts]), dict[Window, int]()
         of_texts = [
-            [(rows.setdefault(window, len(rows)), places) for places, window in self._windows(encoding)]
-            for encoding in encodings
+            [(distinct.setdefault(window, len(distinct)), places) for places, window in self._windows(own)]
+            for own in encodings
         ]
-        windows = list(rows)
-        vectors, logits, token_logits = self._encode(windows, with_tokens)
-        for encoding, own in zip(encodings, of_texts, strict=True):
+        return Windows(encodings, distinct, of_texts)
+
+    def readings(self, windows: Windows, passes: Iterable[Pass], with_tokens: bool) -> Iterator[Reading]:
+        """Of each text that has a window in `passes`."""
+        distinct = list(windows.distinct)
+        vectors = np.empty((len(distinct), self.weight.shape[1]), np.float32)
+        logits = np.full((len(distinct), len(self.weight)), -np.inf)
+        token_logits: dict[int, Array] = {}
+        for encoded in passes:
+            vectors[encoded.indices] = encoded.vectors
+            logits[encoded.indices], of_tokens = self._logits(encoded, with_tokens)
+            if of_tokens is not None:
+                of_windows = np.split(of_tokens, encoded.lengths.cumsum()[:-1])
+                token_logits.update(zip(encoded.indices, of_windows, strict=True))
+        is_unread = (logits[:, 0] == -np.inf).tolist()
+        for encoding, own in zip(windows.encodings, windows.of_texts, strict=True):
             row, places = own[0] if len(own) == 1 else max(own, key=lambda found: logits[found[0], 0])
-            highest = logits[row] if len(own) == 1 else logits[[row for row, _ in own]].max(0)
-            yield Reading(encoding, places, windows[row], vectors[row], highest, token_logits.get(row))
+            if not is_unread[row]:
+                highest = logits[row] if len(own) == 1 else logits[[row for row, _ in own]].max(0)
+                yield Reading(encoding, places, distinct[row], vectors[row], highest, token_logits.get(row))
+
+    def _highlights(self, text: str, reading: Reading, scores: list[float]) -> list[Highlight] | None:
+        """Of the overall score if that passes. Else of a learned reason that does, if there is one."""
+        if reading.token_logits is None:
+            return None
+        settings = self.settings
+        passing = [0] * (scores[0] >= settings.instance_threshold) + [
+            column
+            for column, (name, threshold) in enumerate(settings.category_thresholds.items(), 1)
+            if name in settings.reasons and scores[column] >= threshold
+        ]
+        logits = reading.token_logits[:, passing[0] if passing else 0]
+        return find_highlights(
+            text, reading.encoding, reading.places, logits, settings.highlight_margin, bool(passing)
+        )
 
     def _windows(self, encoding: Encoding) -> list[tuple[Sequence[int], Window]]:
         ids = encoding.ids or [0]
         if len(ids) <= self.settings.window:
             return [(range(len(ids)), tuple(ids))]
         return [
-            (own, tuple(ids[place] for place in own)) for own in window_places(len(ids), self.settings.window)
+            (own, tuple(ids[place] for place in own))
+            for own in window_places(len(ids), self.settings.window, self.settings.marks_ends)
         ]
 
-    def _encode(self, windows: list[Window], with_tokens: bool) -> tuple[Array, Array, dict[int, Array]]:
-        vectors = np.empty((len(windows), self.weight.shape[1]), np.float32)
-        logits = np.empty((len(windows), len(self.weight)))
-        token_logits: dict[int, Array] = {}
-        for indices, tokens, lengths, own, states in self.encoder.passes(windows, with_tokens):
-            vectors[indices] = own
-            logits[indices] = (
-                np.einsum("wd,ld->wl", own, self.weight) + self.bias
-            )  # unlike @, alike in any batch
-            if self.correction:
-                logits[indices, 0] += self.correction_weight * self.correction.of_windows(
-                    logits[indices, 0], own, tokens, lengths
-                )
-            if states is not None:
-                of_tokens = states @ self.weight[0] + self.bias[0]
-                if self.correction:
-                    of_tokens += self.correction_weight * self.correction.of_tokens(states, tokens, lengths)
-                token_logits.update(zip(indices, np.split(of_tokens, lengths.cumsum()[:-1]), strict=True))
-        return vectors, logits, token_logits
+    def _logits(self, encoded: Pass, with_tokens: bool) -> tuple[Array, Array | None]:
+        """Each window's logits, and each token's."""
+        vectors, states = encoded.vectors, encoded.states if with_tokens else None
+        # Unlike @, einsum gives the same in any batch.
+        logits = (np.einsum("wd,ld->wl", vectors, self.weight) + self.bias).astype(np.float64)
+        of_tokens = None if states is None else states @ self.weight.T + self.bias
+        if self.correction or self.reason_words:
+            found = Terms.of(encoded.tokens, encoded.lengths, self.settings.marks_ends)
+        if self.reason_words:
+            logits[:, 1:] += self.reason_words.of_windows(found)
+            if of_tokens is not None:
+                of_tokens[:, 1:] += self.reason_words.of_tokens(found)
+        if self.correction:
+            changes = self.correction.of_windows(logits[:, 0], vectors, found)
+            logits[:, 0] += self.correction_weight * guarded(changes, logits[:, 1:], self.settings)
+            if states is not None and of_tokens is not None:
+                of_tokens[:, 0] += self.correction_weight * self.correction.of_tokens(states, found)
+        if (column := self.settings.severe_column) is not None:
+            logits[:, 0] = np.maximum(logits[:, 0], logits[:, 1 + column] + self.settings.severe_lift)
+        return logits, of_tokens

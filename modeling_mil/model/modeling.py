@@ -17,7 +17,8 @@ from .bag_input import BagInput
 from .bag_layout import IGNORE, BagLayout
 from .configuration import MultiInstanceConfig, was_trained
 from .corpus_features import feature_width, fit_features
-from .correction_layer import CorrectionLayer
+from .correction import Terms, guarded
+from .correction_layer import CorrectionLayer, WordsLayer, as_array
 from .encoding import encode_windows, join_texts, sparse_features, split_into_windows, top_windows
 from .errors import ModelError
 from .fusion import BiasedLinear, LargeLinear, Logits, build_head, costs, instance_loss
@@ -50,13 +51,15 @@ class MultiInstanceOutput(ModelOutput):
 class BertForMultiInstanceClassification(PreTrainedModel):
     """Scores bags of texts and each text in them, and learns from bag labels."""
 
-    _keys_to_ignore_on_load_unexpected = [r"^categories\."]  # training on from the starter drops them
+    _keys_to_ignore_on_load_unexpected = [
+        r"^(categories|reason_words)\."
+    ]  # training on from the starter drops them
     config_class = MultiInstanceConfig
     config: MultiInstanceConfig
     supports_gradient_checkpointing = True
     accepts_loss_kwargs = False  # the loss is a mean, so Trainer must scale it under accumulation
     _supports_sdpa = True
-    _keep_in_fp32_modules_strict = ["head", "categories", "correction"]
+    _keep_in_fp32_modules_strict = ["head", "categories", "reason_words", "correction"]
 
     def __init__(self, config: MultiInstanceConfig, encoder: PreTrainedModel | None = None) -> None:
         config.check()
@@ -73,6 +76,7 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         )
         width, categories = config.encoder_width(), len(config.category_thresholds)
         self.categories = nn.Linear(width, categories) if categories else None
+        self.reason_words = WordsLayer(config.reason_terms, categories) if config.reasons else None
         self.correction = (
             CorrectionLayer(width, config.lessons, config.learned_terms) if config.lessons else None
         )
@@ -141,7 +145,11 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         features = self._features(layout, feature_columns, feature_values, feature_lengths)
         if features is not None and type(self.head).forward is ScoreFusion.forward:
             return layout, cast(ScoreFusion, self.head).with_sparse(vectors, features, layout), categories
-        return layout, self.fuse(self._joined(vectors, features, layout), layout), categories
+        logits = self.fuse(self._joined(vectors, features, layout), layout)
+        if categories is not None and (column := (own := self.config.settings()).severe_column) is not None:
+            floored = logits.instances.maximum(categories[:, column, None] + own.severe_lift)
+            logits = Logits(cast(ScoreFusion, self.head).fuse(floored, layout), floored)
+        return layout, logits, categories
 
     def encode(
         self,
@@ -178,10 +186,10 @@ class BertForMultiInstanceClassification(PreTrainedModel):
 
     def head_tensors(self) -> dict[str, Tensor]:
         """All but the encoder's, under the names that an export has for them."""
-        parts = {"": self.head, "categories.": self.categories, "correction.": self.correction}
+        parts = {f"{name}.": getattr(self, name) for name in ("categories", "reason_words", "correction")}
         return {
             prefix + name: tensor
-            for prefix, part in parts.items()
+            for prefix, part in ({"": self.head} | parts).items()
             if part is not None
             for name, tensor in part.state_dict().items()
         }
@@ -192,24 +200,34 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         bags = [row[: sum(bag)].split(bag) for row, bag in zip(input_ids, sizes, strict=True)]
         texts = [text for bag in bags for text in bag]
         if self.head.joins_texts:
-            texts += [join_texts(bag) for bag in bags]
+            texts += [join_texts(bag, self.config.marks_ends) for bag in bags]
         if self.encoder is None:
             return torch.zeros(len(texts), 0, device=input_ids.device), None
-        of_texts = [split_into_windows(text, self.config.window) for text in texts]
+        of_texts = [split_into_windows(text, self.config.window, self.config.marks_ends) for text in texts]
         windows = [window for text in of_texts for window in text]
-        vectors, categories = encode_windows(self.encoder, self.config, windows), None
-        if self.categories is not None:
-            with torch.autocast(vectors.device.type, enabled=False):
-                categories = self.categories(vectors.to(self.categories.weight))
-        if self.correction is not None:
-            uncorrected = self._score_alone(nn.functional.pad(vectors, (0, 1)))
-            vectors = torch.cat([vectors, self.correction(uncorrected, vectors, windows)], dim=1)
+        vectors, categories = self._encode_windows(windows)
         if len(windows) == len(texts):
             return vectors, categories
         layout = BagLayout.of_sizes([len(text) for text in of_texts], vectors.device)
         with torch.no_grad():
             ranks = self._score_alone(vectors)
         return top_windows(vectors, ranks, layout), None if categories is None else layout.max(categories)
+
+    def _encode_windows(self, windows: list[Tensor]) -> tuple[Tensor, Tensor | None]:
+        vectors, categories = encode_windows(self.encoder, self.config, windows), None
+        if self.categories is not None:
+            with torch.autocast(vectors.device.type, enabled=False):
+                categories = self.categories(vectors.to(self.categories.weight))
+        if self.correction is None and self.reason_words is None:
+            return vectors, categories
+        lengths = as_array(torch.tensor([len(window) for window in windows]))
+        found = Terms.of(as_array(torch.cat(windows)), lengths, self.config.marks_ends)
+        if self.reason_words is not None and categories is not None:
+            categories = categories + self.reason_words.of_windows(found)
+        if self.correction is not None:
+            changes = self.correction(self._score_alone(nn.functional.pad(vectors, (0, 1))), vectors, found)
+            vectors = torch.cat([vectors, guarded(changes, categories, self.config.settings())[:, None]], 1)
+        return vectors, categories
 
     def _features(
         self, layout: BagLayout, columns: Tensor | None, values: Tensor | None, lengths: Tensor | None

@@ -1,16 +1,17 @@
 """What scoring needs of a model's config, for code that has no transformers to read one with."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from .errors import ModelError
 
 MODEL_TYPE = "multi-instance"
-FORMAT_VERSION = 2  # the latest. A model that needs nothing of it is still saved as format 1.
+FORMAT_VERSION = 3  # the latest. A model is saved in the earliest that can hold it.
 DEFAULT_FUSION, WORST_MESSAGE = "score_noisy_or", "score_max"
 LINEAR_FUSIONS = {DEFAULT_FUSION, WORST_MESSAGE, "supervised"}  # they share their weights
 HIGHLIGHT_MARGIN = 2.0
+SEVERE = "severe"  # the overall score is never below this category's
 
 
 @dataclass(frozen=True)
@@ -27,26 +28,25 @@ class Settings:
     category_thresholds: dict[str, float] = field(default_factory=dict)
     highlight_margin: float = HIGHLIGHT_MARGIN
     prefers_onnx: bool = False
-    ignored_categories: tuple[str, ...] = ()  # a run's choice, and never stored
+    marks_ends: bool = True
+    languages: Sequence[str] = ("en",)
+    grave_logits: dict[str, float] = field(default_factory=dict)
+    threshold_moved: float = 0.0
+    reasons: Sequence[str] = ()
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "Settings":
         check_format(config.get("format_version", 1))
         return cls(**{own.name: config[own.name] for own in fields(cls) if own.name in config})
 
-    def __post_init__(self) -> None:
-        known = list(self.category_thresholds)
-        if unknown := [name for name in self.ignored_categories if name not in known]:
-            raise ModelError(
-                f"This model has no category {unknown[0]!r} to ignore. Its categories: "
-                f"{', '.join(known) or 'none'}."
-            )
+    @property
+    def severe_column(self) -> int | None:
+        return list(self.category_thresholds).index(SEVERE) if SEVERE in self.category_thresholds else None
 
-    def at_threshold(self, threshold: float) -> "Settings":
-        """Messages are flagged from this score, and a conversation when one of its messages is."""
-        if not 0 < threshold <= 1:
-            raise ModelError(f"A threshold is above 0 and up to 1, not {threshold}.")
-        return replace(self, instance_threshold=threshold, bag_threshold=0.0, consistent_flags=True)
+    @property
+    def severe_lift(self) -> float:
+        """Its floor rises with the threshold, and so keeps flagging what it did."""
+        return max(self.threshold_moved, 0.0)
 
     @property
     def takes_worst_message(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import torch
 
@@ -17,11 +17,9 @@ from .processing import MultiInstanceProcessor
 from .scoring import NO_HIGHLIGHTS, Backend, probabilities
 from .windows import split_into_passes
 
-if TYPE_CHECKING:
-    from .modeling import BertForMultiInstanceClassification
 
-
-def torch_backend(model: "BertForMultiInstanceClassification", precision: str) -> Backend:
+def torch_backend(model: Any, precision: str) -> Backend:
+    """For a `BertForMultiInstanceClassification`, which scores through this module."""
     if model.processor is None:
         raise ModelError(
             "This model has no tokenizer files. Restore them, or set "
@@ -41,13 +39,17 @@ def torch_backend(model: "BertForMultiInstanceClassification", precision: str) -
 class Network:
     """A back end for any head, and the encoder of a `LinearBackend`."""
 
-    model: "BertForMultiInstanceClassification"
+    model: Any
     processor: MultiInstanceProcessor
     bf16: bool
+    gives_highlights = False
 
     @property
     def gives_states(self) -> bool:
         return self.model.config.pooling == "mean" and getattr(self.model.encoder, "gives_states", True)
+
+    def count_tokens(self, text: str) -> int:
+        return len(self.processor.tokenize([text])["input_ids"][0])
 
     def scores(self, bags: list[list[str]], highlights: bool) -> list[BagScores]:
         if highlights:

@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence, Sized
 SCORING_PASS, TRAINING_PASS, GPU_PASS = 1024, 4096, 16384
 
 
-def window_places(length: int, window: int) -> list[Sequence[int]]:
+def window_places(length: int, window: int, marks_ends: bool) -> list[Sequence[int]]:
     """The places of each window's tokens. Windows overlap by a quarter or more.
 
-    Each lies between the text's first and last tokens, which are special ones.
+    Where the text's first and last tokens only mark its ends, each window lies between those two.
     """
     if length <= window:
         return [range(length)]
-    room = window - 2
-    last = length - 1 - room
-    starts = [*range(1, last, room - room // 4), last]
-    return [[0, *range(start, start + room), length - 1] for start in starts]
+    first, final = ([0], [length - 1]) if marks_ends else ([], [])
+    room = window - len(first + final)
+    last = length - len(final) - room
+    starts = [*range(len(first), last, room - room // 4), last]
+    return [[*first, *range(start, start + room), *final] for start in starts]
 
 
 def split_into_passes(texts: Sequence[Sized], budget: int, unpadded: bool) -> Iterator[list[int]]:

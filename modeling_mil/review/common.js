@@ -1,6 +1,7 @@
 // biome-ignore-all lint/correctness/noUnusedVariables: the page joins its scripts into one
 // Shared by the page's scripts. Users' text only ever reaches the page as textContent.
 const byId = (id) => document.getElementById(id);
+const STORED = "modeling-mil ";
 
 function make(tag, className, text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
@@ -10,31 +11,35 @@ function button(text, className, onclick) {
   return Object.assign(make("button", className, text), { type: "button", onclick });
 }
 
-function warn(text) {
-  Object.assign(byId("unsaved"), { textContent: text, hidden: !text });
+function show(id, text) {
+  Object.assign(byId(id), { textContent: text, hidden: !text });
 }
 
-function recalled(name, otherwise) {
+// A browser may refuse its storage.
+function orElse(otherwise, action) {
   try {
-    return JSON.parse(localStorage.getItem(`modeling-mil ${name}`)) ?? otherwise;
+    return action() ?? otherwise;
   } catch {
     return otherwise;
   }
 }
 
-function remembered(name, value) {
-  try {
-    localStorage.setItem(`modeling-mil ${name}`, JSON.stringify(value));
-    return true;
-  } catch {
-    return false;
-  }
-}
-
+const recalled = (name, otherwise) => orElse(otherwise, () => JSON.parse(localStorage.getItem(STORED + name)));
+const remembered = (name, value) => orElse(false, () => localStorage.setItem(STORED + name, JSON.stringify(value)) ?? true);
+const storedNames = () => orElse([], () => Object.keys(localStorage).filter((key) => key.startsWith(STORED))).map((key) => key.slice(STORED.length));
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const waits = (message) => message.marked && message.label === null;
+const isBy = (message, author) => author !== "" && String(message.author ?? "").toLowerCase() === author.toLowerCase();
 
 // An author or an id must match whole, so that user_1 is not user_10.
 function isFound(message, query) {
-  const isNamed = [message.author, message.id].some((name) => String(name ?? "").toLowerCase() === query);
+  const isNamed = isBy(message, query) || String(message.id ?? "").toLowerCase() === query;
   return query !== "" && (isNamed || message.text.toLowerCase().includes(query));
+}
+
+// What a flagged message is, and any reason for its flag beside its score.
+function tagsOf(message) {
+  const reasons = (message.flagged_by ?? []).filter((reason) => reason !== "score");
+  const names = reasons.map((reason) => reason.replace(/^category:/, "").replace(/^phrase:(.*)/s, "phrase “$1”"));
+  return [...new Set([...(message.category_flags ?? []), ...names])];
 }

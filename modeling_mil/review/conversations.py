@@ -1,17 +1,21 @@
 """Predictions as reviewers get them: each message with its key, and without what has been dealt with."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ..data.decisions import Located, read_decisions
-from ..data.message_keys import first_message_key, instance_keys
+from ..data.decisions import Located
+from ..data.message_keys import first_format_keys, first_message_key, instance_keys, text_hash
 from ..data.options import option
 from ..data.outside_labels import read_ids
 from ..errors import InputError
 from ..model.prediction import Prediction
-from ..records import Bag
+from ..records import Bag, Decision
+from ..store.sources import read_decisions
 
+logger = logging.getLogger(__name__)
 Conversation = dict[str, Any]  # a prediction, with the keys that `for_review` adds
 
 
@@ -20,12 +24,11 @@ class QueueOptions:
     TITLE: ClassVar[str] = "what to review"
 
     top: int = option(1000, "A page holds this many conversations, the highest scores first.")
-    skip_ids: list[str] | None = option(None, "Lists of ids to leave out.", reads=True, action="extend")
+    skip_ids: list[str] | None = option(None, "Lists of ids to leave out.", reads=True)
     skip_decided: list[str] | None = option(
         None,
         "Decisions. A conversation with no flag left to decide is left out.",
         reads=True,
-        action="extend",
     )
 
 
@@ -42,7 +45,14 @@ class Skipping:
 
     def look_at(self, bags: Iterable[Bag]) -> None:
         """The same conversations as the predictions that follow, in their order."""
-        self.located = self.decisions.locate(bags)[0]
+        self.located, unmatched = self.decisions.locate(bags)
+        if unmatched:
+            logger.log(
+                logging.INFO if self.located else logging.WARNING,
+                "%d of the %d decisions match no message here, and skip nothing. A decision lapses when its "
+                "text is edited, or when its conversation gets another name, as from a renamed file.",
+                *(len(unmatched), len(self.decisions)),
+            )
 
     def left(self, predictions: Iterable[Prediction]) -> Iterable[Prediction]:
         if not (self.ids or self.located):
@@ -64,23 +74,40 @@ class Skipping:
         return skips
 
 
+class Twins:
+    """Sets apart the conversations of one export that have no id, and begin alike."""
+
+    def __init__(self) -> None:
+        self.seen: Counter[str] = Counter()
+
+    def of(self, bag: Conversation) -> str:
+        if bag["key"] == bag["id"]:
+            return ""
+        self.seen[bag["key"]] += 1
+        return f"#{self.seen[bag['key']]}"
+
+
 def for_review(
-    bag: Prediction, id_is_position: bool = False, decided: dict[int, int] | None = None
+    bag: Prediction, id_is_position: bool = False, decided: dict[int, Decision] | None = None
 ) -> Conversation:
     """A `marked` message waits for a decision: each flagged one, or else the highest."""
     instances, own = bag["instances"], as_bag(bag)
-    keys, top = (
-        instance_keys(own["texts"], own["instance_ids"]),
-        max(instances, key=lambda message: message["score"]),
+    keys, old_keys = instance_keys(own, id_is_position), first_format_keys(own)
+    highest = (
+        None
+        if any(message["flagged"] for message in instances)
+        else max(instances, key=lambda one: one["score"])
     )
     messages = [
         {
             **message,
-            "key": key,
-            "marked": message["flagged"] or message is top,
-            "label": (decided or {}).get(place),
+            "key": keys[place],
+            "old_key": old_keys[place],
+            "text_hash": text_hash(message["text"]),
+            "marked": message["flagged"] or message is highest,
+            "label": decided[place]["label"] if decided and place in decided else None,
         }
-        for place, (message, key) in enumerate(zip(instances, keys, strict=True))
+        for place, message in enumerate(instances)
     ]
     return {**bag, "key": first_message_key(keys[0]) if id_is_position else bag["id"], "instances": messages}
 
@@ -91,4 +118,6 @@ def as_bag(prediction: Prediction) -> Bag:
         "id": prediction["id"],
         "texts": [own["text"] for own in messages],
         "instance_ids": [own.get("id") for own in messages],
+        "instance_authors": [own.get("author") for own in messages],
+        "instance_times": [own.get("time") for own in messages],
     }

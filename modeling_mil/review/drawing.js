@@ -1,7 +1,9 @@
 // biome-ignore-all lint/correctness/noUnusedVariables: the page joins its scripts into one
-// Conversations as cards. `actions` has what a click does: decide, pick, and show an author.
+// Conversations as cards. `actions` has what a click does: decide, overrule, pick, and show an author.
 const LONGEST_UNFOLDED = 7;
 const LONG_TEXT = { characters: 500, lines: 6 };
+const IN_VIEW = { characters: 100, lines: 3 }; // of a long text that is cut, on a phone too
+const RIGHT_TO_LEFT = /^[^\p{L}]*[\p{Script=Arabic}\p{Script=Hebrew}]/u;
 
 function localTime(time) {
   const number = /^\d{9,19}(\.\d+)?$/.test(time) ? Number(time) : null;
@@ -11,17 +13,18 @@ function localTime(time) {
   return Number.isNaN(milliseconds) ? time : new Date(milliseconds).toLocaleString();
 }
 
-// Highlights count characters, where a string's own indices count UTF-16 units.
+// Highlights count characters, where a string's own indices count UTF-16 units. Lower case may be longer still.
 function drawText(message, query) {
   const characters = Array.from(message.text);
   const kinds = characters.map(() => "");
   for (const { start, end } of message.highlights ?? []) kinds.fill("why", start, end);
   const lowered = message.text.toLowerCase();
+  const places = query ? characters.flatMap((character, place) => Array(character.toLowerCase().length).fill(place)) : [];
   for (let at = query ? lowered.indexOf(query) : -1; at >= 0; at = lowered.indexOf(query, at + query.length)) {
-    const start = Array.from(lowered.slice(0, at)).length;
-    kinds.fill("hit", start, start + Array.from(query).length);
+    kinds.fill("hit", places[at], places[at + query.length - 1] + 1);
   }
   const text = make("bdi", "text");
+  if (RIGHT_TO_LEFT.test(message.text.slice(0, 200).replace(/[@#]\S+/g, ""))) text.dir = "rtl";
   for (let start = 0, end = 1; start < characters.length; start = end++) {
     while (end < characters.length && kinds[end] === kinds[start]) end++;
     const part = characters.slice(start, end).join("");
@@ -30,32 +33,38 @@ function drawText(message, query) {
   return text;
 }
 
-function drawMessage(message, query, actions) {
+function mayBeCut(message, query) {
+  const isOver = (text, most) => text.length > most.characters || text.split("\n").length > most.lines;
+  const upToHighlights = message.text.slice(0, message.marked ? (message.highlights?.at(-1)?.end ?? 0) : 0);
+  return isOver(message.text, LONG_TEXT) && !isOver(upToHighlights, IN_VIEW) && !isFound(message, query);
+}
+
+function drawMessage(message, { search, author }, actions) {
   const row = make("div", `message${message.flagged ? " flagged" : ""}`);
   const about = make("div", "about");
-  const named = (name) => make("bdi", String(name).toLowerCase() === query ? "hit" : "", name);
   if (message.author) {
-    const author = button("", "author", () => actions.showAuthor(message.author));
-    author.append(named(message.author));
-    about.append(author);
+    const own = button("", "author", () => actions.showAuthor(message.author));
+    own.append(make("bdi", isBy(message, search) || isBy(message, author) ? "hit" : "", message.author));
+    about.append(own);
   }
   if (message.time) about.append(make("bdi", "time", localTime(message.time)));
-  if (query && String(message.id).toLowerCase() === query) about.append(named(message.id));
-  if (message.flagged) about.append(...(message.category_flags ?? []).map((name) => make("span", "category", name)));
+  if (message.version > 1) about.append(make("span", "", "edited"));
+  if (search && String(message.id).toLowerCase() === search) about.append(make("bdi", "hit", message.id));
+  if (message.flagged || message.marked) about.append(...tagsOf(message).map((name) => make("span", "category", name)));
   const tools = make("div", "tools");
   tools.append(
     make("span", "status"),
-    button("Confirm", "", (event) => actions.decide(message, 1, event)),
-    button("Dismiss", "", (event) => actions.decide(message, 0, event)),
+    button("Confirm", "decides", (event) => actions.decide(message, 1, event)),
+    button("Dismiss", "decides", (event) => actions.decide(message, 0, event)),
+    button("Overrule", "overrules", () => actions.overrule(message)),
   );
-  const text = drawText(message, query);
+  const text = drawText(message, search);
   text.onclick = () => {
     actions.pick(message);
     row.classList.add("revealed");
   };
   row.append(about, text, tools);
-  const isLong = message.text.length > LONG_TEXT.characters || message.text.split("\n").length > LONG_TEXT.lines;
-  if (isLong && !isFound(message, query)) {
+  if (mayBeCut(message, search)) {
     row.classList.add("cut");
     row.append(button("Show more", "rest", () => row.classList.remove("cut")));
   }
@@ -66,36 +75,53 @@ function drawMessage(message, query, actions) {
 
 function paint(message) {
   if (!message?.row) return;
-  const undecided = message.flagged ? "⚑ Flagged" : message.marked ? "Highest" : "";
+  const marked = { report: "Reported", sample: "Is this abuse?" }[message.bag.kind] ?? "Highest";
+  const undecided = message.flagged ? "⚑ Flagged" : message.marked ? marked : "";
   const decided = `${message.label ? "✓ Confirmed" : "✕ Dismissed"}${message.by ? ` by ${message.by}` : ""}`;
-  message.row.querySelector(".status").textContent = `${message.label === null ? undecided : decided} ${message.score.toFixed(2)}`;
+  const score = message.score === null || message.context ? "" : ` ${message.score.toFixed(2)}`;
+  message.row.querySelector(".status").textContent = `${message.label === null ? undecided : decided}${score}`;
   message.row.dataset.decision = message.label ?? "";
+  message.row.classList.toggle("anothers", Boolean(message.isAnothers));
 }
 
 function paintCard(bag) {
+  if (!bag.card) return;
   bag.card.querySelector(".claim").textContent = bag.claimed_by ? `${bag.claimed_by} is reviewing this` : "";
   bag.instances.forEach(paint);
 }
 
-function drawCard(bag, query, actions) {
+function verdictOf(bag) {
+  if (bag.kind === "sample") return "Sample";
+  const reasons = Object.entries(bag.reports ?? {});
+  const named = reasons.filter(([reason]) => reason).map(([reason]) => reason);
+  const reports = counted(reasons.reduce((sum, [, count]) => sum + count, 0), "report");
+  if (reasons.length) return named.length ? `${reports}: ${named.join(", ")}` : reports;
+  return `${bag.flagged ? "⚑ Flagged" : "Clear"} ${bag.score?.toFixed(2) ?? ""}`;
+}
+
+function drawCard(bag, filters, actions) {
   const card = make("article", bag.instances[0].start === undefined ? "card" : "card document");
   const header = make("header", "spread");
-  const verdict = `${bag.flagged ? "⚑ Flagged" : "Clear"} ${bag.score.toFixed(2)}`;
-  const name = make("bdi", query && bag.id.toLowerCase().includes(query) ? "name hit" : "name", bag.id);
-  header.append(name, make("span", "claim quiet"), make("span", bag.flagged ? "badge raised" : "badge", verdict));
+  const name = make("bdi", filters.search && bag.id.toLowerCase().includes(filters.search) ? "name hit" : "name", bag.id);
+  const isRaised = bag.flagged || bag.kind === "report";
+  header.append(name, make("span", "claim quiet"), make("span", isRaised ? "badge raised" : "badge", verdictOf(bag)));
   card.append(header);
-  const matters = (message) => message && (message.marked || message.label !== null || isFound(message, query));
-  const draw = (message) => drawMessage(message, query, actions);
+  const matters = (message) =>
+    message && (message.marked || message.label !== null || isFound(message, filters.search) || isBy(message, filters.author));
+  const draw = (message) => drawMessage(message, filters, actions);
   let folded = [];
   const fold = () => {
     const hidden = folded;
-    const opener = button(`Show ${hidden.length} more`, "fold", () => opener.replaceWith(...hidden.map(draw)));
+    const opener = button(`Show ${hidden.length} more`, "fold", () => {
+      for (const message of hidden) message.isUnfolded = true;
+      opener.replaceWith(...hidden.map(draw));
+    });
     if (hidden.length) card.append(opener);
     folded = [];
   };
   bag.instances.forEach((message, place, all) => {
     message.row = null;
-    if (all.length <= LONGEST_UNFOLDED || [all[place - 1], message, all[place + 1]].some(matters)) {
+    if (all.length <= LONGEST_UNFOLDED || message.isUnfolded || [all[place - 1], message, all[place + 1]].some(matters)) {
       fold();
       card.append(draw(message));
     } else {

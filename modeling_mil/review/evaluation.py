@@ -1,5 +1,6 @@
 """The evaluation page: precision-recall curves, and the worst mistakes."""
 
+import re
 from pathlib import Path
 
 from sklearn.metrics import precision_recall_curve
@@ -9,6 +10,18 @@ from ..model.prediction import Prediction
 from .rendering import page_html
 
 WORST = 10
+F1_NAMES = {"bag": "The F1 on conversations", "instance": "The F1 on messages"}
+MEANINGS = {
+    "f1": "right flags and misses, in one figure (macro F1)",
+    "accuracy": "the share that is judged rightly",
+    "precision": "the share of flags that are right (precision)",
+    "recall": "the share of abuse that is flagged (recall)",
+    "average_precision": "how well abuse is ranked first (average precision)",
+    "precision_at_10": "the abusive share of the top 10",
+    "precision_at_100": "the abusive share of the top 100",
+    "top_instance_is_witness": "How often an abusive conversation's highest message is itself abusive",
+    "disagreement": "How often a conversation's flag disagrees with its messages' flags",
+}
 
 
 def write_evaluation(
@@ -38,12 +51,25 @@ def write_evaluation(
         page_html(
             "evaluation.html",
             names=names,
-            verdicts=verdicts,
+            verdicts=[
+                re.sub(r"\b(bag|instance)_f1\b", lambda found: F1_NAMES[found[1]], line) for line in verdicts
+            ],
             curves=curves,
             metrics=metrics,
             mistakes=mistakes,
+            in_words=metric_in_words,
+            counts={
+                "bags": len(levels["Conversations"]["model"].labels),
+                "instances": len(levels["Messages"]["model"].labels),
+            },
         )
     )
+
+
+def metric_in_words(name: str) -> str:
+    level, _, rest = name.partition("_")
+    noun = {"bag": "Conversations", "instance": "Messages"}.get(level)
+    return f"{noun}: {MEANINGS.get(rest, rest)}" if noun else MEANINGS.get(name, name)
 
 
 def _points(level: Level) -> str:

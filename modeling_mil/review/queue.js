@@ -1,27 +1,29 @@
 // Moving through the queue and deciding. The source is the page's own data, or the server.
 const CARDS_AT_ONCE = 30;
-const DOUBLE_TAP_MILLISECONDS = 600;
+const CARDS_WATCHED = 100;
+const DOUBLE_TAP_MILLISECONDS = 250;
 const CLAIM_MILLISECONDS = 60000;
-const CATEGORIES = ["insult", "threat", "hate", "profanity", "sexual"];
+const FILTERS = ["view", "state", "category", "author", "search"].filter(byId);
+const FILTERS_NAME = `${STORED}filters ${location.pathname}`;
 
-const source = openSource(redraw);
 const undos = [];
-let listing = { bags: [], more: false };
+let listing = { bags: [], after: null };
+let totals = null;
 let requests = 0;
 let drawn = 0;
 let current = null;
 let claimed = {};
 let lastTap = -Infinity;
+const source = openSource({ redraw, repaint, merge, inView });
 
-const filters = () => ({
-  state: byId("state").value,
-  category: byId("category").value,
-  author: byId("author").value.trim(),
-  search: byId("search").value.trim().toLowerCase(),
-});
+function filters() {
+  const own = Object.fromEntries(FILTERS.map((id) => [id, byId(id).value.trim()]));
+  return { ...own, search: own.search.toLowerCase() };
+}
 
 const actions = {
   pick: (message) => moveTo(message),
+  overrule: (message) => decide(message, 1 - message.label, true),
   showAuthor(author) {
     byId("author").value = author;
     redraw();
@@ -34,49 +36,93 @@ const actions = {
   },
 };
 
-async function listed(last) {
-  const page = await source.list(filters(), last);
-  for (const bag of page.bags) for (const message of bag.instances) message.bag = bag;
-  return page;
+function adopt(bags) {
+  for (const bag of bags) {
+    bag.card = null;
+    for (const message of bag.instances) source.update(Object.assign(message, { bag, row: null }));
+  }
+  return bags;
 }
 
 async function redraw() {
   const request = ++requests;
-  const page = await listed();
+  orElse(null, () => sessionStorage.setItem(FILTERS_NAME, JSON.stringify(FILTERS.map((id) => byId(id).value))));
+  const page = await source.list(filters(), null);
   if (request !== requests) return;
-  listing = page;
-  byId("empty").hidden = page.bags.length > 0 || !page.totals;
+  listing = { ...page, bags: adopt(page.bags) };
   byId("queue").replaceChildren();
   current = null;
   drawn = 0;
   drawUpTo(CARDS_AT_ONCE);
-  if (page.totals) showTotals(page.totals);
-  const all = stops();
-  moveTo(all.find(waits) ?? all[0], { scroll: false, passOver: true });
+  const first = stops().find(waits);
+  if (first) moveTo(first, { scroll: false, passOver: true });
+  repaint(page.totals);
 }
 
 async function listMore() {
   const own = listing;
-  if (!own.more) return;
-  own.more = false;
-  const page = await listed(own.bags.at(-1));
-  own.bags.push(...page.bags);
-  own.more = page.more;
+  const after = own.after;
+  if (!after) return;
+  own.after = null;
+  const page = await source.list(filters(), after);
+  own.bags.push(...adopt(page.bags.filter((bag) => !own.bags.some((known) => known.number === bag.number))));
+  own.after = page.after;
   drawUpTo(drawn);
 }
 
 function drawUpTo(count) {
   const bags = listing.bags.slice(drawn, count);
-  byId("queue").append(...bags.map((bag) => drawCard(bag, filters().search, actions)));
+  byId("queue").append(...bags.map((bag) => drawCard(bag, filters(), actions)));
   drawn += bags.length;
-  byId("more").hidden = drawn >= listing.bags.length && !listing.more;
+  byId("more").hidden = drawn >= listing.bags.length && !listing.after;
 }
 
-function showTotals({ open, confirmed, dismissed, agreed }) {
-  const shown = `${listing.bags.length.toLocaleString("en")}${listing.more ? "+" : ""}`;
-  const agreement = confirmed + dismissed ? ` · reviewers agree with the model ${Math.round((100 * agreed) / (confirmed + dismissed))}% of the time` : "";
+function inView() {
+  const own = listing;
+  const start = Math.max(own.bags.indexOf(current?.bag) - CARDS_WATCHED / 2, 0);
+  const numbers = own.bags.slice(start, start + CARDS_WATCHED).map((bag) => bag.number);
+  return { filters: filters(), numbers, isCurrent: () => own === listing };
+}
+
+// News from the server. New cards go last, and the message under the cursor stays where it is on the screen.
+function merge(bags, holders, newTotals) {
+  const top = current?.row?.getBoundingClientRect().top;
+  const content = (bag) => JSON.stringify([bag.id, bag.reports, bag.instances.map((own) => [own.number, own.text, own.marked])]);
+  for (const bag of bags) {
+    const place = listing.bags.findIndex((known) => known.number === bag.number);
+    const old = listing.bags[place];
+    if (!old) listing.bags.push(...adopt([bag]));
+    if (!old || content(old) === content(bag)) continue;
+    [listing.bags[place]] = adopt([bag]);
+    old.card?.replaceWith(drawCard(bag, filters(), actions));
+    if (current?.bag !== old) continue;
+    current = bag.instances.find((own) => own.number === current.number) ?? null;
+    current?.row?.classList.add("current");
+  }
+  for (const bag of listing.bags) bag.claimed_by = holders[bag.number];
+  drawUpTo(Math.max(drawn, CARDS_AT_ONCE));
+  repaint(newTotals);
+  if (current?.row && top !== undefined) window.scrollBy(0, current.row.getBoundingClientRect().top - top);
+}
+
+function repaint(newTotals) {
+  for (const bag of listing.bags) bag.instances.forEach(source.update);
+  listing.bags.slice(0, drawn).forEach(paintCard);
+  totals = newTotals ?? totals;
+  byId("empty").hidden = listing.bags.length > 0 || !totals;
+  if (!totals) return;
+  const { confirmed, dismissed, agreed, open_samples } = totals;
+  const isSample = filters().view === "sample";
+  const shown = `${listing.bags.length.toLocaleString("en")}${listing.after ? "+" : ""}`;
+  const share = Math.round((100 * agreed) / (confirmed + dismissed));
+  const agreement = confirmed + dismissed && !isSample ? ` · reviewers agree with the model ${share}% of the time` : "";
+  const left = isSample ? counted(open_samples, "sampled message") : counted(totals.open, "conversation");
   byId("counts").textContent = `${shown} shown · ${confirmed} confirmed · ${dismissed} dismissed`;
-  byId("progress").textContent = `${open.toLocaleString("en")} left to decide${agreement}`;
+  byId("progress").textContent = `${left} left to decide${agreement}`;
+  if (open_samples !== undefined) byId("view").lastElementChild.textContent = `the sample (${open_samples} to decide)`;
+  const waiting = current ? [] : listing.bags.filter((bag) => bag.instances.some(waits));
+  const held = waiting.length ? "What is left is with other reviewers." : "The queue is done: nothing here waits for a decision.";
+  show("done", current || !listing.bags.length ? "" : waiting.some((bag) => !bag.claimed_by) ? "More is waiting. Press j." : held);
 }
 
 function stops() {
@@ -90,6 +136,7 @@ async function moveTo(message, { scroll = true, passOver = false } = {}) {
   if (place < 0) return;
   current?.row?.classList.remove("current");
   current = message;
+  show("done", "");
   drawUpTo(place + 2);
   message.row?.classList.add("current");
   if (scroll) message.row?.scrollIntoView({ block: "nearest" });
@@ -98,42 +145,58 @@ async function moveTo(message, { scroll = true, passOver = false } = {}) {
   claimed = { bag: message.bag, at: Date.now() };
   const waited = waits(message);
   await source.claim(message.bag);
+  message.bag.instances.forEach(source.update);
   paintCard(message.bag);
-  const isTaken = message.bag.claimed_by || (waited && !waits(message) && !message.isOwn);
-  if (passOver && isTaken && current === message) step(1);
+  if (passOver && current === message && (message.bag.claimed_by || (waited && message.isAnothers))) moveOn();
+}
+
+// To the next message that waits, or else to an earlier one. With none, the cursor is put away.
+function moveOn() {
+  const all = stops();
+  const place = all.indexOf(current);
+  const next = [...all.slice(place + 1), ...all.slice(0, Math.max(place, 0))].find(waits);
+  if (next) {
+    moveTo(next, { passOver: true });
+    return;
+  }
+  current?.row?.classList.remove("current");
+  current = null;
+  repaint();
 }
 
 function step(by) {
   const all = stops();
-  moveTo(all[all.indexOf(current) + by], { passOver: by > 0 });
+  if (current) moveTo(all[all.indexOf(current) + by], { passOver: by > 0 });
+  else if (by > 0 && all.some(waits)) moveOn();
+  else moveTo(all.at(by > 0 ? 0 : -1));
 }
 
-function decide(message, label) {
-  const before = { label: message.label, by: message.by };
-  message.label = label;
-  undos.push({ message, before, tellSource: source.decide(message, showTotals) });
-  byId("undo").hidden = false;
-  paint(message);
+function decide(message, label, overrules = false) {
+  const isRefused = message.erased || (message.isAnothers && !overrules);
+  show("notice", message.erased ? "That message was erased." : isRefused ? `${message.by} has decided that message, so it stays as it is.` : "");
+  if (!isRefused) {
+    undos.push({ message, inSource: source.decide(message, label, overrules) });
+    byId("undo").hidden = false;
+  }
   moveTo(message);
-  step(1);
+  moveOn();
 }
 
-// Nothing is decided unseen.
+// Nothing is decided unseen. With no cursor, a key only finds a message that waits.
 function decideInView(label) {
   const box = current?.row?.getBoundingClientRect();
-  if (!box) return;
-  if (box.bottom > 0 && box.top < window.innerHeight) decide(current, label);
+  if (!box) moveOn();
+  else if (box.bottom > 0 && box.top < window.innerHeight) decide(current, label);
   else current.row.scrollIntoView({ block: "center" });
 }
 
 function undo() {
-  const { message, before, tellSource } = undos.pop() ?? {};
+  const { message, inSource } = undos.pop() ?? {};
   if (!message) return;
-  Object.assign(message, before);
-  tellSource();
+  inSource();
   byId("undo").hidden = !undos.length;
-  paint(message);
-  moveTo(message);
+  const isIt = (own) => own === message || (own.number !== undefined && own.number === message.number);
+  moveTo(listing.bags.flatMap((bag) => bag.instances).find(isIt));
 }
 
 const KEYS = {
@@ -147,11 +210,13 @@ const KEYS = {
 };
 
 document.onkeydown = (event) => {
-  if (event.target.matches?.("select, input:not([type=checkbox], [type=range])")) {
+  // On a layout with other letters, a key counts by its place.
+  const key = /^[ -~]$/.test(event.key) ? event.key.toLowerCase() : (event.code ?? "").replace("Key", "").toLowerCase();
+  if (event.target.matches?.("input:not([type=checkbox], [type=range])")) {
     if (event.key === "Escape" || (event.key === "Enter" && !event.target.form)) event.target.blur();
-  } else if (Object.hasOwn(KEYS, event.key) && !(event.ctrlKey || event.metaKey || event.altKey)) {
+  } else if (Object.hasOwn(KEYS, key) && !(event.ctrlKey || event.metaKey || event.altKey)) {
     event.preventDefault();
-    if (!(event.repeat && "cd".includes(event.key))) KEYS[event.key]();
+    if (!(event.repeat && "cd".includes(key))) KEYS[key]();
   }
 };
 
@@ -160,8 +225,10 @@ function applyBlur() {
   remembered("blur", byId("blur").checked);
 }
 
-byId("category").append(...CATEGORIES.map((name) => make("option", "", name)));
-for (const id of ["search", "state", "category", "author"]) byId(id).oninput = redraw;
+const earlierFilters = orElse([], () => JSON.parse(sessionStorage.getItem(FILTERS_NAME)));
+for (const [place, id] of FILTERS.entries()) {
+  Object.assign(byId(id), { value: earlierFilters[place] ?? byId(id).value, oninput: redraw });
+}
 Object.assign(byId("blur"), { checked: recalled("blur", false), onchange: applyBlur });
 byId("undo").onclick = undo;
 byId("more").onclick = () => listMore().then(() => drawUpTo(drawn + CARDS_AT_ONCE));

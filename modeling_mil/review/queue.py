@@ -5,36 +5,58 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..data.decisions import FORMAT_VERSION
-from ..model.prediction import Prediction
+from ..data.decision_files import FORMAT_VERSION
+from ..model.settings import SEVERE
 from .conversations import Conversation, Skipping
 from .rendering import page_html
 
 BINS = 40
+KEPT = ("bag_id", "instance_key", "text_hash", "label", "decided_at")
 
 
-def write_queue_page(predictions: Iterable[Prediction], path: Path, top: int, skipping: Skipping) -> None:
+def write_queue_page(conversations: Iterable[Conversation], path: Path, top: int, skipping: Skipping) -> None:
     counts: Counter[str] = Counter()
     histogram = [0] * BINS
 
     def counted() -> Iterator[Conversation]:
-        for bag in skipping.for_review(predictions):
+        for bag in conversations:
             counts.update(scored=1, flagged=int(bag["flagged"]))
             histogram[min(int(bag["score"] * BINS), BINS - 1)] += 1
             yield bag
 
-    bags = heapq.nlargest(top, counted(), key=lambda bag: bag["score"])
+    bags = heapq.nlargest(top, counted(), key=_rank)
     counts.update(
         skipped=skipping.count,
         held=len(bags),
         flagged_off_page=counts["flagged"] - sum(bag["flagged"] for bag in bags),
     )
-    data = {"formatVersion": FORMAT_VERSION, "histogram": histogram, "bags": bags}
-    path.write_bytes(page_html("queue.html", _scripts("file_source.js"), data=data, counts=counts))
+    # A download holds the earlier decisions too, in a browser that never saw them.
+    earlier = [
+        {"format_version": FORMAT_VERSION if "text_hash" in entry else 1}
+        | {key: entry[key] for key in KEPT if key in entry}  # type: ignore[literal-required]
+        for entry in skipping.decisions.entries.values()
+    ]
+    data = {"formatVersion": FORMAT_VERSION, "histogram": histogram, "bags": bags, "earlier": earlier}
+    categories = sorted(
+        {
+            name
+            for bag in bags
+            for own in bag["instances"]
+            for name in (*own.get("categories", ()), *own.get("category_flags", ()))
+        }
+    )
+    path.write_bytes(
+        page_html("queue.html", _scripts("file_source.js"), data=data, counts=counts, categories=categories)
+    )
 
 
-def served_page() -> bytes:
-    return page_html("queue.html", _scripts("server_source.js"), served=True)
+def served_page(categories: Iterable[str]) -> bytes:
+    return page_html("queue.html", _scripts("server_source.js"), served=True, categories=categories)
+
+
+def _rank(bag: Conversation) -> tuple[bool, bool, float]:
+    is_severe = any(own["flagged"] and SEVERE in own.get("category_flags", ()) for own in bag["instances"])
+    return bag["flagged"], is_severe, bag["score"]
 
 
 def _scripts(source: str) -> list[str]:

@@ -1,32 +1,30 @@
 """Scoring many bags, on one process or several, in their order."""
 
+import heapq
 import logging
+import random
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import islice, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 from tqdm import tqdm
 
 from ..atomic import staged
-from ..cores import following_free_cores
 from ..data.languages import Languages
 from ..data.store import BagStore
 from ..errors import InputError
-from ..model.flags import message_record
-from ..model.linear import LinearBackend
 from ..model.prediction import Prediction
 from ..model.scoring import BATCH_SIZE, MOST_TEXTS, batches
-from ..notes import is_quiet
+from ..notes import hides_progress
 from ..records import Bag
-from .by_message import by_message
+from .findings import Findings
 from .journal import Journal
 from .processes import Processes
-from .reflagging import at_share, threshold_for_share
+from .reflagging import at_share, for_share
 from .remembering import Remembering
 from .scorer import Scorer
 from .writers import Writer
@@ -36,6 +34,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 LARGE_FILE = 200_000  # messages, from which the screen is suggested
+LARGEST_SAMPLE, SMALLEST_SAMPLE = 16_000, 1000  # messages that the screen is fitted on
 
 
 @dataclass
@@ -46,51 +45,51 @@ class FileScorer:
     highlights: bool = False
     flag_share: float | None = None
     screen: "Screen | None" = None
+    findings: Findings = field(default_factory=Findings)
 
     def add_screen(self, bags: BagStore, recall: float) -> None:
         """Score a sample in full, and fit the screen to it. The sample also settles `flag_share`."""
-        from .screen.screening import Screen, draw_sample, score_sample  # SciPy is slow to import
+        from .screen.screening import Layers, Screen, Watch  # ONNX and SciPy are slow to import
 
-        if not (backend := by_message(self.scorer.backend)):
-            raise InputError(
-                "--screen needs a model that scores each message by itself, and a conversation from those "
-                f"scores. The head {self.scorer.settings.fusion} does not. Leave out --screen."
-            )
         if self.processes.count > 1:
             raise InputError(
                 "--screen runs in one process, which uses every core. Run it without `accelerate launch`."
             )
-        if not (texts := draw_sample(bags, bags.messages)):
+        linear, onnx, policy = self.scorer.linear, self.scorer.onnx, self.scorer.policy
+        if not (sample := _drawn(bags)):
             logger.info("The file is too small to fit a screen, so every message is scored in full.")
             return
-        full = Remembering(backend)
-        logger.info("Scoring a sample of %s messages in full, to fit the screen.", f"{len(texts):,}")
-        sample, settings = score_sample(full, texts, self.highlights), self.scorer.settings
+        if not (linear and onnx and onnx.file and (layers := Layers(onnx.file, onnx.threads)).exits):
+            logger.warning(
+                "Every message is scored in full. The screen needs --backend onnx, the head score_max or "
+                "score_noisy_or, and an encoder of several layers."
+            )
+            return
+        logger.info("Scoring a sample of %s messages in full, to fit the screen.", f"{len(sample):,}")
+        self.screen, self.batch_size = Screen(linear, layers, Watch(recall)), MOST_TEXTS
+        texts = dict.fromkeys(policy.of(bag["id"]).shown(bag["texts"][0]) for bag in sample)
+        self.screen.read_sample(list(texts), self.highlights)
         if self.flag_share is not None:
-            scores = np.array([message_record(settings, text, sample[text])["score"] for text in texts])
-            settings = settings.at_threshold(threshold_for_share(scores, self.flag_share))
-            self.flag_share = None
-        self.screen = Screen.fit(full, sample, settings, recall)
-        self.scorer, self.batch_size = replace(self.scorer, settings=settings), MOST_TEXTS
+            scored = self.screen.sample
+            known = Remembering(linear, lambda own, _: [scored[text] for text in own])
+            policy = for_share(replace(self.scorer, backend=known).predict(sample), policy, self.flag_share)
+            self.scorer, self.flag_share = replace(self.scorer, policy=policy), None
+        self.screen.fit(policy)
 
     def suggest_screen(self, bags: BagStore) -> None:
-        if bags.messages >= LARGE_FILE and isinstance(self.scorer.backend, LinearBackend):
-            logger.info("This file is large. --screen may score it faster, and loses about 2% of the flags.")
+        if bags.messages >= LARGE_FILE and self.scorer.onnx:
+            logger.info("This file is large. --screen scores it faster, and loses about 2% of the flags.")
 
     def predictions(self, bags: BagStore | Sequence[Bag], skip: int = 0) -> Iterator[Prediction]:
         """Processes take batches in turn, and each of them yields every prediction."""
-        left, languages = batches(islice(bags, skip, None), self.batch_size), Languages()
-        backend = self.scorer.backend
-        scorer = replace(
-            self.scorer,
-            backend=self.screen or (Remembering(backend) if isinstance(backend, LinearBackend) else backend),
-        )
-        with (
-            tqdm(total=len(bags), initial=skip, unit=" conversations", disable=is_quiet()) as progress,
-            following_free_cores() as follow_free_cores,
-        ):
+        left, scorer = batches(islice(bags, skip, None), self.batch_size), self.scorer
+        languages = Languages(scorer.settings.languages)
+        if scorer.linear:
+            scorer = replace(
+                scorer, backend=Remembering(scorer.linear, self.screen.score_texts if self.screen else None)
+            )
+        with tqdm(total=len(bags), initial=skip, unit=" conversations", disable=hides_progress()) as progress:
             while turn := list(islice(left, self.processes.count)):
-                follow_free_cores()
                 own = turn[self.processes.index] if self.processes.index < len(turn) else []
                 predictions = self.processes.joined(
                     scorer.predict(own, self.batch_size, highlights=self.highlights)
@@ -102,20 +101,21 @@ class FileScorer:
                 languages.sample([text for batch in turn for bag in batch for text in bag["texts"]])
         languages.warn()
         if self.screen:
-            self.screen.report()
+            self.screen.watch.report()
 
     def stream(self, bags: BagStore, take: Callable[[Iterable[Prediction]], None]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             predictions: Iterable[Prediction] = self.predictions(bags)
             if self.flag_share is not None:  # no flag is known until every score is
                 (journal := Journal(Path(scratch, "scores"), "")).extend(predictions)
-                predictions = at_share(journal, self.flag_share)
+                predictions = at_share(journal, self.scorer.policy, self.flag_share)
+            predictions = self.findings.counting(predictions)
             take(predictions) if self.processes.is_main else deque(predictions, maxlen=0)
 
     def write(self, bags: BagStore, output: Path, writer: Writer) -> None:
         """The output gets its name once it is whole. After a kill, the same call goes on."""
         recall = self.screen and self.screen.watch.recall
-        run = (bags.fingerprint, self.scorer, self.scorer.settings, self.highlights, recall)
+        run = (bags.fingerprint, self.scorer, self.scorer.policy, self.highlights, recall)
         journal = Journal(output, repr(run)) if self.processes.is_main else None
         done = self.processes.joined([journal.done if journal else 0])[0]
         if done:
@@ -126,7 +126,7 @@ class FileScorer:
         start = self._replay(bags, journal)
         journal.extend(islice(self.predictions(bags, start), done - start, None))
         with staged(output) as draft:
-            writer(at_share(journal, self.flag_share), draft)
+            writer(self.findings.counting(at_share(journal, self.scorer.policy, self.flag_share)), draft)
         journal.path.unlink()
         logger.info("Wrote %s.", output)
 
@@ -141,3 +141,17 @@ class FileScorer:
             self.screen.see(list(islice(earlier, len(batch))))
             start += len(batch)
         return start
+
+
+def _drawn(bags: BagStore) -> list[Bag]:
+    """Up to a third of the messages at random, each as a bag of its own. None of a small file."""
+    size, chance = min(bags.messages // 3, LARGEST_SAMPLE), random.Random(0)
+    drawn = (
+        (chance.random(), bag["id"], text, author)
+        for bag in bags
+        for text, author in zip(bag["texts"], bag.get("instance_authors") or repeat(None), strict=False)
+    )
+    chosen = heapq.nsmallest(size, drawn, lambda own: own[0]) if size >= SMALLEST_SAMPLE else []
+    return [
+        {"id": bag_id, "texts": [text], "instance_authors": [author]} for _, bag_id, text, author in chosen
+    ]

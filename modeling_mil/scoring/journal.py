@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from ..model.prediction import Prediction
 
 
-def json_line(prediction: Prediction) -> bytes:
+def json_line(prediction: Mapping[str, Any]) -> bytes:
     # Half an emoji has no UTF-8, and becomes the JSON escape that it came from.
     line = json.dumps(prediction, ensure_ascii=False)
     if not line.isascii():  # some readers of lines break at these too
@@ -47,9 +48,6 @@ class Journal:
             raise
 
     def __iter__(self) -> Iterator[Prediction]:
-        return map(json.loads, self.lines())
-
-    def lines(self) -> Iterator[bytes]:
         with self.path.open("rb") as file:
             next(file)
-            yield from file
+            yield from map(json.loads, file)

@@ -4,17 +4,18 @@ import logging
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from ..errors import InputError, is_disk_full
-from ..export.folder import GRAPH, Drifted, check_on_this_machine
-from ..export.runtime import OnnxEncoder
-from ..hub.finding import STARTER
+from ..errors import InputError, is_disk_full, is_out_of_memory
+from ..hub.finding import GRAPH, STARTER, plain_errors
 from ..hub.starter import located
+from ..model.linear import LinearBackend
 from ..model.scoring import Backend, check_precision
 from .compiled import compiled_folder
+from .export_folder import Drifted, check_on_this_machine
+from .onnx_encoder import OnnxEncoder
+from .policy import PolicySource, check_categories, read_policy
 from .scorer import Scorer
 from .stored import Stored
 
@@ -28,11 +29,12 @@ def load(
     *,
     precision: str = "auto",
     use_cpu: bool = False,
+    policy: PolicySource = None,
     threshold: float | None = None,
     ignore_categories: Sequence[str] = (),
     threads: int | None = None,
 ) -> Scorer:
-    """A scorer for the starter, a checkpoint's folder, a Hub id or an export.
+    """A scorer for the starter, a checkpoint's folder, an export, or the Hub id of either.
 
     Args:
         backend: `"auto"` runs an export, and on a CPU the starter and what is adapted from it, in ONNX
@@ -40,20 +42,22 @@ def load(
         precision: `"auto"` is int8 in ONNX Runtime, and in torch bf16 where the hardware has it. `"fp32"`
             and `"bf16"` select torch, unless `backend` says otherwise.
         use_cpu: Leave a GPU unused.
-        threshold: Flag messages from this score, and a conversation when one of its messages is flagged.
-        ignore_categories: A message that is only of these categories is not flagged.
-        threads: For ONNX Runtime. Default: `OMP_NUM_THREADS`, or else every core.
+        policy: A `policy.toml`, or its keys as a dict. It says what is flagged.
+        threshold: Flag messages from this score. It wins over the policy's.
+        ignore_categories: A message that is only of these categories is not flagged. They win too.
+        threads: For ONNX Runtime. Default: `OMP_NUM_THREADS`, or else every core that it may use.
     """
     check_precision(precision)
     if backend not in BACKENDS:
         raise InputError(f"Unknown backend {backend!r}. Use one of: {', '.join(BACKENDS)}.")
+    rules = read_policy(policy, threshold, ignore_categories)
     stored = Stored.at(located(model) if isinstance(model, str) else str(Path(model).resolve()))
-    ignored = [ignore_categories] if isinstance(ignore_categories, str) else ignore_categories
-    settings = replace(stored.settings, ignored_categories=tuple(ignored))
-    if threshold is not None:
-        settings = settings.at_threshold(threshold)
+    check_categories(rules, stored.settings.category_thresholds)
     fingerprint = stored.fingerprint  # reading the weights for it finds damage before any back end does
-    return Scorer(*_backend(stored, backend, precision, use_cpu, threads), settings, fingerprint)
+    runner, computes = _backend(stored, backend, precision, use_cpu, threads)
+    linear = runner if isinstance(runner, LinearBackend) else None
+    onnx = linear.encoder if linear and isinstance(linear.encoder, OnnxEncoder) else None
+    return Scorer(runner, computes, fingerprint, stored, rules, linear, onnx)
 
 
 def _backend(
@@ -73,7 +77,7 @@ def _backend(
         try:
             return _compiled_backend(stored, "int8", threads)
         except (Drifted, OSError) as error:
-            if is_disk_full(error):
+            if is_disk_full(error) or is_out_of_memory(error):
                 raise
             logger.warning("Scoring with torch, which is slower, and not in int8: %s", error)
     from .with_torch import checkpoint_backend
@@ -102,10 +106,14 @@ def _onnx_backend(model: Stored, export: Stored, threads: int | None) -> tuple[B
     if not model.needs_no_torch:
         from .with_torch import export_backend
 
-        return export_backend(export.folder), computes
-    backend = model.linear_backend(OnnxEncoder(export.folder / GRAPH, threads))
-    check_on_this_machine(export.linear_backend(backend.encoder), export.manifest, export.folder)
-    return backend, computes
+        return export_backend(export.folder, threads), computes
+    encoder = OnnxEncoder(export.folder / GRAPH, threads)
+    with plain_errors(str(export.folder)):  # a large vocabulary is slow to parse twice
+        reference = export.linear_backend(
+            encoder, (model if export.has_tokenizer_of(model) else export).tokenizer
+        )
+    check_on_this_machine(reference, export.manifest, export.folder)
+    return model.linear_backend(encoder, model.tokenizer), computes
 
 
 def _has_gpu() -> bool:

@@ -1,14 +1,14 @@
-"""Flagging scored messages anew, from a threshold or for a share of the traffic."""
+"""Flagging scored messages anew: by another policy, or for a share of the traffic."""
 
 import logging
 from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import InputError
-from ..model.correction import Array
+from ..model.flags import Policy, flagged
 from ..model.prediction import Prediction
 
 logger = logging.getLogger(__name__)
@@ -16,17 +16,13 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Reflagged:
-    """A conversation is flagged when one of its messages is. It can be read as often as `predictions` can."""
+    """It can be read as often as `predictions` can."""
 
     predictions: Iterable[Prediction]
-    threshold: float
+    policy: Policy
 
     def __iter__(self) -> Iterator[Prediction]:
-        for bag in self.predictions:
-            for message in bag["instances"]:
-                message["flagged"] = message["score"] >= self.threshold
-            bag["flagged"] = any(message["flagged"] for message in bag["instances"])
-            yield bag
+        return (flagged(bag, self.policy) for bag in self.predictions)
 
 
 def check_choice(threshold: float | None, share: float | None) -> None:
@@ -37,21 +33,40 @@ def check_choice(threshold: float | None, share: float | None) -> None:
             raise InputError(f"{flag} is above 0 and up to 1, not {value}. For half a percent, write 0.005.")
 
 
-def at_share(predictions: Iterable[Prediction], share: float | None) -> Iterable[Prediction]:
+def at_share(predictions: Iterable[Prediction], policy: Policy, share: float | None) -> Iterable[Prediction]:
     """It reads `predictions` twice. With no share they stay as they are."""
-    if share is None:
-        return predictions
-    scores = array("d", (message["score"] for bag in predictions for message in bag["instances"]))
-    return Reflagged(predictions, threshold_for_share(np.frombuffer(scores), share))
+    return predictions if share is None else Reflagged(predictions, for_share(predictions, policy, share))
 
 
-def threshold_for_share(scores: Array, share: float) -> float:
-    """The lowest that flags no more than `share`, though the top score is always flagged."""
-    if not len(scores):
-        return 1.0
-    allowed = int(share * len(scores) + 1e-9)
-    left_out = np.partition(scores, -allowed - 1)[-allowed - 1] if allowed < len(scores) else 0.0
-    above = scores[scores > left_out]
-    threshold = float(above.min()) if len(above) else float(left_out) or 1.0
+def for_share(predictions: Iterable[Prediction], policy: Policy, share: float) -> Policy:
+    """The policy with the lowest threshold that flags no more than `share`, or than one message.
+
+    What it flags for other reasons counts toward the share.
+    """
+    scores, messages, fixed = array("d"), 0, 0
+    lowest, highest = with_threshold(policy, np.nextafter(0, 1)), with_threshold(policy, np.inf)
+    for bag in predictions:
+        for may, must in zip(*(flagged(bag, own)["instances"] for own in (lowest, highest)), strict=True):
+            messages, fixed = messages + 1, fixed + must["flagged"]
+            if may["flagged"] and not must["flagged"]:
+                scores.append(may["score"])
+    allowed = max(max(int(share * messages + 1e-9), 1) - fixed, 0)
+    ranked = np.sort(np.frombuffer(scores))[::-1]
+    left_out = ranked[allowed] if allowed < len(ranked) else 0.0
+    above = ranked[ranked > left_out]
+    threshold = float(above[-1] if len(above) else np.nextafter(left_out, 2))
     logger.info("To flag %.3g%% of the messages, the threshold is %.6g.", 100 * share, threshold)
-    return threshold
+    if allowed and len(ranked) and not len(above):
+        logger.warning(
+            "More than that share of the messages tie for the top score, so none is flagged by it."
+        )
+    return with_threshold(policy, threshold)
+
+
+def with_threshold(policy: Policy, threshold: float) -> Policy:
+    """A section with a threshold of its own keeps it."""
+    sections = {
+        pattern: replace(own, threshold=threshold) if own.threshold == policy.threshold else own
+        for pattern, own in policy.conversations.items()
+    }
+    return replace(policy, threshold=threshold, conversations=sections)

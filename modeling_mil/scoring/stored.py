@@ -1,23 +1,26 @@
 """A checkpoint's or an export's files, read without torch."""
 
+import filecmp
 import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import xxhash
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from ..export.folder import GRAPH, HEAD, is_export, read_manifest
-from ..hub.finding import checkpoint_folder, plain_errors
+from ..errors import InputError
+from ..hub.finding import CONFIG, GRAPH, HEAD, model_folder, plain_errors
 from ..model.correction import Array
 from ..model.linear import Encoder, LinearBackend
-from ..model.settings import Settings
+from ..model.settings import MODEL_TYPE, Settings
+from .export_folder import is_export, read_manifest
 
 # They say where the model came from, and change no score.
 PROVENANCE = ("transformers_version", "auto_map", "_name_or_path")
+BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,16 @@ class Stored:
 
     @classmethod
     def at(cls, name: str) -> "Stored":
-        if not is_export(name):
-            return cls(*checkpoint_folder(name))
-        manifest = read_manifest(Path(name))
-        return cls(Path(name), manifest["config"], manifest)
+        if is_export(folder := model_folder(name)):
+            manifest = read_manifest(folder)
+            return cls(folder, manifest["config"], manifest)
+        with plain_errors(name):
+            config = json.loads((folder / CONFIG).read_bytes()) if (folder / CONFIG).is_file() else {}
+            if config.get("model_type") != MODEL_TYPE:
+                raise InputError(f"{name} is not a trained model. Give the --output_dir of `mil train`.")
+        return cls(folder, config)
 
-    @property
+    @cached_property
     def settings(self) -> Settings:
         return Settings.of(self.config)
 
@@ -56,13 +63,21 @@ class Stored:
             digest.update(file.read_bytes())
         return digest.hexdigest()[:12]
 
-    def linear_backend(self, encoder: Encoder) -> LinearBackend:
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
         with plain_errors(str(self.folder)):
             tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
-            tokenizer.no_padding()
-            tokenizer.no_truncation()
-            tokenizer.encode_special_tokens = True  # a message that spells out "[SEP]" is text like any other
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True  # a message that spells out "[SEP]" is text like any other
+        return tokenizer
+
+    def linear_backend(self, encoder: Encoder, tokenizer: Tokenizer) -> LinearBackend:
+        with plain_errors(str(self.folder)):
             return LinearBackend(self.settings, tokenizer.encode_batch, encoder, self._weights[1])
+
+    def has_tokenizer_of(self, other: "Stored") -> bool:
+        return filecmp.cmp(self.folder / "tokenizer.json", other.folder / "tokenizer.json")
 
     @cached_property
     def _weights(self) -> tuple[str, dict[str, Array]]:
@@ -71,19 +86,26 @@ class Stored:
         files = [self.folder / HEAD] if self.manifest else sorted(self.folder.glob("model*.safetensors"))
         with plain_errors(str(self.folder)):
             for file in files or [self.folder / "model.safetensors"]:
-                with safe_open(file, "numpy") as opened:
+                with safe_open(file, "numpy") as opened, file.open("rb") as stream:
+                    size = int.from_bytes(stream.read(8), "little")
+                    header = json.loads(stream.read(size))
                     for name in opened.keys():  # noqa: SIM118  (it is no dict)
-                        if opened.get_slice(name).get_dtype() == "BF16":
+                        if name.startswith("encoder.") and not self.manifest:
+                            # Streamed, since the word vectors alone would double the memory of a run.
+                            _digest(digest, stream, *(8 + size + own for own in header[name]["data_offsets"]))
+                            continue
+                        if header[name]["dtype"] == "BF16":
                             import ml_dtypes  # noqa: F401  (it teaches numpy bf16, and is slow to import)
                         tensor = opened.get_tensor(name)
-                        if name.startswith("encoder.") and not self.manifest:
-                            digest.update(tensor.reshape(-1).view("uint8").data)
-                        else:
-                            tensors[name.removeprefix("head.")] = (
-                                tensor if tensor.dtype.kind == "i" else tensor.astype("float32")
-                            )
+                        own = tensor if tensor.dtype.kind == "i" else tensor.astype("float32")
+                        tensors[name.removeprefix("head.")] = own
             for graph in self.folder.glob(GRAPH):
                 with graph.open("rb") as stream:
-                    while block := stream.read(1 << 20):
-                        digest.update(block)
+                    _digest(digest, stream, 0, graph.stat().st_size)
         return digest.hexdigest(), tensors
+
+
+def _digest(digest: xxhash.xxh3_128, stream: BinaryIO, start: int, end: int) -> None:
+    stream.seek(start)
+    for place in range(start, end, BLOCK):
+        digest.update(stream.read(min(BLOCK, end - place)))

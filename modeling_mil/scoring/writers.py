@@ -2,15 +2,15 @@
 
 import csv
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from ..data.cells import inert
 from ..model.prediction import Message, Prediction
-from .journal import Journal, json_line
+from .journal import json_line
 
 Predictions = Iterable[Prediction]
 Writer = Callable[[Predictions, Path], None]
@@ -27,8 +27,6 @@ INSTANCE_FIELDS = {
     "start": "int64",
     "end": "int64",
 }
-FORMULA_STARTS = ("=", "+", "-", "@")
-PLAIN_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 def print_jsonl(predictions: Predictions) -> None:
@@ -37,9 +35,7 @@ def print_jsonl(predictions: Predictions) -> None:
 
 def write_jsonl(predictions: Predictions, path: Path) -> None:
     with path.open("wb") as file:
-        file.writelines(
-            predictions.lines() if isinstance(predictions, Journal) else map(json_line, predictions)
-        )
+        file.writelines(map(json_line, predictions))
 
 
 def write_csv(predictions: Predictions, path: Path) -> None:
@@ -49,12 +45,15 @@ def write_csv(predictions: Predictions, path: Path) -> None:
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         names = ["instance_id" if name == "id" else name for name in INSTANCE_FIELDS]
-        writer.writerow([*(f"bag_{name}" for name in BAG_FIELDS), *names, "model", *categories, *extras])
+        writer.writerow(
+            [*(f"bag_{name}" for name in BAG_FIELDS), *names, "model", *categories, *extras, "flagged_by"]
+        )
         for bag in predictions:
             for message in bag["instances"]:
                 cells = [*map(bag.get, BAG_FIELDS), *map(message.get, INSTANCE_FIELDS), bag.get("model")]
                 cells += [message["categories"][name] for name in categories]
                 cells += [json.dumps(message.get(name)) for name in extras]
+                cells.append(json.dumps(message.get("flagged_by", []), ensure_ascii=False))
                 writer.writerow(map(inert, cells))
 
 
@@ -64,7 +63,7 @@ def write_parquet(predictions: Predictions, path: Path) -> None:
     import pyarrow.parquet as pq
 
     first, predictions = _first_message(predictions)
-    fields: dict[str, Any] = dict(INSTANCE_FIELDS)
+    fields: dict[str, Any] = INSTANCE_FIELDS | {"flagged_by": pa.list_(pa.string())}
     if "categories" in first:
         fields["categories"] = pa.struct(dict.fromkeys(first["categories"], "float64"))
         fields["category_flags"] = pa.list_(pa.string())
@@ -72,18 +71,14 @@ def write_parquet(predictions: Predictions, path: Path) -> None:
         fields["highlights"] = pa.list_(pa.struct({"start": "int64", "end": "int64", "score": "float64"}))
     if "screened" in first:
         fields["screened"] = "bool"
-    schema = pa.schema(BAG_FIELDS | {"instances": pa.list_(pa.struct(fields)), "model": "string"})
+    policy = pa.struct({"threshold": "float64", "bag_threshold": "float64", "consistent_flags": "bool"})
+    schema = pa.schema(
+        BAG_FIELDS | {"instances": pa.list_(pa.struct(fields)), "model": "string", "model_policy": policy}
+    )
     rows: Iterator[Any] = map(_encodable, predictions)
     with pq.ParquetWriter(path, schema) as writer:
         while group := list(islice(rows, 2048)):
             writer.write_table(pa.Table.from_pylist(group, schema))
-
-
-def inert(cell: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running a text as a formula. A plain number needs none."""
-    if not isinstance(cell, str) or PLAIN_NUMBER.fullmatch(cell):
-        return cell
-    return f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) or cell.startswith(("\t", "\r")) else cell
 
 
 def _first_message(predictions: Predictions) -> tuple[Message, Predictions]:

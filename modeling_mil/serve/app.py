@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-import sqlite3
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request, Response
-from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -17,14 +16,19 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from .. import __version__
 from ..errors import InputError
 from ..model.errors import ModelError
-from ..review.filling import erase_older
+from ..store.figures import work_figures
 from . import native, openai, perspective, perspective_forms, reviewing
 from .refusals import Refusal
 from .service import Service, service_of
+from .upkeep import upkeep
 
 logger = logging.getLogger(__name__)
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
-ERASING_SECONDS = 3600
+KEYS = {
+    "bearer": {"type": "http", "scheme": "bearer"},
+    "key": {"type": "apiKey", "in": "header", "name": "X-Goog-Api-Key"},
+}
+FIGURES_SECONDS = 2
 
 
 def create_app(service: Service) -> FastAPI:
@@ -32,18 +36,30 @@ def create_app(service: Service) -> FastAPI:
         title="modeling-mil",
         version=__version__,
         redoc_url=None,
-        lifespan=_running,
+        lifespan=upkeep,
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = service
-    for module in (native, openai, perspective, *([reviewing] if service.queue else [])):
+    for module in (native, openai, perspective, *([reviewing] if service.queueing else [])):
         app.include_router(module.router)
     app.get("/healthz")(healthz)
-    app.get("/metrics")(metrics)
-    for kind in (Refusal, InputError, ModelError, sqlite3.Error):
+    app.get("/metrics", openapi_extra={"security": [{"bearer": []}]})(metrics)
+    app.get("/", include_in_schema=False)(home)
+    for kind in (Refusal, InputError, ModelError):
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(Gate, service=service)
+    schema = app.openapi
+
+    def with_keys() -> dict[str, Any]:
+        schema().setdefault("components", {})["securitySchemes"] = KEYS
+        return schema()
+
+    app.openapi = with_keys  # type: ignore[method-assign]
     return app
+
+
+async def home(request: Request) -> Response:
+    return RedirectResponse("review" if service_of(request).queueing else "docs")
 
 
 async def healthz(request: Request) -> dict[str, str]:
@@ -52,9 +68,15 @@ async def healthz(request: Request) -> dict[str, str]:
 
 
 async def metrics(request: Request) -> Response:
-    """For Prometheus."""
-    service_of(request).check_bearer(request)
-    return Response(service_of(request).metrics.text(), media_type=CONTENT_TYPE_LATEST)
+    """For Prometheus. The queue's figures are left out while it is slow or down."""
+    service, work = service_of(request), None
+    service.check_bearer(request)
+    if service.queueing:
+        with suppress(InputError, TimeoutError):
+            work = await asyncio.wait_for(
+                asyncio.to_thread(work_figures, service.queueing.database), FIGURES_SECONDS
+            )
+    return Response(service.metrics.text(work), media_type=CONTENT_TYPE_LATEST)
 
 
 class Gate:
@@ -64,25 +86,37 @@ class Gate:
     """
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
-        self.app, self.metrics = app, service.metrics
-        self.hosts = {*LOOPBACK, *map(_without_port, service.allowed_hosts)}
+        self.app, self.service, public = app, service, urlsplit(service.options.public_url)
+        self.hosts = {
+            *LOOPBACK,
+            *map(_without_port, filter(None, [*service.options.allowed_hosts, public.netloc])),
+        }
+        self.prefix = public.path
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        started, request = time.perf_counter(), Request(scope)
+        if self.prefix:  # the proxy may pass it on, or strip it
+            path = scope["path"]
+            scope.update(
+                {
+                    "root_path": self.prefix,
+                    "path": path if path.startswith(f"{self.prefix}/") else self.prefix + path,
+                }
+            )
+        started, request, metrics = time.perf_counter(), Request(scope), self.service.metrics
 
         async def counted(message: Message) -> None:
             if message["type"] == "http.response.start":
-                route = getattr(scope.get("route"), "path", "other")
-                self.metrics.requests.labels(route, message["status"]).inc()
-                self.metrics.seconds.labels(route).observe(time.perf_counter() - started)
+                metrics.requests.labels(route := _route(scope), message["status"]).inc()
+                metrics.seconds.labels(route).observe(time.perf_counter() - started)
+                if route.startswith(perspective.PREFIXES) or message["status"] == 408:
+                    # Perspective's clients reuse a connection however long it sat, and never try again.
+                    message["headers"] = [*message["headers"], (b"connection", b"close")]
             await send(message)
 
-        if _without_port(request.headers.get("host", "")) in (
-            *self.hosts,
-            (scope.get("server") or [None])[0],
-        ):
+        host = _without_port(request.headers.get("host", ""))
+        if host in self.hosts or host == (scope.get("server") or [None])[0]:
             return await self.app(scope, receive, counted)
         reply = await _refuse(
             request, Refusal(400, "This Host is not allowed. Start the service with --allowed_host.")
@@ -91,10 +125,13 @@ class Gate:
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
+    log, route = service_of(request).refusals, _route(request.scope)
     if not isinstance(error, Refusal):  # the model's fault or the queue's, and not the request's
-        logger.error("%s", error)
+        log.add(route, Refusal(503, str(error)))
         error = Refusal(503, "the service can't do this now, and its log says why")
-    path = request.scope["path"]
+    elif not (route.startswith(reviewing.router.prefix) and error.status in (401, 409)):
+        log.add(route, error)
+    path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
     protocol = (
         perspective_forms
         if path.startswith(perspective.PREFIXES)
@@ -106,26 +143,12 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return JSONResponse(body, status, {"Retry-After": "1"} if status in (429, 503) else None)
 
 
+def _route(scope: Scope) -> str:
+    return getattr(scope.get("route"), "path", "other")
+
+
 def _without_port(host: str) -> str:
     name, _, port = host.lower().rpartition(":")
     return (
         name if port.isdigit() and (name.endswith("]") or ":" not in name) and name else host.lower()
     ).strip("[]")
-
-
-@asynccontextmanager
-async def _running(app: FastAPI) -> AsyncIterator[None]:
-    service: Service = app.state.service
-    await run_in_threadpool(service.scorer.score, "hello")
-    erasing = asyncio.create_task(_keep_erasing(service))
-    yield
-    erasing.cancel()
-
-
-async def _keep_erasing(service: Service) -> None:
-    while service.queue and service.keep_days is not None:
-        try:
-            await run_in_threadpool(erase_older, service.queue, service.keep_days)
-        except (InputError, sqlite3.Error) as error:
-            logger.error("Old texts could not be erased: %s", error)
-        await asyncio.sleep(ERASING_SECONDS)

@@ -1,74 +1,104 @@
-"""Requests that arrive together share a batch, which is scored off the event loop."""
+"""Requests that arrive together share a batch, which is scored off the event loop.
+
+Work is counted in tokens. Small requests have a lane and a thread of their own, so a huge one holds up none
+of them. In the other lane, requests take turns, a slice at a time.
+"""
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..model.prediction import Prediction
+from ..model.prediction import Prediction, TextScores
+from ..scoring.remembering import Remembering
 from ..scoring.scorer import Scorer
-from .refusals import REQUEST_TEXTS, TEXT_CHARACTERS, Refusal
+from .refusals import REQUEST_TEXTS, REQUEST_TOKENS, TEXT_CHARACTERS, Refusal
 
-# Work is counted in characters. Requests wait in lanes by size, each with a thread, so a huge one holds up
-# no small one.
-TEXT_COST = 40  # beside its characters
-LANES = {
-    2_000: 24_000,
-    40_000: 160_000,
-    2_000_000: 2_000_000,
-}  # a lane's largest request, and the most that waits in it
-BATCH_COST = 6000
+SMALL_REQUEST, SMALL_ROOM, LARGE_ROOM = 256, 8192, REQUEST_TOKENS + 16_384
+TURN = 1024  # tokens of a batch, or of a slice
+TEXT_COST = 2  # beside its tokens
+# So few plain characters are never worth a trip to the counting thread. Each is one token at most.
+UNCOUNTED, CHARACTERS_IN_A_TOKEN = SMALL_REQUEST, 3
+MOST_UNCOUNTED = 8  # large requests that wait to be counted
 
 
 @dataclass
 class Job:
+    scorer: Scorer  # it stays with its model through a reload
     bags: list[dict[str, Any]]
     highlights: bool
-    cost: int
+    costs: dict[str, int]  # of each text that is still to be scored
     done: "asyncio.Future[list[Prediction]]"
+    scored: dict[str, TextScores] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.cost = sum(self.costs.values())
 
 
 class Lane:
-    def __init__(self, scorer: Scorer, room: int, observe: Callable[[list[Prediction]], None]) -> None:
-        self.scorer, self.room, self.observe = scorer, room, observe
+    def __init__(self, room: int, observe: Callable[[list[Prediction]], None]) -> None:
+        self.room, self.observe = room, observe
         self.jobs: deque[Job] = deque()
         self.thread = ThreadPoolExecutor(1)
         self.worker: asyncio.Task[None] | None = None
 
     def add(self, job: Job) -> None:
         if job.cost > self.room:
-            raise Refusal(
-                429, "Quota exceeded: the service has more work than it can take. Try again in a second."
-            )
+            raise _busy()
         self.room -= job.cost
+        job.done.add_done_callback(lambda _: self._free(job))
         self.jobs.append(job)
         if not self.worker or self.worker.done():
             self.worker = asyncio.create_task(self._work())
 
+    def _free(self, job: Job) -> None:
+        self.room += job.cost
+
     async def _work(self) -> None:
-        while self.jobs:
-            batch, cost = [], 0
-            while self.jobs and cost < BATCH_COST:
-                batch.append(self.jobs.popleft())
-                cost += batch[-1].cost
+        while batch := list(self._next_batch()):
             try:
                 answers = await asyncio.get_running_loop().run_in_executor(self.thread, self._score, batch)
             except Exception as error:
                 answers = [error] * len(batch)
-            self.room += cost
             for job, answer in zip(batch, answers, strict=True):
                 if job.done.cancelled():
                     continue
-                if isinstance(answer, Exception):
+                if answer is None:
+                    self.jobs.append(job)
+                elif isinstance(answer, Exception):
                     job.done.set_exception(answer)
                 else:
                     job.done.set_result(answer)
 
+    def _next_batch(self) -> Iterator[Job]:
+        """Work that nobody waits for is dropped."""
+        cost, first = 0, None
+        while self.jobs and (
+            not first or (cost + self.jobs[0].cost <= TURN and self.jobs[0].scorer is first.scorer)
+        ):
+            if not (job := self.jobs.popleft()).done.cancelled():
+                cost, first = cost + job.cost, first or job
+                yield job
+
     def _score(self, batch: list[Job]) -> list[Any]:
+        """None for a job that needs another turn."""
+        first, scorer = batch[0], batch[0].scorer
+        if first.cost > TURN and scorer.linear:
+            texts, cost = list[str](), 0
+            while first.costs and cost < TURN:
+                text, tokens = first.costs.popitem()
+                texts, cost = [*texts, text], cost + tokens
+            first.scored.update(zip(texts, scorer.linear.score_texts(texts, first.highlights), strict=True))
+            if first.costs:
+                return [None]
+            scorer = replace(
+                scorer,
+                backend=Remembering(scorer.linear, lambda own, _: [first.scored[text] for text in own]),
+            )
         bags = [bag for job in batch for bag in job.bags]
-        predictions = self.scorer.predict(bags, len(bags), highlights=any(job.highlights for job in batch))
+        predictions = scorer.predict(bags, len(bags), highlights=any(job.highlights for job in batch))
         self.observe(predictions)
         left = iter(predictions)
         answers = [[next(left) for _ in job.bags] for job in batch]
@@ -79,10 +109,13 @@ class Lane:
 
 
 class Batcher:
-    def __init__(self, scorer: Scorer, observe: Callable[[list[Prediction]], None]) -> None:
-        self.lanes = {largest: Lane(scorer, room, observe) for largest, room in LANES.items()}
+    def __init__(self, observe: Callable[[list[Prediction]], None]) -> None:
+        self.small, self.large = Lane(SMALL_ROOM, observe), Lane(LARGE_ROOM, observe)
+        self.counters, self.uncounted = (ThreadPoolExecutor(1), ThreadPoolExecutor(1)), 0
 
-    async def predict(self, bags: list[dict[str, Any]], highlights: bool = False) -> list[Prediction]:
+    async def predict(
+        self, scorer: Scorer, bags: list[dict[str, Any]], highlights: bool = False
+    ) -> list[Prediction]:
         """The bags are records that have been checked, so that one request can't fail another's batch."""
         sizes = [len(text) for bag in bags for text in bag["texts"]]
         if len(sizes) > REQUEST_TEXTS or max(sizes) > TEXT_CHARACTERS:
@@ -92,10 +125,51 @@ class Batcher:
                 f"{TEXT_CHARACTERS:,} characters.",
             )
         job = Job(
-            bags, highlights, sum(sizes) + TEXT_COST * len(sizes), asyncio.get_running_loop().create_future()
+            scorer,
+            bags,
+            highlights,
+            await self._costs(scorer, bags, sum(sizes)),
+            asyncio.get_running_loop().create_future(),
         )
-        next(lane for largest, lane in self.lanes.items() if job.cost <= largest).add(job)
+        (self.small if job.cost <= SMALL_REQUEST else self.large).add(job)
         return await job.done
 
-    async def score(self, texts: list[str]) -> list[Prediction]:
-        return await self.predict([{"texts": [text]} for text in texts])
+    async def _costs(self, scorer: Scorer, bags: list[dict[str, Any]], characters: int) -> dict[str, int]:
+        if characters <= UNCOUNTED and all(text.isascii() for bag in bags for text in bag["texts"]):
+            return {
+                text: len(text) // CHARACTERS_IN_A_TOKEN + TEXT_COST for text in _texts_read(scorer, bags)
+            }
+        is_large = characters > 4 * UNCOUNTED
+        if characters > TEXT_CHARACTERS and self.uncounted >= MOST_UNCOUNTED:
+            raise _busy()
+        self.uncounted += is_large
+        try:
+            return await asyncio.get_running_loop().run_in_executor(
+                self.counters[is_large], _counted, scorer, bags
+            )
+        finally:
+            self.uncounted -= is_large
+
+
+def _texts_read(scorer: Scorer, bags: list[dict[str, Any]]) -> dict[str, None]:
+    return dict.fromkeys(
+        scorer.policy.of(bag["id"]).shown(text) for bag in bags for text in bag["texts"][bag["context"] :]
+    )
+
+
+def _counted(scorer: Scorer, bags: list[dict[str, Any]]) -> dict[str, int]:
+    """It stops as soon as the limit is passed."""
+    costs, total = {}, 0
+    for text in _texts_read(scorer, bags):
+        costs[text] = scorer.count_tokens(text) + TEXT_COST
+        if (total := total + costs[text]) > REQUEST_TOKENS:
+            raise Refusal(
+                400,
+                f"A request holds up to {REQUEST_TOKENS:,} tokens, which is about 45,000 words. Send less "
+                "at once.",
+            )
+    return costs
+
+
+def _busy() -> Refusal:
+    return Refusal(429, "Quota exceeded: the service has more work than it can take. Try again in a second.")

@@ -1,33 +1,45 @@
-"""Our own protocol: conversations in, and the records of `load().predict` out."""
+"""Our own protocol: conversations and reports in, and predictions and decisions out."""
 
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field, StrictBool
+from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from ..model.bag_input import as_record
 from ..model.errors import ModelError
 from ..model.scoring import NO_HIGHLIGHTS
 from ..review.conversations import for_review
-from ..review.filling import add_conversations
+from ..store.filling import Arrival
+from ..store.labels import events
+from .queueing import Queueing
 from .refusals import Refusal, described, parsed
-from .service import check_same_origin, service_of
+from .service import Service, service_of
 
 router = APIRouter()
 Texts = Annotated[list[str], Field(min_length=1)]
+FEED_PAGE = 500
 
 
-class Conversation(BaseModel, coerce_numbers_to_str=True):
+class Conversation(BaseModel, coerce_numbers_to_str=True, extra="forbid"):
     id: str | None = None
     texts: Annotated[list[Annotated[str, Field(strict=True)]], Field(min_length=1)]
     instance_ids: list[str | None] | None = None
     instance_authors: list[str | None] | None = None
     instance_times: list[str | None] | None = None
+    context: StrictInt = Field(
+        0, description="This many of the first texts are shown to reviewers, and not scored."
+    )
+    # A bag record may have these. They change no score.
+    label: Any = None
+    instance_labels: Any = None
+    reasons: Any = None
+    instance_starts: list[int] | None = None
+    instance_ends: list[int] | None = None
 
 
-class Predict(BaseModel):
+class Predict(BaseModel, extra="forbid"):
     conversations: list[Conversation | Texts] = Field(min_length=1)
     highlights: StrictBool = False
     queue: StrictBool = Field(
@@ -35,31 +47,105 @@ class Predict(BaseModel):
     )
 
 
+class Report(BaseModel, coerce_numbers_to_str=True, extra="forbid"):
+    conversation: Conversation
+    reason: str | None = Field(None, max_length=200)
+    message_id: str | None = Field(None, description="One of the conversation's `instance_ids`.")
+
+
 @router.post("/v1/predict", openapi_extra=described(Predict, {"conversations": [["nice shot", "you clown"]]}))
 async def predict(request: Request) -> JSONResponse:
     """A prediction for each conversation, which is a list of texts or a record with `texts`."""
     service = service_of(request)
     service.check_bearer(request)
-    body = await parsed(request, Predict)
-    given: list[Any] = [own if isinstance(own, list) else own.model_dump() for own in body.conversations]
-    try:
-        bags = [as_record(bag, place) for place, bag in enumerate(given)]
-    except ModelError as error:
-        raise Refusal(400, str(error)) from None
-    if body.highlights and not service.scorer.gives_highlights:
+    body, scorer = await parsed(request, Predict), service.scorer
+    if body.highlights and not scorer.gives_highlights:
         raise Refusal(400, NO_HIGHLIGHTS)
     if not body.queue:
-        return JSONResponse({"predictions": await service.batcher.predict(bags, body.highlights)})
+        return JSONResponse(
+            {
+                "predictions": await service.predict(
+                    request, scorer, _bags(body.conversations), body.highlights
+                )
+            }
+        )
+    queueing = _queueing(service, request, body.conversations)
+    predictions = await service.predict(request, scorer, _bags(body.conversations), scorer.gives_highlights)
+    arrivals = [
+        Arrival(bag, weights=service.draw.weights(bag) if service.draw else {})
+        for bag in map(for_review, predictions)
+    ]
+    is_stored = await queueing.add(arrivals)
+    marked = [own | {"queued": is_stored and own["flagged"]} for own in predictions]
+    reply = {"predictions": marked, "queued": is_stored}
+    return JSONResponse(
+        reply
+        if is_stored
+        else reply | {"note": "Not queued: the queue is slow or down. Send it again later."}
+    )
 
-    check_same_origin(request)
-    if service.queue is None:
-        raise Refusal(400, "This service has no review queue. Start it with --queue, or leave out `queue`.")
-    if not all(isinstance(bag, dict) and bag["id"] for bag in given):
-        raise Refusal(400, "With `queue`, each conversation needs an `id`.")
-    predictions = await service.batcher.predict(bags, service.scorer.gives_highlights)
-    await run_in_threadpool(add_conversations, service.queue, map(for_review, predictions))
-    return JSONResponse({"predictions": predictions})
+
+@router.post(
+    "/v1/reports",
+    openapi_extra=described(
+        Report, {"conversation": {"id": "t1", "texts": ["nice shot", "you clown"]}, "reason": "insult"}
+    ),
+)
+async def report(request: Request) -> JSONResponse:
+    """The conversation joins the queue whatever its score.
+
+    With no `message_id`, its likeliest message is marked.
+    """
+    service = service_of(request)
+    service.check_bearer(request)
+    body, scorer = await parsed(request, Report), service.scorer
+    queueing, ids = _queueing(service, request, [body.conversation]), body.conversation.instance_ids or []
+    if body.message_id is not None and body.message_id not in ids:
+        raise Refusal(
+            400, "`message_id` is not among the conversation's `instance_ids`. Send that message too."
+        )
+    [prediction] = await service.predict(request, scorer, _bags([body.conversation]), scorer.gives_highlights)
+    named = None if body.message_id is None else ids.index(body.message_id)
+    arrival = Arrival(for_review(prediction), reason=(body.reason or "").strip(), reported=named)
+    if not await queueing.add([arrival], may_be_late=False):
+        raise Refusal(503, "The report was not queued: the queue is slow or down. Send it again later.")
+    assert arrival.reported is not None
+    marked = {"index": arrival.reported, "message_id": ids[arrival.reported] if ids else None}
+    return JSONResponse({"queued": True, "marked": marked, "prediction": prediction})
+
+
+@router.get("/v1/decisions", openapi_extra={"security": [{"bearer": []}]})
+async def decisions(request: Request, after: str = "") -> JSONResponse:
+    """Decisions and undos, oldest first. Give a reply's `next` as `after` for those that came since."""
+    service = service_of(request)
+    service.check_bearer(request)
+    if after and not (after.isascii() and after.isdigit() and len(after) < 10):
+        raise Refusal(
+            400, "`after` is the `next` of an earlier reply. Leave it out to start from the first decision."
+        )
+    found = await run_in_threadpool(
+        events, _queueing(service, request, []).database, int(after or 0), FEED_PAGE
+    )
+    return JSONResponse({"decisions": found, "next": str(found[-1]["number"] if found else after or 0)})
 
 
 def error_reply(refusal: Refusal) -> tuple[int, dict[str, Any]]:
     return refusal.status, {"error": {"message": refusal.message}}
+
+
+def _bags(given: list[Conversation | list[str]]) -> list[dict[str, Any]]:
+    try:
+        return [
+            as_record(own if isinstance(own, list) else vars(own), place) for place, own in enumerate(given)
+        ]
+    except ModelError as error:
+        raise Refusal(400, str(error)) from None
+
+
+def _queueing(service: Service, request: Request, given: list[Conversation | list[str]]) -> Queueing:
+    service.check_same_origin(request)
+    if service.queueing is None:
+        raise Refusal(400, "This service has no review queue. Start it with --queue.")
+    if not all(isinstance(own, Conversation) and own.id for own in given):
+        raise Refusal(400, "To join the queue, each conversation needs an `id`.")
+    return service.queueing

@@ -14,7 +14,15 @@ from .service import service_of
 
 router = APIRouter()
 ROUTE = "/v1/moderations"
-OURS = {"harassment": "insult", "harassment/threatening": "threat", "hate": "hate", "sexual": "sexual"}
+# Each holds when all of these categories of ours do.
+OURS = {
+    "harassment": {"insult"},
+    "harassment/threatening": {"threat"},
+    "hate": {"hate"},
+    "hate/threatening": {"hate", "threat"},
+    "sexual": {"sexual"},
+    "violence": {"threat"},
+}
 CATEGORIES = (
     "harassment",
     "harassment/threatening",
@@ -55,21 +63,23 @@ async def moderations(request: Request) -> JSONResponse:
     inputs: Sequence[str | Part] = [given] if isinstance(given, str) else given
     if not inputs:
         raise Refusal(400, "The input is an empty list. Give at least one text.", param="input")
-    messages = [bag["instances"][0] for bag in await service.batcher.score([_text(own) for own in inputs])]
+    messages = await service.score(request, scorer := service.scorer, [_text(own) for own in inputs])
     results = (
         [_result(messages)] if isinstance(inputs[0], Part) else [_result([message]) for message in messages]
     )
     return JSONResponse(
         {
             "id": f"modr-{uuid.uuid4().hex}",
-            "model": f"modeling-mil-{service.scorer.fingerprint}",
+            "model": f"modeling-mil-{scorer.fingerprint}",
             "results": results,
         }
     )
 
 
 def lacking(categories: Sequence[str]) -> list[str]:
-    return [name for name in CATEGORIES if name != "harassment" and OURS.get(name) not in categories]
+    return [
+        name for name in CATEGORIES if name != "harassment" and not OURS.get(name, {""}).issubset(categories)
+    ]
 
 
 def error_reply(refusal: Refusal) -> tuple[int, dict[str, Any]]:
@@ -95,11 +105,11 @@ def _result(messages: list[Message]) -> dict[str, Any]:
     scores, flags = dict.fromkeys(CATEGORIES, 0.0), dict.fromkeys(CATEGORIES, False)
     for message in messages:
         own = message.get("categories", {})
-        found = {name: own[ours] for name, ours in OURS.items() if ours in own}
+        found = {name: min(own[one] for one in ours) for name, ours in OURS.items() if ours.issubset(own)}
         raised = [
             name
             for name, ours in OURS.items()
-            if message["flagged"] and ours in message.get("category_flags", [])
+            if message["flagged"] and ours.issubset(message.get("category_flags", []))
         ]
         if "harassment" not in found or (message["flagged"] and not raised):
             found["harassment"] = message["score"]

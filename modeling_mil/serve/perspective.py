@@ -4,11 +4,14 @@ import re
 from itertools import accumulate
 from typing import Any
 
+import json5
 from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 
-from ..data.languages import language_code
+from ..data.languages import is_known, language_code
+from ..model.flags import Policy
 from ..model.prediction import Message
+from ..model.settings import SEVERE, Settings
 from .perspective_forms import Analyze, Commented, Suggest, invalid
 from .refusals import Refusal, described, parsed
 from .service import Service, service_of
@@ -17,12 +20,15 @@ router = APIRouter()
 PREFIXES = ("/v1alpha1/", "/$discovery/")
 OVERALL = "TOXICITY"
 OURS = {
+    "SEVERE_TOXICITY": SEVERE,
+    "OBSCENE": "profanity",
     "INSULT": "insult",
     "THREAT": "threat",
     "IDENTITY_ATTACK": "hate",
     "PROFANITY": "profanity",
     "SEXUALLY_EXPLICIT": "sexual",
 }
+STANDARD_PARAMETERS = ("alt", "fields", "key", "prettyPrint", "quotaUser")  # of every Google API
 COMMENT_BYTES, MOST_SENTENCES = 20_480, 1000
 SENTENCE = re.compile(r"\s*.+?(?:(?<![.!?…])[.!?…]++[\"'”’)]*+\s+|\n\s*|\Z)", re.DOTALL)
 EXAMPLE = {"comment": {"text": "you clown"}}
@@ -30,30 +36,31 @@ EXAMPLE = {"comment": {"text": "you clown"}}
 
 @router.post(
     "/v1alpha1/comments:analyze",
-    openapi_extra=described(Analyze, EXAMPLE | {"requestedAttributes": {OVERALL: {}}}),
+    openapi_extra=described(Analyze, EXAMPLE | {"requestedAttributes": {OVERALL: {}}}, "key"),
 )
 async def analyze(request: Request) -> JSONResponse:
     """Score a comment.
 
-    An attribute that we lack is an error, and so is a requested language other than English.
+    An attribute that we lack is an error, and so is a requested language that the model lacks.
     """
     service = _checked(request)
-    body = await parsed(request, Analyze)
-    text, attributes = _text(body), _attributes(body, service)
+    body, scorer = await parsed(request, Analyze, json5.loads), service.scorer
+    text, attributes = _text(body), _attributes(body, scorer.settings)
     sentences = _sentences(text) if body.span_annotations else [text]
-    whole, *parts = [
-        bag["instances"][0]
-        for bag in await service.batcher.score([text, *sentences] if len(sentences) > 1 else [text])
-    ]
+    whole, *parts = await service.score(request, scorer, [text, *sentences] if len(sentences) > 1 else [text])
     ends = list(accumulate(len(sentence.encode("utf-16-le")) // 2 for sentence in sentences))
     scores = {}
     for name, threshold in attributes.items():
         spans = [
             {"begin": begin, "end": end, "score": score}
             for begin, end, part in zip([0, *ends], ends, parts or [whole], strict=False)
-            if (score := _score(part, name))["value"] >= threshold
+            if (score := _score(part, name, scorer.policy))["value"] >= threshold
         ]
-        summary = {"summaryScore": score} if (score := _score(whole, name))["value"] >= threshold else {}
+        summary = (
+            {"summaryScore": score}
+            if (score := _score(whole, name, scorer.policy))["value"] >= threshold
+            else {}
+        )
         if summary or spans:
             scores[name] = summary | ({"spanScores": spans} if spans else {})
     detected = [language_code(text) or "en"]
@@ -65,13 +72,13 @@ async def analyze(request: Request) -> JSONResponse:
 @router.post(
     "/v1alpha1/comments:suggestscore",
     openapi_extra=described(
-        Suggest, EXAMPLE | {"attributeScores": {OVERALL: {"summaryScore": {"value": 1}}}}
+        Suggest, EXAMPLE | {"attributeScores": {OVERALL: {"summaryScore": {"value": 1}}}}, "key"
     ),
 )
 async def suggestscore(request: Request) -> JSONResponse:
     """The feedback is accepted, and discarded. `mil adapt` is the way to teach the model."""
     _checked(request)
-    body = await parsed(request, Suggest)
+    body = await parsed(request, Suggest, json5.loads)
     detected = [language_code(_text(body)) or "en"]
     if not body.attribute_scores:
         raise invalid("Missing attribute_scores")
@@ -81,7 +88,7 @@ async def suggestscore(request: Request) -> JSONResponse:
 @router.get("/$discovery/rest")
 async def discovery(request: Request) -> JSONResponse:
     """What Google's client library builds itself from."""
-    _checked(request)
+    public = _checked(request).options.public_url
     forms = {"analyze": "AnalyzeComment", "suggestscore": "SuggestCommentScore"}
     methods = {
         name: {
@@ -100,8 +107,9 @@ async def discovery(request: Request) -> JSONResponse:
     names = {
         "name": "commentanalyzer",
         "version": "v1alpha1",
-        "rootUrl": str(request.base_url),
+        "rootUrl": f"{public}/" if public else str(request.base_url),
         "servicePath": "",
+        "parameters": {name: {"type": "string", "location": "query"} for name in STANDARD_PARAMETERS},
     }
     return JSONResponse(names | {"resources": {"comments": {"methods": methods}}, "schemas": schemas})
 
@@ -136,35 +144,36 @@ def _text(body: Commented) -> str:
     return text
 
 
-def _attributes(body: Analyze, service: Service) -> dict[str, float]:
+def _attributes(body: Analyze, settings: Settings) -> dict[str, float]:
     """Each attribute to score, with its threshold."""
     if not body.requested_attributes:
         raise invalid("Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES")
-    others = [code for code in body.languages or [] if re.split("[-_]", code.lower())[0] != "en"]
+    lacks_language = bool(body.languages) and not any(
+        is_known(code, settings.languages) for code in body.languages or ()
+    )
+    chosen = {}
     for name, asked in body.requested_attributes.items():
-        if (
-            _plain(name) != OVERALL
-            and OURS.get(_plain(name)) not in service.scorer.settings.category_thresholds
-        ):
+        is_ours = (
+            _plain(name) in (OVERALL, "SEVERE_TOXICITY")
+            or OURS.get(_plain(name)) in settings.category_thresholds
+        )
+        if body.drop_unsupported_attributes and (lacks_language or not is_ours):
+            continue
+        if not is_ours:
             raise invalid(f"Unknown requested attribute: {name}")
         if asked and asked.score_type not in (None, "PROBABILITY", "SCORE_TYPE_UNSPECIFIED"):
             raise invalid(f"Requested score type {asked.score_type} is not supported by attribute {name}")
-        if others and not body.drop_unsupported_attributes:
+        if lacks_language:
             raise invalid(
-                f"Attribute {name} does not support request languages: {','.join(others)}",
+                f"Attribute {name} does not support request languages: {','.join(body.languages or ())}",
                 "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
                 languageNotSupportedByAttributeError={
                     "attribute": name,
                     "requestedLanguages": body.languages,
                 },
             )
-    return (
-        {}
-        if others
-        else {
-            name: (asked and asked.score_threshold) or 0 for name, asked in body.requested_attributes.items()
-        }
-    )
+        chosen[name] = (asked and asked.score_threshold) or 0
+    return chosen
 
 
 def _plain(name: str) -> str:
@@ -181,9 +190,24 @@ def _sentences(text: str) -> list[str]:
     )
 
 
-def _score(message: Message, name: str) -> dict[str, Any]:
-    value = message["score"] if _plain(name) == OVERALL else message["categories"][OURS[_plain(name)]]
+def _score(message: Message, name: str, policy: Policy) -> dict[str, Any]:
+    """A model with no `severe` gives its `threat` for that, or else its overall score."""
+    categories = message.get("categories", {})
+    if _plain(name) == OVERALL:
+        value = _overall(message, policy)
+    else:
+        value = categories.get(OURS[_plain(name)], categories.get("threat", message["score"]))
     return {"value": value, "type": "PROBABILITY"}
+
+
+def _overall(message: Message, policy: Policy) -> float:
+    """These clients read no flag, so the policy's phrases and ignored categories show in the score."""
+    if any(reason.startswith("phrase:") for reason in message.get("flagged_by", ())):
+        return 1.0
+    if policy.ignores(message) and not message["flagged"]:
+        others = [own for name, own in message["categories"].items() if name not in policy.ignore_categories]
+        return min(message["score"], max(others, default=0.0))
+    return message["score"]
 
 
 def _reply(body: Commented, **members: Any) -> JSONResponse:

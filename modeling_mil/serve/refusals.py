@@ -1,13 +1,28 @@
 """A request that is not served. Each protocol gives the reason in its own form."""
 
+import asyncio
+import json
+import logging
+import re
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 from starlette.requests import ClientDisconnect, Request
 
-BODY_BYTES = 1_000_000
-TEXT_CHARACTERS, REQUEST_TEXTS = 32_768, 1024
+logger = logging.getLogger(__name__)
+BODY_BYTES, BODY_SECONDS = 1_000_000, 10
+TEXT_CHARACTERS, REQUEST_TEXTS, REQUEST_TOKENS = 32_768, 1024, 65_536
+MOST_VALUES = 16 * REQUEST_TEXTS  # in a body's JSON
+LENIENT_BYTES = 32_768
+LOG_SECONDS = 60
+# An escape: of a whole pair of surrogates, of half of one, or of anything else.
+ESCAPE = re.compile(rb"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.", re.IGNORECASE)
 Body = TypeVar("Body", bound=BaseModel)
+Result = TypeVar("Result")
 
 
 class Refusal(Exception):
@@ -15,26 +30,107 @@ class Refusal(Exception):
         self.status, self.message, self.details = status, message, details
 
 
-async def parsed(request: Request, kind: type[Body]) -> Body:
-    """Pydantic's parser refuses half an emoji and deep nesting too. No message repeats what was sent."""
-    too_large = Refusal(413, f"The body is over {BODY_BYTES:,} bytes. Send less at once.")
+class RefusalLog:
+    """Most clients let a message through when they are refused, so the operator must hear of it."""
+
+    def __init__(self) -> None:
+        self.logged: dict[tuple[str, int, str], float] = {}
+        self.since: Counter[tuple[str, int, str]] = Counter()
+
+    def add(self, route: str, refusal: Refusal) -> None:
+        """Each cause is logged once a minute. It shows nothing that was sent, but for the name of a field."""
+        cause = (
+            route,
+            refusal.status,
+            re.sub(r"\d+", "N", refusal.message)[:200] if len(self.logged) < 500 else "",
+        )
+        self.since[cause] += 1
+        if time.monotonic() - self.logged.get(cause, -LOG_SECONDS) >= LOG_SECONDS:
+            self.logged[cause] = time.monotonic()
+            message = " ".join(refusal.message[:300].split())
+            logger.warning(
+                "Refused %d to %s with %d: %s", self.since.pop(cause), route, refusal.status, message
+            )
+
+
+async def parsed(request: Request, kind: type[Body], lenient: Callable[[str], Any] | None = None) -> Body:
+    """`lenient` reads a short body that is not strict JSON. No message repeats a text that was sent."""
+    body = await _body(request)
+    if b"\\u" in body:  # platforms leave half an emoji where they shorten a message
+        body = ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], body)
+    try:
+        value = from_json(body.decode("utf-8-sig", "replace"), allow_inf_nan=False)
+    except ValueError as error:
+        if not lenient or len(body) > LENIENT_BYTES:
+            raise Refusal(400, f"The body is not JSON: {error}") from None
+        try:
+            value = from_json(
+                json.dumps(await asyncio.to_thread(lenient, body.decode("utf-8-sig", "replace")))
+            )
+        except (ValueError, RecursionError):
+            raise Refusal(400, f"The body is not JSON: {error}") from None
+    if len(body) > MOST_VALUES:
+        _check_size(value)
+    try:
+        return kind.model_validate(value)
+    except ValidationError as error:
+        worst = max(
+            error.errors(include_input=False, include_url=False),
+            key=lambda own: own["type"] == "extra_forbidden",
+        )
+        place = ".".join(str(part)[:60] for part in worst["loc"]) or "The body"
+        raise Refusal(
+            400, f"{place}: {'unknown field' if worst['type'] == 'extra_forbidden' else worst['msg']}"
+        ) from None
+
+
+async def while_connected(request: Request, work: Awaitable[Result]) -> Result:
+    """For a request whose body has been read. The work is dropped if its client hangs up."""
+    task, left = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([task, left], return_when=asyncio.FIRST_COMPLETED)
+        if not task.done():
+            raise Refusal(499, "The client hung up before its answer.")
+        return task.result()
+    finally:
+        task.cancel()
+        left.cancel()
+
+
+async def _body(request: Request) -> bytes:
+    too_large = f"The body is over {BODY_BYTES:,} bytes. Send less at once."
     if (length := request.headers.get("content-length", "")).isdecimal() and int(length) > BODY_BYTES:
-        raise too_large
+        raise Refusal(413, too_large)
     body = bytearray()
     try:
-        async for chunk in request.stream():
-            if len(body := body + chunk) > BODY_BYTES:
-                raise too_large
-        return kind.model_validate_json(body)
+        async with asyncio.timeout(BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > BODY_BYTES:
+                    raise Refusal(413, too_large)
+    except TimeoutError:
+        raise Refusal(408, f"The body did not arrive within {BODY_SECONDS} seconds.") from None
     except ClientDisconnect:
         raise Refusal(400, "The body did not arrive whole.") from None
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        raise Refusal(400, f"{'.'.join(map(str, first['loc'])) or 'The body'}: {first['msg']}") from None
+    return bytes(body)
 
 
-def described(kind: type[BaseModel], example: Any) -> dict[str, Any]:
-    """A route's body, for `/docs`.
+def _check_size(value: Any) -> None:
+    """Validation would build an error for each of a huge list's entries."""
+    left, seen = [value], 0
+    while left:
+        if isinstance(own := left.pop(), list | dict):
+            if (seen := seen + len(own)) > MOST_VALUES or len(own) > REQUEST_TEXTS:
+                raise Refusal(
+                    400,
+                    f"A request holds up to {REQUEST_TEXTS:,} texts, and up to {MOST_VALUES:,} "
+                    "values in all.",
+                )
+            left += own.values() if isinstance(own, dict) else own
+
+
+def described(kind: type[BaseModel], example: Any, key: str = "bearer") -> dict[str, Any]:
+    """A route's body and key, for `/docs`.
 
     The routes parse their own, so as to refuse in their own protocol's way.
     """
@@ -50,9 +146,5 @@ def described(kind: type[BaseModel], example: Any) -> dict[str, Any]:
             )
         return [inlined(own) for own in value] if isinstance(value, list) else value
 
-    return {
-        "requestBody": {
-            "required": True,
-            "content": {"application/json": {"schema": inlined(schema), "example": example}},
-        }
-    }
+    content = {"application/json": {"schema": inlined(schema), "example": example}}
+    return {"requestBody": {"required": True, "content": content}, "security": [{key: []}]}

@@ -1,4 +1,4 @@
-"""The shared queue's page and its routes. They have a key of their own, and the API's does not open them."""
+"""The queue's page and its routes. They have keys of their own, and the API's does not open them."""
 
 import json
 from collections.abc import Callable
@@ -9,17 +9,18 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
-from ..review.deciding import Reviewer
 from ..review.queue import served_page
-from ..review.sign_in import FAILURE_SECONDS, SIGN_IN_SECONDS, SignIns, TooManyTries
+from ..store.accounts import FAILURE_SECONDS, LONGEST_NAME, SIGN_IN_SECONDS, SignIns, TooManyTries
+from ..store.deciding import Conflict, Reviewer
+from ..store.figures import work_figures
 from .refusals import Body, Refusal, parsed
-from .service import check_same_origin, service_of
+from .service import service_of
 
 router = APIRouter(prefix="/review", include_in_schema=False)
 COOKIE = "mil_review"
 PRIVATE = {"Cache-Control": "no-store", "X-Frame-Options": "DENY", "X-Content-Type-Options": "nosniff"}
-Number = Annotated[int, Field(ge=1, lt=2**63)]
-Short = Annotated[str, Field(min_length=1, max_length=60)]
+Number = Annotated[int, Field(ge=0, lt=2**31)]
+Short = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
 
 
 class SignIn(BaseModel):
@@ -27,12 +28,21 @@ class SignIn(BaseModel):
     key: str
 
 
-class Listing(BaseModel):
+class Filters(BaseModel):
+    view: Literal["flags", "reports", "sample"] = "flags"
     state: Literal["open", "decided", "all"] = "open"
     category: str = ""
     author: str = ""
     search: str = ""
-    after: Number | None = None
+
+
+class Listing(Filters):
+    after: tuple[float, Number] | None = None
+
+
+class Changes(Filters):
+    revision: int
+    numbers: list[Number] = Field(max_length=200)
 
 
 class Claim(BaseModel):
@@ -42,13 +52,15 @@ class Claim(BaseModel):
 class Decision(BaseModel):
     token: Short
     message: Number
+    changes: Number
     label: Literal[0, 1] | None = None
-    undoes: Short | None = None
+    overrules: bool = False
 
 
 @router.get("")
-async def page() -> Response:
-    return Response(served_page(), media_type="text/html", headers=PRIVATE)
+async def page(request: Request) -> Response:
+    content = served_page(service_of(request).scorer.settings.category_thresholds)
+    return Response(content, media_type="text/html", headers=PRIVATE)
 
 
 @router.post("/sign-in")
@@ -61,10 +73,14 @@ async def sign_in(request: Request) -> Response:
     except TooManyTries:
         raise Refusal(429, f"Too many wrong keys. Wait {FAILURE_SECONDS // 60} minutes.") from None
     if not token:
-        raise Refusal(403, "That is not the review key.")
-    reply, is_secure = _reply({}), request.url.scheme == "https"
-    reply.set_cookie(
-        COOKIE, token, SIGN_IN_SECONDS, path=router.prefix, secure=is_secure, httponly=True, samesite="strict"
+        has_accounts = await run_in_threadpool(sign_ins.has_accounts)
+        raise Refusal(
+            403, "That is nobody's personal key." if has_accounts else "That is not the review key."
+        )
+    is_secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
+    # With no path, the cookie belongs to the folder of this route, under whatever prefix the browser sees.
+    (reply := _reply({})).set_cookie(
+        COOKIE, token, SIGN_IN_SECONDS, path=None, secure=is_secure, httponly=True, samesite="strict"
     )
     return reply
 
@@ -80,6 +96,11 @@ async def conversations(request: Request) -> Response:
     return await _as_reviewer(request, Reviewer.conversations, Listing)
 
 
+@router.post("/changes")
+async def changes(request: Request) -> Response:
+    return await _as_reviewer(request, Reviewer.changes, Changes)
+
+
 @router.post("/claim")
 async def claim(request: Request) -> Response:
     return await _as_reviewer(request, Reviewer.claim, Claim)
@@ -90,24 +111,36 @@ async def decide(request: Request) -> Response:
     return await _as_reviewer(request, Reviewer.decide, Decision)
 
 
-async def _as_reviewer(request: Request, action: Callable[..., Any], kind: type[Body]) -> Response:
-    sign_ins = _sign_ins(request)
-    if not (name := await run_in_threadpool(sign_ins.reviewer, request.cookies.get(COOKIE, ""))):
+@router.post("/figures")
+async def figures(request: Request) -> Response:
+    if not (reviewer := await _reviewer(request)).is_lead:
+        raise Refusal(403, "Only a lead sees the team's figures.")
+    return _reply(await run_in_threadpool(work_figures, reviewer.database))
+
+
+async def _reviewer(request: Request) -> Reviewer:
+    if not (
+        reviewer := await run_in_threadpool(_sign_ins(request).reviewer, request.cookies.get(COOKIE, ""))
+    ):
         raise Refusal(401, "sign in first")
-    body = await parsed(request, kind)
+    return reviewer
+
+
+async def _as_reviewer(request: Request, action: Callable[..., Any], kind: type[Body]) -> Response:
+    reviewer, body = await _reviewer(request), await parsed(request, kind)
     try:
-        return _reply(
-            await run_in_threadpool(partial(action, Reviewer(sign_ins.database, name), **body.model_dump()))
-        )
+        return _reply(await run_in_threadpool(partial(action, reviewer, **body.model_dump())))
+    except Conflict as error:
+        raise Refusal(409, str(error)) from None
     except LookupError:
         raise Refusal(404, "the queue has no such conversation or message") from None
 
 
 def _sign_ins(request: Request) -> SignIns:
-    check_same_origin(request)
     service = service_of(request)
-    assert service.queue
-    return SignIns(service.queue, service.review_key)
+    service.check_same_origin(request)
+    assert service.queueing
+    return SignIns(service.queueing.database, service.options.review_key)
 
 
 def _reply(content: Any) -> Response:

@@ -1,21 +1,23 @@
 """Listening, on one process or several."""
 
 import ipaddress
+import logging
 import os
 import signal
 import socket
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import uvicorn
+from prometheus_client.multiprocess import mark_process_dead
 from uvicorn.supervisors import Multiprocess
 
 from ..errors import InputError
-from .metrics import SHARED_FOLDER
 
-GRACE_SECONDS = 30
+logger = logging.getLogger(__name__)
+GRACE_SECONDS = 90  # enough for all the work that a worker accepts, on a slow core
+IDLE_SECONDS = 75  # longer than a load balancer keeps a connection
 
 
 def listen(host: str, port: int, may_be_reached: bool) -> socket.socket:
@@ -34,7 +36,7 @@ def listen(host: str, port: int, may_be_reached: bool) -> socket.socket:
     return listener
 
 
-def serve(make_app: Callable[[], Any], listener: socket.socket, workers: int) -> None:
+def serve(make_app: Callable[[], Any], listener: socket.socket, workers: int, proxies: list[str]) -> None:
     """Until SIGTERM or Ctrl-C, and then until what is in flight has been answered."""
     # The access log is off, since Perspective's key is in the query string.
     config = uvicorn.Config(
@@ -45,14 +47,30 @@ def serve(make_app: Callable[[], Any], listener: socket.socket, workers: int) ->
         log_level="warning",
         ws="none",
         timeout_graceful_shutdown=GRACE_SECONDS,
+        timeout_keep_alive=IDLE_SECONDS,
+        timeout_worker_healthcheck=60,
+        forwarded_allow_ips=["127.0.0.1", "::1", *proxies],
     )
-    if workers == 1:
-        with suppress(
-            ValueError
-        ):  # uvicorn raises the signal again once it has stopped, and that is no failure
-            signal.signal(signal.SIGTERM, lambda *_: None)
-        uvicorn.Server(config).run([listener])
+    with suppress(AttributeError, ValueError):  # a worker that is still starting must outlive a reload
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    if workers > 1:
+        _Workers(config, sockets=[listener]).run()
         return
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ[SHARED_FOLDER] = folder
-        Multiprocess(config, sockets=[listener]).run()
+    with suppress(ValueError):  # uvicorn raises the signal again once it has stopped, and that is no failure
+        signal.signal(signal.SIGTERM, lambda *_: None)
+    uvicorn.Server(config).run([listener])
+
+
+class _Workers(Multiprocess):
+    def handle_hup(self) -> None:
+        """Each reloads in place, where uvicorn would restart it and close its connections."""
+        for worker in self.processes:
+            with suppress(ProcessLookupError):
+                os.kill(int(worker.pid or 0), signal.SIGHUP)
+
+    def keep_subprocess_alive(self) -> None:
+        before = {worker.pid for worker in self.processes}
+        super().keep_subprocess_alive()
+        for pid in before - {worker.pid for worker in self.processes}:
+            logger.warning("The worker %s died, and another has been started in its place.", pid)
+            mark_process_dead(pid)

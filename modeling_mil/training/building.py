@@ -59,7 +59,7 @@ def build_model(
         )
     if stored_config(name).get("model_type") == MODEL_TYPE:
         # No loss reaches the categories, so they would go wrong as the encoder moves.
-        model = load_model(name, category_thresholds={}, **settings)
+        model = load_model(name, category_thresholds={}, reasons=[], **settings)
     else:
         model = load_model(name, corpus=corpus, corpus_features=recipe.corpus_features, **settings)
     if model.encoder is not None and recipe.encoder_layers != model.encoder.config.num_hidden_layers:

@@ -20,7 +20,7 @@ from ..model.bag_layout import BagLayout
 from ..model.fusion import cross_entropy
 from ..model.fusion_score import ScoreNoisyOr
 from ..model.modeling import BertForMultiInstanceClassification
-from ..notes import is_quiet
+from ..notes import hides_progress
 from ..records import Bag
 from .token_vectors import Tokens, encode_block, text_blocks
 
@@ -42,7 +42,7 @@ def fit_head(
     own = list(text_blocks(texts))[processes.process_index :: processes.num_processes]
     blocks = (
         (places, encode_block(model, texts[places.start : places.stop], bf16))
-        for places in tqdm(own, "Reading messages", leave=False, disable=is_quiet())
+        for places in tqdm(own, "Reading messages", leave=False, disable=hides_progress())
     )
     held = list(_as_many_as_fit(blocks))
     is_held = torch.zeros(len(texts))

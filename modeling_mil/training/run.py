@@ -1,15 +1,13 @@
 """A run of `mil train`, from its flags to its folder. Read it from the top."""
 
 import logging
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from transformers import TrainerCallback, set_seed
+from transformers import set_seed
 
 from ..atomic import claimed
-from ..cores import following_free_cores
 from ..data.options import ReadOptions, paths_read
 from ..errors import InputError
 from ..hub.finding import import_fusion_file
@@ -41,12 +39,9 @@ def run_training(
         claimed(folder, paths_read(data_flags, options), in_place=True)
         if args.process_index == 0
         else nullcontext(),
-        following_free_cores() as follow_free_cores,
     ):
         check_output_dir(folder, args.resume_from_checkpoint)
         trainer, splits = _prepare(model_flags, data_flags, options, args)
-        follow_free_cores()
-        trainer.add_callback(_BetweenSteps(follow_free_cores))
         setup = _setup(trainer)
         logger.info("Training with %s.", "; ".join(f"{key}: {value}" for key, value in setup.items()))
         try:
@@ -58,16 +53,6 @@ def run_training(
         if data_flags.train_file and args.process_index == 0:
             compare_with_starter(trainer.model, splits.validation, folder)
     return trainer.results
-
-
-class _BetweenSteps(TrainerCallback):
-    def __init__(self, call: Callable[[], None]) -> None:
-        self.call = call
-
-    def on_step_end(self, *args: Any, **kwargs: Any) -> None:
-        self.call()
-
-    on_prediction_step = on_step_end
 
 
 def _prepare(

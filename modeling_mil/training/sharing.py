@@ -8,7 +8,7 @@ from accelerate.utils import gather_object
 from tqdm.auto import tqdm
 
 from ..model.modeling import BertForMultiInstanceClassification
-from ..notes import is_quiet
+from ..notes import hides_progress
 
 TEXTS_PER_BATCH = 512
 
@@ -22,7 +22,7 @@ def logits_alone(model: BertForMultiInstanceClassification, texts: Sequence[str]
     assert model.processor is not None
     model.eval()
     for start in tqdm(
-        range(0, len(own), TEXTS_PER_BATCH), "Scoring messages", leave=False, disable=is_quiet()
+        range(0, len(own), TEXTS_PER_BATCH), "Scoring messages", leave=False, disable=hides_progress()
     ):
         inputs = model.processor([[text] for text in own[start : start + TEXTS_PER_BATCH]])
         logits += model(**inputs.to(model.device)).instance_logits[:, 0, 0].tolist()

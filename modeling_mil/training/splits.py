@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..data.decisions import apply_decisions, read_decisions
+from ..data.decisions import apply_decisions
 from ..data.holdout import hold_out
 from ..data.inspection import check_labels, summary, warnings
 from ..data.options import ReadOptions
@@ -14,6 +14,7 @@ from ..data.reading import read_labelled
 from ..errors import InputError
 from ..hub.dataset_folder import open_dataset
 from ..records import Bag
+from ..store.sources import read_decisions
 from .arguments import MultiInstanceTrainingArguments
 from .run_arguments import DataArguments
 from .shape import has_instance_labels

@@ -45,7 +45,7 @@ def _tokens(model: BertForMultiInstanceClassification, texts: list[str]) -> Toke
         vectors = model.encode(**inputs.to(model.device)).float().cpu()
         return Tokens(vectors, BagLayout.of_singles(vectors))
     ids = inputs["input_ids"][0].split(inputs["lengths"][0].tolist())
-    windows = [split_into_windows(text, model.config.window) for text in ids]
+    windows = [split_into_windows(text, model.config.window, model.config.marks_ends) for text in ids]
     vectors = _encode(model, [window for text in windows for window in text])
     return Tokens(vectors, BagLayout.of_sizes([sum(map(len, text)) for text in windows]))
 

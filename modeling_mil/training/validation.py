@@ -8,9 +8,8 @@ import numpy as np
 from ..evaluation.metric import MultiInstanceMetric
 from ..evaluation.metrics import Outcomes
 from ..evaluation.thresholds import Goal, Thresholds, choose_thresholds
-from ..model.flags import prediction_record
 from ..model.prediction import BagScores, Prediction, TextScores
-from ..model.scoring import probabilities
+from ..model.scoring import prediction_record, probabilities
 from ..model.settings import Settings
 from ..records import Bag
 

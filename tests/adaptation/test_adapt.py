@@ -9,9 +9,9 @@ import pytest
 from transformers import AutoModel, pipeline
 
 import modeling_mil
-from modeling_mil.adaptation import sample as sampling
+from modeling_mil.adaptation import material
+from modeling_mil.adaptation.material import Material
 from modeling_mil.adaptation.reporting import Reporting
-from modeling_mil.adaptation.sample import Sample
 from modeling_mil.data.message_keys import instance_keys
 from modeling_mil.evaluation.against_starter import compare_rankings, must_flag_lines
 from modeling_mil.training.starter_check import compare_with_starter
@@ -132,7 +132,7 @@ def test_a_dismissal_lowers_what_silence_cannot_and_adapting_again_keeps_both(mi
     modeling_mil.adapt(bags, "silence")
     assert modeling_mil.load("silence").score(text)["flagged"]
     decided = [
-        {"bag_id": bag["id"], "instance_key": instance_keys([text], None)[0], "label": 0}
+        {"bag_id": bag["id"], "instance_key": instance_keys({"texts": [text]})[0], "label": 0}
         for bag in bags[1:90:3]
     ]
     file = toys.write_jsonl("bags.jsonl", [{"id": bag["id"], "texts": bag["texts"]} for bag in bags])
@@ -168,9 +168,9 @@ def test_reports_that_cannot_teach_say_why(mil, reported, words):
 
 
 def test_a_large_export_keeps_every_report_and_a_weighted_sample_in_any_order(monkeypatch):
-    monkeypatch.setattr(sampling, "QUIET_MESSAGES", 400)
+    monkeypatch.setattr(material, "QUIET_MESSAGES", 400)
     bags = platform(900)
-    first, second = Sample.of(bags, {}), Sample.of(bags[::-1], {})
+    first, second = Material.of(bags, {}), Material.of(bags[::-1], {})
     assert first.bags == second.bags and ((first.reported == 1).sum(), (first.reported == 0).sum()) == (
         200,
         100,
@@ -179,8 +179,8 @@ def test_a_large_export_keeps_every_report_and_a_weighted_sample_in_any_order(mo
 
 
 def test_the_gradient_of_the_reports_likelihood(monkeypatch):
-    monkeypatch.setattr(sampling, "QUIET_MESSAGES", 200)
-    sample = Sample.of(platform(), {})
+    monkeypatch.setattr(material, "QUIET_MESSAGES", 200)
+    sample = Material.of(platform(), {})
     logits, direction = np.random.default_rng(0).normal(size=(2, len(sample.texts)))
     losses = Reporting(sample, rate=0.3, leak=0.02).losses
     slope = (losses(logits + 1e-6 * direction)[0].sum() - losses(logits - 1e-6 * direction)[0].sum()) / 2e-6

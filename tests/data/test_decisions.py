@@ -4,15 +4,16 @@ import pytest
 from transformers import AutoModel
 
 from modeling_mil import MultiInstanceTrainer
-from modeling_mil.data.decisions import apply_decisions, read_decisions
-from modeling_mil.data.message_keys import instance_keys
+from modeling_mil.data.decisions import apply_decisions
+from modeling_mil.data.message_keys import first_format_keys, instance_keys
 from modeling_mil.errors import InputError
+from modeling_mil.store.sources import read_decisions
 from tests import toys
 from tests.training.test_trainer import same_weights
 
 
 def decision(bag, place, label, day=1):
-    key = instance_keys(bag["texts"], bag.get("instance_ids"))[place]
+    key = first_format_keys(bag)[place]
     return {
         "bag_id": bag["id"],
         "instance_key": key,
@@ -22,7 +23,7 @@ def decision(bag, place, label, day=1):
 
 
 def test_keys_outlast_new_messages_and_tell_twins_apart():
-    before, after = instance_keys(["a", "b", "a"], None), instance_keys(["new", "a", "b", "a"], None)
+    before, after = (instance_keys({"texts": texts}) for texts in (["a", "b", "a"], ["new", "a", "b", "a"]))
     assert before == after[1:] and len(set(before)) == 3
 
 

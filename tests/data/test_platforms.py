@@ -11,10 +11,10 @@ from xopen import xopen
 
 from modeling_mil import read_bags
 from modeling_mil.data import limits
-from modeling_mil.data.decisions import read_decisions
 from modeling_mil.data.formats import json_files
 from modeling_mil.data.message_keys import instance_keys
 from modeling_mil.errors import InputError
+from modeling_mil.store.sources import read_decisions
 from tests import toys
 from tests.data import exports
 from tests.data.exports import write
@@ -165,13 +165,11 @@ def test_decisions_on_the_raw_reading_still_match():
     [raw] = read_bags(file, bag_column="issue_url")
     decision = {
         "bag_id": raw["id"],
-        "instance_key": instance_keys(raw["texts"], raw["instance_ids"])[1],
+        "instance_key": instance_keys(raw)[1],
         "label": 1,
     }
-    assert read_decisions([toys.write_jsonl("d.jsonl", [decision])]).locate(read_bags(file)) == (
-        {0: {1: 1}},
-        [],
-    )
+    located, unmatched = read_decisions([toys.write_jsonl("d.jsonl", [decision])]).locate(read_bags(file))
+    assert (located[0][1]["label"], unmatched) == (1, [])
 
 
 def test_labelled_records_keep_their_labels():

@@ -90,7 +90,7 @@ def test_the_fast_path_keeps_attention_dropout():
 
 @given(length=st.integers(2, 200), window=st.integers(8, 40))
 def test_windows_hold_every_pair_of_neighbouring_tokens(length, window):
-    windows = [part.tolist() for part in split_into_windows(torch.arange(length), window)]
+    windows = [part.tolist() for part in split_into_windows(torch.arange(length), window, True)]
     assert all(len(part) <= window and (part[0], part[-1]) == (0, length - 1) for part in windows)
     pairs = {pair for part in windows for pair in zip(part, part[1:], strict=False)}
     assert pairs >= {(token, token + 1) for token in range(length - 1)}

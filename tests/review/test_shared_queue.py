@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 import requests
+from modeling_mil.review.database import Database
+from modeling_mil.review.deciding import Reviewer
 from playwright.sync_api import expect
 
 import modeling_mil
 from modeling_mil.data.decisions import read_decisions
 from modeling_mil.review import deciding, sign_in
-from modeling_mil.review.database import Database
-from modeling_mil.review.deciding import Reviewer
 from tests import toys
 from tests.review.test_page import prediction
 from tests.review.test_second_day import serious_faults

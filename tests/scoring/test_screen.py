@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from modeling_mil.scoring.screen.guessing import Guesser
 
 import modeling_mil
 from modeling_mil.model.linear import LinearBackend
 from modeling_mil.scoring import remembering
 from modeling_mil.scoring.scorer import Scorer
-from modeling_mil.scoring.screen.guessing import Guesser
 from modeling_mil.scoring.screen.watch import NO_SCREEN, Watch
 from tests import toys
 

@@ -1,1 +1,1 @@
-"""`mil predict --screen`: a quick guess at each message, so that the encoder reads only the doubtful ones."""
+"""`mil predict --screen`: a plainly harmless message leaves the encoder after its first layers."""

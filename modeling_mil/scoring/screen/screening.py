@@ -1,9 +1,7 @@
 """The screen as a back end. All that it does follows from the input, so a resumed run does the same."""
 
-import heapq
 import logging
-import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,109 +9,104 @@ import xxhash
 
 from ...model.bag_input import encodable
 from ...model.correction import Array
-from ...model.prediction import BagScores, Prediction, TextScores
-from ...model.scoring import MOST_TEXTS, each_once, logits_of, probabilities
-from ...model.settings import Settings
-from ...records import Bag
-from ..remembering import Remembering
-from .guessing import Guesser
-from .watch import AUDIT, NO_SCREEN, Watch
+from ...model.flags import Policy
+from ...model.linear import LinearBackend
+from ...model.prediction import Prediction, TextScores
+from ...model.scoring import logits_of, probabilities
+from ...model.settings import SEVERE
+from .exits import Exit
+from .layers import Gate, Layers
+from .watch import AUDIT, Watch
 
 logger = logging.getLogger(__name__)
-LARGEST_SAMPLE, SMALLEST_SAMPLE = 16_000, 1000  # messages
 # A sample with fewer flags makes up the number from messages that are near the threshold, in logits.
-FEWEST_FLAGS, NEAR = 100, -1.0
-Sample = dict[str, TextScores]
-
-
-def draw_sample(bags: Iterable[Bag], messages: int) -> list[str]:
-    """Up to a third of the messages, at random, so a text may come several times. None of a small file."""
-    size, chance = min(messages // 3, LARGEST_SAMPLE), random.Random(0)
-    drawn = ((chance.random(), text) for bag in bags for text in bag["texts"])
-    return [text for _, text in heapq.nsmallest(size, drawn)] if size >= SMALLEST_SAMPLE else []
-
-
-def score_sample(full: Remembering, texts: list[str], highlights: bool) -> Sample:
-    distinct, sample = list(dict.fromkeys(texts)), Sample()
-    for start in range(0, len(distinct), MOST_TEXTS):
-        some = distinct[start : start + MOST_TEXTS]
-        sample.update(zip(some, full.score_texts(some, highlights), strict=True))
-    return sample
+FEWEST_FLAGS, NEAR = 200, -1.0
 
 
 @dataclass
 class Screen:
-    full: Remembering
-    settings: Settings
-    sample: Sample
-    guesser: Guesser
-    guesses_of_sample: Array
+    backend: LinearBackend
+    layers: Layers
     watch: Watch
-    messages: int = 0
-    screened: int = 0
 
-    @classmethod
-    def fit(cls, full: Remembering, sample: Sample, settings: Settings, recall: float) -> "Screen":
-        texts = list(sample)
-        guesser = Guesser(full.backend, float(logits_of([settings.instance_threshold])[0]))
-        logits = logits_of([own.score for own in sample.values()]) - guesser.threshold
-        guesses = guesser.fit(texts, logits)
-        is_flagged = logits >= min(np.clip(np.sort(logits)[-FEWEST_FLAGS:][0], NEAR, 0), logits.max())
-        watch = Watch.for_recall(recall, guesses, is_flagged, np.array([len(text) + 1 for text in texts]))
-        logger.info(
-            "The screen is fitted, on %s distinct messages. To keep %g%% of the flags, it passes "
-            "%.0f%% of the text.",
-            f"{len(texts):,}",
-            100 * recall,
-            100 * watch.passed,
+    def read_sample(self, texts: list[str], highlights: bool) -> None:
+        """In full, keeping what each exit would see."""
+        windows = self.backend.windows_of(texts)
+        shape = (len(self.layers.exits), len(windows.distinct), 2 * self.backend.weight.shape[1])
+        self.features = np.empty(shape, np.float16)
+
+        def keep(depth: int, indices: Array, features: Array) -> Array:
+            self.features[depth, indices] = features
+            return np.ones(len(indices), bool)
+
+        readings = list(
+            self.backend.readings(windows, self.layers.passes(list(windows.distinct), keep), highlights)
         )
-        return cls(full, settings, sample, guesser, guesses, watch)
+        self.sample = dict(zip(texts, self.backend.text_scores(texts, readings), strict=True))
+        self.rows = [windows.distinct[reading.window] for reading in readings]
+        self.logits = np.array([reading.logits for reading in readings])
 
-    def scores(self, bags: list[list[str]], highlights: bool) -> list[BagScores]:
-        scored = each_once(bags, lambda texts: self._score_texts(texts, highlights))
-        return [*map(self.full.backend.bag_scores, scored)]
+    def fit(self, policy: Policy) -> None:
+        """Each of the policy's thresholds counts, and so does that of `severe`."""
+        settings, self.policy = self.backend.settings, policy
+        self.threshold = min(own.threshold or settings.instance_threshold for own in policy.parts)
+        self.least = {
+            name: min(
+                [own if name == SEVERE else 1, *(part.categories.get(name, 1) for part in policy.parts)]
+            )
+            for name, own in settings.category_thresholds.items()
+        }
+        each = self.logits - logits_of([self.threshold, *self.least.values()])
+        margins, column = each.max(1), settings.severe_column
+        flags = margins >= min(np.clip(np.sort(margins)[-FEWEST_FLAGS:][0], NEAR, 0), margins.max())
+        grave = margins > np.inf if column is None else each[:, 1 + column] >= 0
+        loss = (1 - self.watch.recall) / len(self.features)
+        fitted = [Exit.fit(own[self.rows], margins, flags, grave, loss) for own in self.features]
+        self.exits = [own for own, _ in fitted]
+        self.watch.leads_of_sample = np.min([guesses - own.cut for own, guesses in fitted], axis=0)
+        del self.features
+        passed = np.mean(self.watch.leads_of_sample >= 0)
+        logger.info("The screen is fitted. It lets %.0f%% of the messages through all layers.", 100 * passed)
+
+    def score_texts(self, texts: list[str], highlights: bool) -> list[TextScores]:
+        new = [text for text in texts if text not in self.sample]
+        chance = np.random.default_rng(xxhash.xxh3_64_intdigest(encodable("".join(new)).encode()))
+        windows, audited = self.backend.windows_of(new), chance.random(len(new)) < AUDIT
+        guesses, gate = self._gate(windows.rows_of(audited), self.watch.cut)
+        passes = list(self.layers.passes(list(windows.distinct), gate))
+        is_read = np.zeros(len(guesses), bool)
+        is_read[[index for own in passes for index in own.indices]] = True
+        read = [text for text, own in zip(new, windows.highest(is_read), strict=True) if own]
+        readings = self.backend.readings(windows, passes, highlights)
+        scored = dict(zip(read, self.backend.text_scores(read, list(readings)), strict=True))
+        guessed = probabilities(
+            np.minimum(windows.highest(guesses[:, 0]), -1e-3) + logits_of([self.threshold])
+        )
+        categories = dict.fromkeys(self.least, 0.0) or None
+        for text, score in zip(new, guessed.tolist(), strict=True):
+            scored.setdefault(text, TextScores(score, categories, [] if highlights else None, screened=True))
+        return [scored.get(text) or self.sample[text] for text in texts]
 
     def see(self, predictions: Sequence[Prediction]) -> None:
         """Mark and count a batch's messages. It reads only the records, which a resumed run has too."""
-        messages = [message for bag in predictions for message in bag["instances"]]
-        read = {own["text"]: own["score"] for own in messages if not own.setdefault("screened", False)}
-        self.messages += len(messages)
-        self.screened += sum(message["screened"] for message in messages)
-        flagged = [text for text, score in read.items() if score >= self.settings.instance_threshold]
-        guesses = np.where([text in self.sample for text in flagged], np.inf, self.guesser.guess(flagged))
-        passed = sum(len(text) for text in read if text not in self.sample)
-        everything = sum(map(len, {message["text"] for message in messages}))
-        self.watch.see(guesses, passed / max(everything, 1), self.guesses_of_sample)
+        flagged: dict[str, None] = {}
+        for bag in predictions:
+            for message in bag["instances"]:
+                self.watch.count(message.setdefault("screened", False))
+                if any(not reason.startswith("phrase:") for reason in message.get("flagged_by", ())):
+                    flagged[self.policy.of(bag["id"]).shown(message["text"])] = None
+        windows = self.backend.windows_of([text for text in flagged if text not in self.sample])
+        guesses, gate = self._gate(np.zeros(len(windows.distinct), bool), -np.inf, through=False)
+        list(self.layers.passes(list(windows.distinct), gate))
+        self.watch.see(windows.highest(guesses[:, 1]), len(flagged))
 
-    def report(self) -> None:
-        if not self.screened:
-            return
-        recall, low, high = self.watch.measured()
-        logger.log(
-            logging.WARNING if high < self.watch.recall else logging.INFO,
-            "The screen spared the encoder %s of %s messages. By a check of %g%% of those, the run found "
-            "%.1f%% of a full run's flags (95%% interval: %.1f%% to %.1f%%).",
-            f"{self.screened:,}",
-            f"{self.messages:,}",
-            *(100 * share for share in (AUDIT, recall, low, high)),
-        )
+    def _gate(self, audited: Array, cut: float, through: bool = True) -> tuple[Array, Gate]:
+        """The gate fills in each window's last guess, and its least lead over the exits' cuts."""
+        guesses = np.full((len(audited), 2), np.inf)
 
-    def _score_texts(self, texts: list[str], highlights: bool) -> list[TextScores]:
-        new = [text for text in texts if text not in self.sample]
-        scored = {} if self.watch.cut == NO_SCREEN else self._screened_out(new, highlights)
-        passed = [text for text in new if text not in scored]
-        scored.update(zip(passed, self.full.score_texts(passed, highlights), strict=True))
-        return [scored.get(text) or self.sample[text] for text in texts]
+        def gate(depth: int, indices: Array, features: Array) -> Array:
+            guesses[indices, 0] = own = self.exits[depth].guess(features)
+            guesses[indices, 1] = lead = np.minimum(guesses[indices, 1], own - self.exits[depth].cut)
+            return ((lead >= cut) | audited[indices]) & (through or depth + 1 < len(self.exits))
 
-    def _screened_out(self, texts: list[str], highlights: bool) -> Sample:
-        guesses = self.guesser.guess(texts)
-        draws = np.random.default_rng(xxhash.xxh3_64_intdigest(encodable("".join(texts)).encode())).random(
-            len(texts)
-        )
-        highest = np.nextafter(self.settings.instance_threshold, 0)
-        scores = np.minimum(probabilities(guesses + self.guesser.threshold), highest).tolist()
-        categories = dict.fromkeys(self.settings.category_thresholds, 0.0) or None
-        return {
-            texts[place]: TextScores(scores[place], categories, [] if highlights else None, screened=True)
-            for place in np.flatnonzero((guesses < self.watch.cut) & (draws >= AUDIT)).tolist()
-        }
+        return guesses, gate

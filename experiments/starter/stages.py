@@ -1,0 +1,69 @@
+"""The stages of training, and each one's rows. Written and made rows are fresh in each."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from .languages import LANGUAGE_SOURCES
+from .made_rows import disguised_rows, framed_rows, long_rows
+from .mix import drawn_rows, without
+from .written_rows import written_rows
+
+RARELY_GRAVE = 0.03  # no set of another language says which of its abuse is grave, and little of it is
+
+
+@dataclass
+class Material:
+    train: pd.DataFrame
+    held_out: set[str]
+    taught: Callable[[], pd.DataFrame]  # slow, so the first stages do without it
+
+    def labelled(self, seed: int) -> pd.DataFrame:
+        return drawn_rows(self.train[self.train.source != "Ubuntu IRC"], 0.25, seed)
+
+    def languages(self, seed: int) -> pd.DataFrame:
+        return self._with_made([self._abroad(0.45, seed)], seed, 14, disguised=1000, framed=3000, long=100)
+
+    def everything(self, seed: int) -> pd.DataFrame:
+        parts = [self._abroad(0.9, seed), self.taught()]
+        return self._with_made(parts, seed, 28, disguised=6000, framed=16_000, long=1400)
+
+    def finishing(self, seed: int) -> pd.DataFrame:
+        parts = [self._abroad(0.15, seed), self.taught().sample(frac=0.15, random_state=seed)]
+        return self._with_made(parts, seed, 10, disguised=2000, framed=4000, long=500)
+
+    def _abroad(self, share: float, seed: int) -> pd.DataFrame:
+        rows = drawn_rows(self.train[self.train.source.isin(LANGUAGE_SOURCES)], share, seed)
+        return rows.fillna({"severe": RARELY_GRAVE})
+
+    def _with_made(
+        self, parts: list[pd.DataFrame], seed: int, per_template: int, disguised: int, framed: int, long: int
+    ) -> pd.DataFrame:
+        written = without(written_rows(per_template, seed).query("split == 'train'"), self.held_out)
+        rows, chance = pd.concat([*parts, written], ignore_index=True), random.Random(seed)
+        made = [
+            disguised_rows(rows, disguised, chance),
+            framed_rows(rows, framed, chance),
+            long_rows(rows, long, chance),
+        ]
+        return pd.concat([rows, without(pd.concat(made), self.held_out)], ignore_index=True)
+
+
+class Stage(NamedTuple):
+    draw: Callable[[Material, int], pd.DataFrame]
+    shares: tuple[float, float]  # of the learning rates, at its start and its end
+
+    def rows(self, material: Material, seed: int) -> pd.DataFrame:
+        rows = self.draw(material, seed).sample(frac=1, random_state=seed)
+        return rows if "vector" in rows else rows.assign(vector=None)
+
+
+STAGES = {
+    "labelled": Stage(Material.labelled, (1, 1)),
+    "languages": Stage(Material.languages, (1, 1)),
+    "everything": Stage(Material.everything, (1, 0.15)),
+    "finishing": Stage(Material.finishing, (0.2, 0)),
+}

@@ -1,0 +1,76 @@
+"""The conversations that the fit reads: every reported or decided one, and a random part of the rest."""
+
+import heapq
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xxhash
+
+from ..data.decisions import Located, bag_of
+from ..model.correction import Array
+from ..records import Bag, Decision
+
+QUIET_MESSAGES = 60_000  # of conversations with no report and no decision
+FEWEST_QUIET = 50  # such conversations, however long they are
+
+
+@dataclass
+class Material:
+    bags: list[Bag]
+    reported: Array  # 1, 0, or -1 where the export does not say
+    weights: Array  # how many of the export's conversations each one stands for
+    texts: list[str]  # each once
+    rows: Array  # for each message, bag after bag, its place in `texts`
+    sizes: Array
+    decided: Array  # for each message: 1, 0, or -1 for no decision
+    drawn: Array  # for each message: its weight in a sample, or 0
+
+    @classmethod
+    def of(cls, bags: Iterable[Bag], located: Located, apart: Sequence[list[Decision]] = ()) -> "Material":
+        """One pass, in bounded memory. The lowest hashes are kept, so the input's order does not matter.
+
+        The decisions that stand `apart` are on conversations that are not in `bags`.
+        """
+        certain: list[tuple[int, int, Bag]] = []
+        quiet: list[tuple[int, int, Bag]] = []
+        seen = held = 0
+        for place, bag in enumerate(bags):
+            entry = (-xxhash.xxh3_64_intdigest(bag["id"].encode("utf-8", "replace")), place, bag)
+            if bag.get("label") or place in located:
+                certain.append(entry)
+                continue
+            heapq.heappush(quiet, entry)
+            seen, held = seen + 1, held + len(bag["texts"])
+            while held > QUIET_MESSAGES and len(quiet) > FEWEST_QUIET:
+                held -= len(heapq.heappop(quiet)[2]["texts"])
+        chosen = sorted(certain) + sorted(quiet)
+        kept = [*map(bag_of, apart), *(bag for _, _, bag in chosen)]
+        decisions: list[Decision | None] = [entry for own in apart for entry in own]
+        decisions += [
+            located.get(place, {}).get(n) for _, place, bag in chosen for n in range(len(bag["texts"]))
+        ]
+        places: dict[str, int] = {}
+        rows = [places.setdefault(text, len(places)) for bag in kept for text in bag["texts"]]
+        return cls(
+            kept,
+            reported=np.array([-1 if bag.get("label") is None else bag.get("label") for bag in kept], int),
+            weights=np.repeat([1, seen / max(len(quiet), 1)], [len(kept) - len(quiet), len(quiet)]),
+            texts=list(places),
+            rows=np.array(rows, int),
+            sizes=np.array([len(bag["texts"]) for bag in kept], int),
+            decided=np.array([own["label"] if own else -1 for own in decisions], int),
+            drawn=np.array([own.get("weight", 0) if own else 0 for own in decisions], float),
+        )
+
+    @property
+    def bag_of_message(self) -> Array:
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    def worst(self, of_texts: Array) -> Array:
+        """Each conversation's highest value."""
+        return np.maximum.reduceat(of_texts[self.rows], self.sizes.cumsum() - self.sizes)
+
+    def copies(self) -> Array:
+        """How many of the export's messages each text stands for."""
+        return np.bincount(self.rows, self.weights[self.bag_of_message], len(self.texts))

@@ -1,0 +1,25 @@
+"""Which labels a model has learned from. Its config holds a short hash of each, and no text."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import xxhash
+
+from ..records import Decision
+
+CONFIG_KEY, SIZE = "learned_labels", 6  # bytes
+
+
+def mark_of(decision: Decision) -> bytes:
+    return xxhash.xxh3_64_digest(ascii((decision["bag_id"], decision["instance_key"])).encode())[:SIZE]
+
+
+def marks_in(config: Mapping[str, Any]) -> set[bytes]:
+    joined = base64.b64decode(config.get(CONFIG_KEY, ""))
+    return {joined[start : start + SIZE] for start in range(0, len(joined), SIZE)}
+
+
+def with_marks(config: Mapping[str, Any], decisions: Iterable[Decision]) -> dict[str, str]:
+    marks = marks_in(config) | set(map(mark_of, decisions))
+    return {CONFIG_KEY: base64.b64encode(b"".join(sorted(marks))).decode()} if marks else {}

@@ -1,0 +1,89 @@
+"""An audit's figures in plain words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .estimates import Estimate
+
+
+def with_interval(own: Estimate) -> str:
+    if own["estimate"] is None:
+        return "unknown"
+    places = int(own["high"] < 0.2)
+    return f"{own['estimate']:.{places}%} ({own['low']:.{places}%} to {own['high']:.{places}%})"
+
+
+def in_points(own: Estimate) -> str:
+    if own["estimate"] is None:
+        return "can't be compared"
+    verdict = "is higher" if own["low"] > 0 else "is lower" if own["high"] < 0 else "is too close to tell"
+    estimate, low, high = (100 * value for value in (own["estimate"], own["low"], own["high"]))
+    return f"{verdict}: {estimate:+.1f} points ({low:+.1f} to {high:+.1f})"
+
+
+def in_words(report: Mapping[str, Any]) -> Iterator[str]:
+    unlabelled = f" {report['unlabelled']:,} more have no label." * bool(report["unlabelled"])
+    yield (
+        f"{report['sample']} has {report['labelled']:,} labelled messages, drawn from about "
+        f"{report['messages']:,}."
+        f"{unlabelled} Brackets give 95% intervals."
+    )
+    if report["abuse"]:
+        yield f"Prevalence: {with_interval(report['prevalence'])} of the traffic is abuse."
+    else:
+        yield (
+            f"Prevalence: the sample holds no abuse, so at most {report['prevalence']['high']:.1%} of the "
+            "traffic is."
+        )
+    yield from _flags(report)
+    daily = f", or about {report['flags_a_day']:,.0f} a day" if report["days"] else ""
+    yield (
+        f"At its threshold of {report['threshold']:.4g}, the model flags {report['flagged_share']:.1%} of "
+        f"the messages{daily}."
+    )
+    if report["labels_to_halve"]:
+        yield f"About {report['labels_to_halve']:,} more labels would halve these intervals."
+    if goal := report.get("goal"):
+        yield _goal(goal)
+    if baseline := report.get("baseline"):
+        yield (
+            f"The baseline has a precision of {with_interval(baseline['precision'])}, and a recall of "
+            f"{with_interval(baseline['recall'])}."
+        )
+        yield from (
+            f"Against the baseline, the model's {name} {in_points(own)}."
+            for name, own in report["change"].items()
+        )
+    if earlier := report.get("earlier"):
+        for name, own in report["change_since"].items():
+            yield (
+                f"Against the {with_interval(earlier[name])} of {earlier['sample']}, the {name} "
+                f"{in_points(own)}."
+            )
+
+
+def _flags(report: Mapping[str, Any]) -> Iterator[str]:
+    if report["precision"]["estimate"] is None:
+        yield "Precision: unknown, since no labelled message is flagged."
+    else:
+        yield f"Precision: {with_interval(report['precision'])} of the flags are right."
+    if report["recall"]["estimate"] is None:
+        yield "Recall: unknown, since no labelled message is abuse."
+    else:
+        yield f"Recall: {with_interval(report['recall'])} of the abuse is flagged."
+
+
+def _goal(goal: Mapping[str, Any]) -> str:
+    if goal["threshold"] is None:
+        return (
+            f"No threshold reaches a precision of {goal['precision']:.0%} on this sample. `mil adapt` may "
+            "raise it."
+        )
+    there = goal["there"]
+    return (
+        f"For a precision of {goal['precision']:.0%}, use --threshold {goal['threshold']:.4g}. There the "
+        "precision is "
+        f"{with_interval(there['precision'])}, the recall is {with_interval(there['recall'])}, and "
+        f"{there['flagged_share']:.1%} of the messages are flagged. These labels chose it, so check it on "
+        "the next sample."
+    )

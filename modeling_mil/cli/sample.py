@@ -1,0 +1,70 @@
+"""Draw the messages that are worth a person's time from saved predictions, each with its weight."""
+
+import logging
+from pathlib import Path
+
+import xxhash
+
+from ..atomic import claimed, output_file, staged
+from ..audit.drawing import Drawn, draw
+from ..audit.sample_file import write_sample
+from ..errors import InputError
+from ..review.conversations import Twins, for_review
+from ..scoring.saved import SavedPredictions
+from .parser import Parser
+
+logger = logging.getLogger(__name__)
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("sample", __doc__, usage="PREDICTIONS (--output FILE.csv | --queue Q) ")
+    parser.add_argument("predictions", type=Path, help="A .jsonl or .parquet file from `mil predict`.")
+    parser.add_flag("size", type=int, default=300, help="The number of messages. Default: 300.")
+    parser.add_flag("seed", type=int, default=0, help="Another seed draws other messages.")
+    parser.add_flag("output", help="The .csv file to write, for a person to fill in.")
+    parser.add_flag("queue", metavar="Q", help="Add them to this queue, for reviewers to decide.")
+    [args] = parser.parse(argv)
+    if bool(args.output) == bool(args.queue):
+        parser.error("give either --output or --queue")
+    if args.size < 1:
+        raise InputError(f"--size is 1 or more, not {args.size}.")
+    if args.queue:
+        _add(_drawn(args.predictions, args.size, args.seed), args.queue)
+        logger.info("Reviewers find them under “the sample”. Then run `mil audit %s`.", args.queue)
+        return
+    with claimed(output_file(args.output, [".csv"]), [args.predictions]) as output:
+        if output.exists():
+            raise InputError(f"{output} is there already, and may hold labels. Give another --output.")
+        with staged(output) as draft:
+            write_sample(_drawn(args.predictions, args.size, args.seed), draft)
+    logger.info(
+        "Wrote %s. Fill its column `label` with 1 for abuse and 0 for the rest, and run `mil audit %s`.",
+        output,
+        output,
+    )
+
+
+def _drawn(predictions: Path, size: int, seed: int) -> list[Drawn]:
+    drawn = draw(
+        SavedPredictions(predictions), size, seed, lambda bag, place: for_review(bag, bag["id"] == str(place))
+    )
+    if not drawn:
+        raise InputError(f"{predictions} holds no messages. Give the output of `mil predict`.")
+    logger.info(
+        "Drew %s of about %s messages.", f"{len(drawn):,}", f"{sum(own.weight for own in drawn):,.0f}"
+    )
+    return drawn
+
+
+def _add(drawn: list[Drawn], queue: str) -> None:
+    from ..store.database import Database
+    from ..store.filling import Arrival, add
+
+    # The same draw counts once, however often it is added.
+    name = xxhash.xxh3_64_hexdigest(ascii([(own.weight, own.message["key"]) for own in drawn]).encode())
+    twins, ordered = Twins(), sorted(drawn, key=lambda own: own.order)
+    of_bags = {number: twins.of(bag) for number, bag in {own.order[0]: own.bag for own in ordered}.items()}
+    arrivals = [
+        Arrival(own.bag, of_bags[own.order[0]], weights={own.place: own.weight}, draw=name) for own in ordered
+    ]
+    add(Database(queue), arrivals)

@@ -1,0 +1,109 @@
+"""Files of decisions: what the review page downloads, a queue's log, and a sample that was filled in."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..records import Decision
+from .cells import as_typed
+from .columns import plain
+from .files import input_files
+from .formats import file_records
+from .labels import parse_label
+from .message_keys import text_hash
+from .options import ReadOptions
+from .values import as_id, as_text
+
+FORMAT_VERSION = 2
+SAMPLE_COLUMNS = ("bag_id", "instance_key", "text", "weight", "label")
+OPTIONAL_COLUMNS = ("author", "time", "model")
+COLUMNS = {
+    plain(name): name
+    for name in (*SAMPLE_COLUMNS, *OPTIONAL_COLUMNS, "bag_key", "text_hash", "decided_at", "format_version")
+}
+
+
+def file_decisions(path: str | Path) -> Iterator[Decision]:
+    """A sample's row with no label yet has the label None, and so has an undo."""
+    is_sample = False
+    for file in input_files(path, ReadOptions()):
+        for where, given in file_records(file):
+            record = {COLUMNS.get(plain(name), name): value for name, value in given.items()}
+            if is_sample := is_sample or "weight" in record:
+                yield _sampled(record, where)
+            else:
+                yield _decided(record, where)
+
+
+def is_sample_file(path: str) -> bool:
+    if not (Path(path).is_file() and Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx")):
+        return False
+    first = next(
+        (record for file in input_files(path, ReadOptions()) for _, record in file_records(file)), {}
+    )
+    return {"instancekey", "weight"} <= set(map(plain, first))
+
+
+def _decided(record: dict[str, Any], where: str) -> Decision:
+    if as_text(record.get("format_version", 1)) not in ("1", str(FORMAT_VERSION)):
+        raise InputError(f"{where}: a decision from a later release. Upgrade modeling-mil.")
+    label = parse_label(record.get("label"), ReadOptions(), where)
+    bag_id, key = record.get("bag_key") or record.get("bag_id"), record.get("instance_key")
+    if not (isinstance(bag_id, str | int) and isinstance(key, str)) or (
+        label is None and "action" not in record
+    ):
+        raise InputError(
+            f"{where}: not a decision. Give the file that the review page downloads, or a sample with its "
+            f"columns {', '.join(SAMPLE_COLUMNS)}."
+        )
+    if "action" in record:  # a queue's log may have been written for a spreadsheet
+        bag_id, key = as_typed(str(bag_id)), as_typed(key)
+    entry = Decision(bag_id=str(bag_id), instance_key=key, label=label, decided_at=record.get("decided_at"))
+    if record.get("text_hash"):
+        entry["text_hash"] = str(record["text_hash"])
+    return entry
+
+
+def _sampled(record: dict[str, Any], where: str) -> Decision:
+    if missing := [name for name in ("bag_id", "instance_key", "text") if name not in record]:
+        raise InputError(f"{where}: there is no {missing[0]}. Keep the columns {', '.join(SAMPLE_COLUMNS)}.")
+    try:
+        label = parse_label(record.get("label"), ReadOptions(), where)
+    except InputError:
+        raise InputError(
+            f"{where}: the label {record['label']!r} is neither yes nor no. Write 1 or yes for abuse, "
+            "and 0 or "
+            "no for the rest."
+        ) from None
+    text = as_typed(as_text(record["text"]) or "")
+    entry = Decision(
+        bag_id=as_typed(as_id(record["bag_id"], "bag_id", where) or "").strip(),
+        instance_key=as_typed(as_text(record["instance_key"]) or "").strip(),
+        label=label,
+        decided_at=None,
+        text=text,
+        text_hash=text_hash(text),
+        weight=_weight(as_text(record.get("weight")) or "", where),
+    )
+    for name in OPTIONAL_COLUMNS:
+        if own := as_text(record.get(name)):
+            entry[name] = as_typed(own)  # type: ignore[literal-required]
+    return entry
+
+
+def _weight(cell: str, where: str) -> float:
+    """Its last point or comma is the decimal one, and any other sets off thousands."""
+    try:
+        weight = float(re.sub(r"[\s']|[.,](?=.*[.,])", "", cell).replace(",", "."))
+    except ValueError:
+        weight = math.nan
+    if not 0 < weight < math.inf:
+        raise InputError(
+            f"{where}: the weight is {repr(cell) if cell.strip() else 'missing'}, and must be a number "
+            "above 0. "
+            "Copy it back from the file that `mil sample` wrote."
+        )
+    return weight

@@ -1,0 +1,94 @@
+"""One writer, which puts the arrivals of many requests into the queue at once, and never holds up a score."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from ..errors import InputError
+from ..store.database import Database
+from ..store.filling import Arrival, add
+
+logger = logging.getLogger(__name__)
+PATIENCE, REPORT_PATIENCE = 0.5, 10.0  # seconds that a reply waits for the disk
+MOST_WAITING = 20_000  # messages
+LOG_SECONDS = 60
+
+
+@dataclass
+class Waiting:
+    arrivals: list[Arrival]
+    stored: "asyncio.Future[bool]"
+    may_be_late: bool
+
+
+class Queueing:
+    """`count_missed` is told of each message that belonged in the queue, and was answered as not queued."""
+
+    def __init__(self, database: Database, count_missed: Callable[[int], None]) -> None:
+        self.database, self.count_missed = database, count_missed
+        self.waiting: list[Waiting] = []
+        self.messages, self.logged = 0, -float(LOG_SECONDS)
+        self.busy_since: float | None = None
+        self.thread = ThreadPoolExecutor(1)
+        self.writer: asyncio.Task[None] | None = None
+
+    async def add(self, arrivals: list[Arrival], may_be_late: bool = True) -> bool:
+        """Whether they are on the disk.
+
+        If not, those that `may_be_late` are still written if that can be done.
+        """
+        entry, size = (
+            Waiting(arrivals, asyncio.get_running_loop().create_future(), may_be_late),
+            _size(arrivals),
+        )
+        if self.messages + size <= MOST_WAITING:
+            self.waiting.append(entry)
+            self.messages += size
+            if not self.writer or self.writer.done():
+                self.writer = asyncio.create_task(self._write())
+            is_stuck = self.busy_since is not None and time.monotonic() - self.busy_since > PATIENCE
+            if not (is_stuck and may_be_late):
+                await asyncio.wait([entry.stored], timeout=PATIENCE if may_be_late else REPORT_PATIENCE)
+        if entry.stored.done() and entry.stored.result():
+            return True
+        entry.stored.cancel()
+        self.count_missed(sum(map(_wanted, arrivals)))
+        self._say("The queue is slow or down, so replies say that their messages were not queued.")
+        return False
+
+    async def finish(self) -> None:
+        if self.writer:
+            await asyncio.wait([self.writer], timeout=REPORT_PATIENCE)
+
+    async def _write(self) -> None:
+        while self.waiting:
+            batch = [own for own in self.waiting if own.may_be_late or not own.stored.cancelled()]
+            self.waiting, self.messages, self.busy_since = [], 0, time.monotonic()
+            arrivals, is_stored = [arrival for own in batch for arrival in own.arrivals], False
+            try:
+                await asyncio.get_running_loop().run_in_executor(self.thread, add, self.database, arrivals)
+                is_stored = True
+            except InputError as error:
+                self._say(str(error))
+            except Exception:
+                logger.exception("The queue could not be written.")
+            self.busy_since = None
+            for own in batch:
+                if not own.stored.done():
+                    own.stored.set_result(is_stored)
+
+    def _say(self, message: str) -> None:
+        if time.monotonic() - self.logged >= LOG_SECONDS:
+            self.logged = time.monotonic()
+            logger.warning("%s", message)
+
+
+def _size(arrivals: list[Arrival]) -> int:
+    return sum(len(arrival.bag["instances"]) for arrival in arrivals)
+
+
+def _wanted(arrival: Arrival) -> int:
+    return sum(message["flagged"] for message in arrival.bag["instances"]) or arrival.is_wanted

@@ -1,0 +1,76 @@
+"""Erasing texts and authors. Decisions stay, and so do the hashes that keep a text from coming back."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from difflib import get_close_matches
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..errors import InputError
+from .database import Database
+from .marking import MARKED, restate
+from .tables import conversations, highlights, marks, messages, now
+
+
+def erase_older(database: Database, days: float) -> int:
+    with database.writing() as connection:
+        return _erase(connection, messages.c.added_at < now() - timedelta(days=min(days, 100_000)))
+
+
+def erase_authors(database: Database, authors: Sequence[str]) -> list[int]:
+    """All of them or none. An account may be a conversation too, which then loses its name."""
+    counts = []
+    with database.writing() as connection:
+        for author in dict.fromkeys(authors):
+            written = sa.select(messages.c.conversation).where(messages.c.author == author)
+            _rename(connection, (conversations.c.id == author) & conversations.c.number.in_(written))
+            counts.append(_erase(connection, messages.c.author == author))
+            if not counts[-1]:
+                raise _unknown(connection, author)
+    database.compact()
+    return counts
+
+
+def erase_conversation(database: Database, bag_id: str) -> int:
+    with database.writing() as connection:
+        named = conversations.c.id == bag_id
+        erased = _erase(
+            connection, messages.c.conversation.in_(sa.select(conversations.c.number).where(named))
+        )
+        if not _rename(connection, named):
+            raise InputError(
+                f"The queue has no conversation {bag_id!r}, so nothing was erased. Check its id."
+            )
+    database.compact()
+    return erased
+
+
+def _erase(connection: sa.Connection, condition: Any) -> int:
+    chosen = messages.c.text.is_not(None) & condition
+    cards = connection.scalars(sa.select(marks.c.card).select_from(MARKED).where(chosen).distinct()).all()
+    connection.execute(
+        highlights.delete().where(highlights.c.message.in_(sa.select(messages.c.number).where(chosen)))
+    )
+    erased = connection.execute(messages.update().where(chosen).values(text=None, author=None)).rowcount
+    for start in range(0, len(cards), 500):
+        restate(connection, cards[start : start + 500])
+    return erased
+
+
+def _rename(connection: sa.Connection, condition: Any) -> int:
+    name = "erased " + sa.cast(conversations.c.number, sa.Text)
+    return connection.execute(conversations.update().where(condition).values(id=name, key=name)).rowcount
+
+
+def _unknown(connection: sa.Connection, author: str) -> InputError:
+    names = {
+        own.casefold(): own for own in connection.scalars(sa.select(messages.c.author).distinct()) if own
+    }
+    close = [repr(names[own]) for own in get_close_matches(author.casefold(), names)]
+    cure = (
+        f"Did you mean {' or '.join(close)}?" if close else "Check the name, unless they were erased before."
+    )
+    if connection.scalar(sa.select(conversations.c.number).where(conversations.c.id == author)):
+        cure += " A conversation has that id: --forget_conversation erases it."
+    return InputError(f"The queue has no message by {author!r}, so nothing was erased. {cure}")

@@ -1,0 +1,41 @@
+"""What a lead sees of the work: how much is open, how long it waits, and who decided how much."""
+
+from datetime import timedelta
+from statistics import median
+from typing import Any
+
+import sqlalchemy as sa
+
+from .cards import totals
+from .database import Database
+from .tables import SAMPLE, cards, decisions, messages, now
+
+DAYS, LATEST_DECISIONS = 14, 1000
+
+
+def work_figures(database: Database) -> dict[str, Any]:
+    """Ages and waits are in seconds. A wait runs from a message's arrival to its first decision."""
+    is_open = (cards.c.is_open == sa.true()) & (cards.c.kind != SAMPLE)
+    is_decision = decisions.c.action != "undo"
+    waits = sa.select(decisions.c.at, messages.c.added_at).join(
+        messages, messages.c.number == decisions.c.message
+    )
+    waits = waits.where(is_decision, decisions.c.previous.is_(None)).order_by(decisions.c.number.desc())
+    day = sa.func.date(decisions.c.at)
+    by_day = sa.select(day, decisions.c.reviewer, sa.func.count()).where(
+        is_decision, decisions.c.at > now() - timedelta(DAYS)
+    )
+    with database.reading() as connection:
+        oldest = connection.scalar(sa.select(sa.func.min(cards.c.opened_at)).where(is_open))
+        waited = [
+            (at - added).total_seconds() for at, added in connection.execute(waits.limit(LATEST_DECISIONS))
+        ]
+        done = connection.execute(
+            by_day.group_by(day, decisions.c.reviewer).order_by(day.desc(), decisions.c.reviewer)
+        )
+        return {
+            **totals(connection),
+            "oldest_open": (now() - oldest).total_seconds() if oldest else None,
+            "median_wait": median(waited) if waited else None,
+            "decisions": [{"day": str(day), "reviewer": name, "count": total} for day, name, total in done],
+        }

@@ -1,0 +1,77 @@
+"""A prediction's messages as rows, and new rows gathered so that each table takes one statement."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..model.settings import SEVERE
+from . import tables
+
+REPORT_RANK, SEVERE_RANK = 1.0, 2.0  # added to a score
+LONGEST_GAP, MOST_MARKS = 10, 10  # of one card: between its marked messages, and their number
+Row = dict[str, Any]
+
+
+class Rows:
+    def __init__(self, connection: sa.Connection) -> None:
+        self.connection, self.waiting = connection, defaultdict[sa.Table, list[Row]](list)
+
+    def add(self, table: sa.Table, /, **row: Any) -> Row:
+        """The row may still be changed until the next flush."""
+        self.waiting[table].append(row)
+        return row
+
+    def add_message(self, row: Row, message: Mapping[str, Any]) -> Row:
+        self.add_flags(row["number"], message)
+        return self.add(tables.messages, **row)
+
+    def add_flags(self, number: int, message: Mapping[str, Any]) -> None:
+        for kind, key in ((tables.CATEGORY, "category_flags"), (tables.FLAGGED_BY, "flagged_by")):
+            for name in message.get(key, ()):
+                self.add(tables.tags, message=number, kind=kind, name=name)
+        for own in message.get("highlights", ()):
+            self.add(tables.highlights, message=number, start=own["start"], stop=own["end"])
+
+    def flush(self) -> None:
+        for table, rows in self.waiting.items():
+            self.connection.execute(table.insert(), rows)
+        self.waiting.clear()
+
+
+def message_row(message: Mapping[str, Any], number: int, conversation: int, digest: str, place: int) -> Row:
+    """`digest` is the conversation's."""
+    return {
+        "number": number,
+        "conversation": conversation,
+        "place": place,
+        "version": 1,
+        "digest": tables.digest_of(digest, message["key"]),
+        **{name: message.get(name) for name in ("key", "text", "text_hash", "model")},
+        **{
+            name: None if message.get(name) is None else str(message[name])
+            for name in ("id", "author", "time")
+        },
+        "score": None if message.get("context") else message.get("score"),
+        "flagged": message["flagged"],
+        "marked": False,
+        "added_at": tables.now(),
+        "label": None,
+        "decision": None,
+        "changes": 0,
+    }
+
+
+def rank_of(message: Mapping[str, Any]) -> float:
+    return message.get("score", 0) + SEVERE_RANK * (SEVERE in message.get("category_flags", ()))
+
+
+def stretches(places: Sequence[int]) -> list[list[int]]:
+    """Marked places, which are in order, by the card that shows them."""
+    found: list[list[int]] = []
+    for place in places:
+        if not (found and place - found[-1][-1] <= LONGEST_GAP and len(found[-1]) < MOST_MARKS):
+            found.append([])
+        found[-1].append(place)
+    return found
