@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import IO, cast
 
-import charset_normalizer
+import chardet
 from xopen import xopen
 
 from ..errors import InputError, is_disk_full
@@ -20,7 +20,12 @@ from .options import FORMATS, ReadOptions
 logger = logging.getLogger(__name__)
 SUFFIXES = {f".{name}": name for name in FORMATS} | {".ndjson": "jsonl", ".tab": "tsv"}
 PACKED = re.compile(r"\.(gz|zst|zstd|bz2|xz)$", re.IGNORECASE)
-ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]  # the likeliest first
+# Unicode, and what Excel saves in Western, Russian, Japanese, Chinese and Korean Windows.
+ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
+]
+ENGLISH = b"These are the messages of the conversation.\n"  # so that a lone accent is not taken for Cyrillic
 UNDECODED = re.compile("[\udc80-\udcff]")
 BLOCK, START = 1 << 20, 1 << 16
 
@@ -72,22 +77,12 @@ class InputFile:
     def encoding(self) -> str:
         if self.options.encoding:
             return self.options.encoding
-        matches = charset_normalizer.from_bytes(
-            self._sample(), cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False
-        )
-        # The library's own ranking goes by language, and errs on a few words.
-        ranked = sorted(
-            matches,
-            key=lambda own: (
-                not own.bom,
-                "\0" in str(own)[:4],
-                not str(own)[:1].isascii() and own.encoding != "utf_8",
-                ENCODINGS.index(own.encoding),
-            ),
-        )
-        encoding = ranked[0].encoding.replace("_", "-") if ranked else "utf-8"
-        if encoding == "cp1252":
-            logger.warning("%s is not UTF-8: reading it as cp1252. --encoding names another.", self.name)
+        found = chardet.detect(self._sample(), include_encodings=ENCODINGS, compat_names=False)
+        encoding = found["encoding"] or "utf-8"
+        if not encoding.startswith("utf-8"):
+            logger.warning(
+                "%s is not UTF-8: reading it as %s. --encoding names another.", self.name, encoding
+            )
         return encoding
 
     @contextmanager
@@ -162,18 +157,21 @@ class InputFile:
             raise InputError(f"{self.name} can't be read ({error}). Copy or export it again.") from error
 
     def _sample(self) -> bytes:
-        """The bytes that tell: the start of a wide encoding, or else the first that are not ASCII."""
+        """The bytes that tell: the start of a wide encoding, or else the first lines that are not ASCII."""
         with self.open() as file:
             start = block = file.read(BLOCK)
             if b"\0" in start[:4] or start.startswith((b"\xff\xfe", b"\xfe\xff")):
-                return start[:256]
+                return start[:4096]
             room = limits.most_unpacked(self.size)
             while block and block.isascii():
                 if (room := room - len(block)) < 0:
                     raise self.too_large()
                 block = file.read(BLOCK)
-            found = re.search(rb"[\x80-\xff]+", block + file.readline(BLOCK))
-        return b"text " + (found[0] if found else b"")
+            lines = [line for line in (block + file.readline(BLOCK)).splitlines() if not line.isascii()]
+        # A file that begins in UTF-8 and is damaged later must be refused there, not read as gibberish.
+        if not lines or not UNDECODED.search(lines[0].decode(errors="surrogateescape")):
+            return b"".join(lines[:1])
+        return ENGLISH + b"\n".join(lines[:200])
 
 
 class _Nameless(io.BufferedReader):

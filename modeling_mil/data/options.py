@@ -66,7 +66,7 @@ class ReadOptions:
     input_format: str | None = option(
         None, "Default: by the file's name or content.", choices=FORMATS + PLATFORMS
     )
-    encoding: str | None = option(None, "Default: by the byte order mark, else UTF-8, else cp1252.")
+    encoding: str | None = option(None, "Such as cp1250. Default: found from the bytes.")
     sheet: str | None = option(None, "The sheet of a workbook that has several.")
 
     label_threshold: float | None = option(None, "The labels are scores, and offensive from this one.")

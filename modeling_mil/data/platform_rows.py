@@ -11,11 +11,12 @@ from .columns import USUAL_NAMES
 from .input_file import PACKED, InputFile
 from .labels import parse_label
 from .options import FORMATS, PLATFORMS, ReadOptions
-from .platforms import BOT, Export, Platform, Post
+from .platforms import BLANK, BOT, WRONG_SHAPE, Export, Platform, Post
 from .quotes import has_quote
 from .rows import Row, message_text
 
 logger = logging.getLogger(__name__)
+MOST_KINDS = 20  # unknown ones that a warning names
 TEXT_SUFFIXES = ("", ".log")  # beside those that name a format
 
 
@@ -24,6 +25,8 @@ class PlatformReader:
         self.options = options
         self.seen: dict[str, None] = {}
         self.left_out: Counter[str] = Counter()
+        self.unknown: Counter[str] = Counter()
+        self.kept = 0
 
     def rows(self, file: InputFile) -> Iterator[Row] | None:
         """None if it is from no platform, or if the flags ask for the raw reading."""
@@ -52,6 +55,22 @@ class PlatformReader:
         return self._rows(_platform(names[0]), export) if names else None
 
     def report(self) -> None:
+        if self.left_out[BLANK] and not self.kept and "Discord" in self.seen:
+            raise InputError(
+                f"None of the {self.left_out[BLANK]:,} messages has any text. A bot gets none from Discord "
+                "without the "
+                "Message Content intent: turn that on in the developer portal, and export again."
+            )
+        if self.left_out[BLANK] and not self.kept:
+            logger.warning(
+                "None of the %s messages has any text, so nothing is scored.", f"{self.left_out[BLANK]:,}"
+            )
+        if self.unknown:
+            kinds = ", ".join(f"{count:,} of {kind!r}" for kind, count in self.unknown.most_common())
+            logger.warning(
+                "Some entries are of a kind that we don't know: %s. Any words found in them are scored.",
+                kinds,
+            )
         if self.seen:
             counts = (
                 ", ".join(f"{count:,} {kind}" for kind, count in self.left_out.items() if count) or "nothing"
@@ -73,16 +92,19 @@ class PlatformReader:
         count = 0
         try:
             for post in platform.read(export):
-                count += 1
+                count += not post.unknown
                 text = "" if post.text is None else message_text(post.text, export.where)
                 kind = None if post.kind == BOT and self.options.keep_bots else post.kind
+                if post.unknown:
+                    self.unknown[post.unknown[:40] if len(self.unknown) < MOST_KINDS else "others"] += 1
                 if kind or not text.strip():
-                    self.left_out[kind or "messages with no text"] += 1
+                    self.left_out[kind or BLANK] += 1
                 else:
+                    self.kept += 1
                     yield self._row(post, text.replace("\r\n", "\n"), export.where)
         except InputError:
             raise
-        except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+        except WRONG_SHAPE as error:
             raise InputError(
                 f"{export.where}: not in the shape of {platform.TITLE} ({error!r}). Export it again, or "
                 "name its columns with --text_column and --bag_column."
@@ -105,6 +127,7 @@ class PlatformReader:
             label,
             lists,
             not self.options.keep_quotes and has_quote(text),
+            post.opens,
         )
 
 

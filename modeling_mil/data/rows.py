@@ -27,6 +27,7 @@ class Row(NamedTuple):
     label: int | None
     lists: dict[str, list[Any]]  # `texts`, and what goes with each text
     has_quote: bool = False  # that is dropped if its words stand in an earlier message
+    opens: bool = False  # it goes before its bag's other rows
 
 
 class RowReader:

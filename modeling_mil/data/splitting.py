@@ -1,5 +1,6 @@
 """Cutting a channel into conversations."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from .options import ReadOptions
 from .rows import Row
 from .values import parse_time
 
+logger = logging.getLogger(__name__)
 SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
@@ -24,13 +26,19 @@ class Part:
 
 
 def split_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
-    """A part is named by its first message's id, time or place, so a longer export keeps the names."""
+    """A part is named by its first message's id, time or place, so a longer export keeps the names.
+
+    An offensive conversation's label stays only if it is not cut, since some of its parts may be clear.
+    """
     silence, most = _seconds(options.split_after), options.split_every
     if most is not None and most < 1:
         raise InputError(f"--split_every is a number of messages, 1 or more, and not {most}.")
     parts: dict[str, Part] = {}
+    offensive: dict[str, str] = {}  # with the place that says so
     for number, row in enumerate(rows):
         channel = str(number) if row.bag_id is None else row.bag_id
+        if row.label:
+            offensive[channel], row = row.where, row._replace(label=None)
         for place in range(len(row.lists["texts"])):
             lists = {key: values[place : place + 1] for key, values in row.lists.items()}
             written = lists.get("instance_times", [None])[0]
@@ -42,6 +50,15 @@ def split_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
                 part = parts[channel] = Part(f"{channel}/{name}", 0, seen, time)
             part.messages, part.seen, part.last_time = part.messages + 1, part.seen + 1, time
             yield row._replace(bag_id=part.id, whole=False, lists=lists)
+    whole = [channel for channel in offensive if parts[channel].messages == parts[channel].seen]
+    yield from (Row(offensive[channel], parts[channel].id, False, 1, {"texts": []}) for channel in whole)
+    if cut := len(offensive) - len(whole):
+        logger.warning(
+            "%d offensive conversations were split, and their parts have no label: nothing says which of "
+            "them holds the "
+            "abuse. Name the reported messages with --positive_ids, or don't split.",
+            cut,
+        )
 
 
 def seconds_of(written: str) -> float | None:

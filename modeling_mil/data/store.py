@@ -21,11 +21,11 @@ class BagStore:
     def __init__(self, rows: Iterable[Row]) -> None:
         self._digest = hashlib.sha256()
         self._db = sqlite3.connect("")  # a temporary file, gone when the connection closes
-        self._db.execute("CREATE TABLE rows (bag, id, label, size, place, lists, has_quote)")
-        self._db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", self._stored(rows))
+        self._db.execute("CREATE TABLE rows (bag, id, label, size, place, lists, has_quote, follows)")
+        self._db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._stored(rows))
         self._db.executescript(
             """
-            CREATE INDEX by_bag ON rows (bag);
+            CREATE INDEX by_bag ON rows (bag, follows);
             CREATE TABLE bags AS SELECT bag, MIN(rowid) AS first, SUM(size) AS size FROM rows GROUP BY bag;
             CREATE INDEX by_first ON bags (first);
             """
@@ -37,7 +37,8 @@ class BagStore:
 
     def __iter__(self) -> Iterator[Bag]:
         rows = self._db.execute(
-            "SELECT first, id, label, lists FROM bags CROSS JOIN rows USING (bag) ORDER BY first, rows.rowid"
+            "SELECT first, id, label, lists FROM bags CROSS JOIN rows USING (bag) ORDER BY first, follows, "
+            "rows.rowid"
         )
         for place, (_, group) in enumerate(groupby(rows, itemgetter(0))):
             _, ids, labels, parts = zip(*group, strict=True)
@@ -54,7 +55,7 @@ class BagStore:
         for [bag] in self._db.execute("SELECT bag FROM quoting"):
             dropper = QuoteDropper()
             rows = self._db.execute(
-                "SELECT rowid, lists, has_quote FROM rows WHERE bag = ? ORDER BY rowid", [bag]
+                "SELECT rowid, lists, has_quote FROM rows WHERE bag = ? ORDER BY follows, rowid", [bag]
             )
             for row, stored, has_quote in rows.fetchall():
                 lists = json.loads(stored)
@@ -92,6 +93,7 @@ class BagStore:
                 row.where,
                 lists,
                 row.has_quote,
+                not row.opens,
             )
 
     def _check(self) -> None:

@@ -78,7 +78,7 @@ def telegram_account(texts):
 
 
 def whatsapp_android(texts):
-    lines = ['ann created group "Chores: May"', "ann: <Media omitted>", *(f"ann: {text}" for text in texts)]
+    lines = ["ann left", "ann: <Media omitted>", *(f"ann: {text}" for text in texts)]
     return write("c1.txt", "".join(f"2/20/25, 10:30\u202fAM - {line}\n" for line in lines))
 
 

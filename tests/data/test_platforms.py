@@ -194,11 +194,6 @@ def test_an_empty_channel_gives_an_empty_output(mil, model_dir):
             "record 3: a message is a dict",
         ),
         (
-            lambda: write("a.json", {"messages": [{"role": "user", "content": [{"type": "poem"}]}]}),
-            {},
-            "not in the shape",
-        ),
-        (
             lambda: exports.openai(TEXTS),
             {"input_format": "jsonl"},
             "a message has .*'messages.content.",

@@ -19,6 +19,7 @@ DECODER = json.JSONDecoder(
 )
 LARGE = 16_000_000  # characters
 OUTLINE_ITEMS, OUTLINE_EVENTS = 20, 300_000
+NOT_SPACE = re.compile(r"\S")
 ESCAPE = re.compile(r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..))")
 
 
@@ -107,7 +108,7 @@ class JsonFile:
 
     def _parse(self, text: str, first_line: int) -> Any:
         try:
-            return DECODER.decode(text.rstrip())
+            return _decoded(text.rstrip())
         except json.JSONDecodeError as error:
             raise InputError(
                 f"{self.file.name}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}, "
@@ -118,6 +119,22 @@ class JsonFile:
                 f"{self.file.name}, line {first_line}: nested over {limits.JSON_DEPTH} levels "
                 "deep. Flatten it."
             ) from error
+
+
+def _decoded(text: str) -> Any:
+    """Lists that stand one after another, as an API's pages do, are one list."""
+    value, end = DECODER.raw_decode(text, _after_spaces(text, 0))
+    while end < len(text):
+        if not (isinstance(value, list) and text[end := _after_spaces(text, end)] == "["):
+            raise json.JSONDecodeError("Extra data", text, end)
+        page, end = DECODER.raw_decode(text, end)
+        value += page
+    return value
+
+
+def _after_spaces(text: str, start: int) -> int:
+    found = NOT_SPACE.search(text, start)
+    return found.start() if found else start
 
 
 class _Utf8:

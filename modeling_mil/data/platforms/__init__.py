@@ -1,12 +1,14 @@
 """One module for each platform. A new file here is found by itself, and its name is an `--input_format`."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
+from ...errors import InputError
 from ..columns import names_of, plain
-from ..formats.json_files import JsonFile
+from ..formats.json_files import OUTLINE_ITEMS, JsonFile
 from ..input_file import PACKED, InputFile
 from ..values import parse_time
 
@@ -18,6 +20,33 @@ NOTICE, BOT, SYSTEM, DELETED, MEDIA = (
     "deleted messages",
     "media",
 )
+BLANK = "messages with no text"
+# Where words may stand in an entry whose shape we don't know.
+WORD_KEYS = {
+    "text",
+    "content",
+    "body",
+    "title",
+    "caption",
+    "question",
+    "description",
+    "message",
+    "value",
+    "simpleText",
+}
+WORD_KEYS |= {
+    "m.text",
+    "org.matrix.msc1767.text",
+    "reason",
+    "refusal",
+    "transcript",
+    "cooked",
+    "selftext",
+    "parts",
+}
+KIND_KEYS = ("type", "kind", "subtype", "message_type", "role")
+SUFFIXES = re.compile(r"(\.(live_chat|info))?\.(jsonl?|ndjson|[ct]sv|tab|txt|log|xlsx)$", re.IGNORECASE)
+WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, OverflowError)
 
 
 class Post(NamedTuple):
@@ -28,10 +57,54 @@ class Post(NamedTuple):
     time: str | None = None
     kind: str | None = None  # why it is left out
     label: Any = None  # the conversation's
+    unknown: str | None = None  # the name of its kind, if we don't know that kind
+    opens: bool = False  # it comes first in its conversation, though it may be in a later file
+
+    def beside(self, name: str, text: Any) -> Iterator["Post"]:
+        """More words of the same entry, such as a title or a poll, as a message with an id of its own."""
+        if text and text != self.text:
+            yield self._replace(text=text, id=None if self.id is None else f"{self.id}/{name}", unknown=None)
 
 
 def left_out(kind: str) -> Post:
     return Post(None, None, kind=kind)
+
+
+def joined(parts: Iterable[Any]) -> str:
+    """Each distinct text on a line."""
+    return "\n".join(dict.fromkeys(part for part in parts if isinstance(part, str) and part.strip()))
+
+
+def words_in(value: Any) -> str:
+    """Whatever stands under a key that usually holds words, at any depth."""
+
+    def found(own: Any, holds_words: bool) -> Iterator[Any]:
+        if isinstance(own, dict):
+            for key, inner in own.items():
+                yield from found(inner, key in WORD_KEYS)
+        elif isinstance(own, list):
+            for inner in own:
+                yield from found(inner, holds_words)
+        elif holds_words:
+            yield own
+
+    return joined(found(value, True))
+
+
+def each(entries: Iterable[Any], read: Callable[[Any], Iterable[Post]], conversation: Any) -> Iterator[Post]:
+    """An entry that `read` can't take stops nothing. Its words are scored, in the conversation before it."""
+    for entry in entries:
+        try:
+            posts = list(read(entry))
+        except InputError:
+            raise
+        except WRONG_SHAPE:
+            names = (entry.get(key) for key in KIND_KEYS) if isinstance(entry, dict) else ()
+            kind = next((name for name in names if isinstance(name, str)), "no kind")
+            posts = [Post(conversation, words_in(entry), unknown=kind)]
+        for post in posts:
+            conversation = conversation if post.conversation is None else post.conversation
+            yield post
 
 
 class Export:
@@ -67,15 +140,16 @@ class Export:
 
     @property
     def name(self) -> str:
-        """The id of a conversation that has none: its file's name up to the first dot."""
-        return str(
-            self.file.relative.with_name(PACKED.sub("", self.file.relative.name).partition(".")[0] or "0")
-        )
+        """The id of a conversation that has none: its file's name, less the suffixes of its format."""
+        relative = self.file.relative
+        return str(relative.with_name(SUFFIXES.sub("", PACKED.sub("", relative.name)) or "0"))
 
-    def first_in(self, key: str) -> Any:
-        """The first item of a list at the top of a JSON object."""
-        items = self.top.get(key)
-        return items[0] if isinstance(items, list) and items else None
+    def holds(self, *keys: str, under: str | None = None) -> bool:
+        """Whether one of its first records has these keys, or one of the list `under` a key at its top."""
+        records = (
+            self.top.get(under) if under else self.outline if isinstance(self.outline, list) else [self.top]
+        )
+        return isinstance(records, list) and any(has(record, *keys) for record in records[:OUTLINE_ITEMS])
 
     def items(self, path: str) -> Iterator[Any]:
         return self.followed(self.json.items(path))
@@ -94,6 +168,9 @@ class Export:
             self.where = f"{self.file.name}, line {number}"
             yield line.rstrip("\r\n")
 
+    def first_lines(self) -> list[str]:
+        return [line for line in self.file.start.splitlines() if line.strip()][:3] if self.is_text else []
+
     def lies_beside(self, *names: str) -> bool:
         return any(self.file.relative.with_name(name) in self.file.neighbours for name in names)
 
@@ -104,7 +181,7 @@ class Platform(Protocol):
     def recognises(self, export: Export) -> bool: ...
 
     def read(self, export: Export) -> Iterator[Post]:
-        """It may raise `KeyError` and the like for a record of another shape."""
+        """An entry is left out only when it is known to hold nobody's words."""
 
 
 def has(record: Any, *keys: str) -> bool:

@@ -1,30 +1,40 @@
 """What the logs of chats with a model share: a record is a conversation, and a role is an author."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from ..columns import names_of, plain
-from . import SYSTEM, Export, Post, has
+from . import SYSTEM, Export, Post, each, has
 
 MACHINERY = ("system", "developer", "tool", "function", "function_call", "observation")
 OWN_COLUMNS = names_of("text") | names_of("author")  # a turn with these is a row of someone's own table
 
 
 def is_chat_log(export: Export, key: str, *turn_keys: str) -> bool:
-    turns = export.first.get(key)
-    if not (isinstance(turns, list) and turns and has(turns[0], *turn_keys)):
-        return False
-    return OWN_COLUMNS.isdisjoint(plain(name) for name in turns[0] if name != "content")
+    records = export.outline[:3] if isinstance(export.outline, list) else [export.top]
+    lists = (record.get(key) for record in records if isinstance(record, dict))
+    turn = next(
+        (own for turns in lists if isinstance(turns, list) for own in turns if has(own, *turn_keys)), None
+    )
+    return turn is not None and OWN_COLUMNS.isdisjoint(plain(name) for name in turn if name != "content")
 
 
-def posts(export: Export, key: str, read_turn: Callable[[Any], tuple[str, Any]]) -> Iterator[Post]:
+def posts(export: Export, key: str, read_turn: Callable[[Any], Post]) -> Iterator[Post]:
     """A record keeps its own id and label. With no id it has its place, after its file's name in a folder."""
-    for place, record in enumerate(export.records()):
+
+    def of_turn(own: Any, label: Any, turn: Any) -> Iterator[Post]:
+        post = read_turn(turn)
+        time = next((str(turn[name]) for name in turn if plain(name) in names_of("time")), None)
+        kind = SYSTEM if post.author in MACHINERY else None
+        yield post._replace(conversation=own, id=turn.get("id"), time=time, kind=kind, label=label)
+
+    def of_record(place: int, record: Any) -> Iterator[Post]:
         named = {plain(name): value for name, value in record.items() if value is not None}
         ids = [named[name] for name in ("id", *sorted(names_of("bag", 2))) if name in named]
         own = ids[0] if ids else f"{export.name}/{place}" if export.file.in_folder else place
         label = next((named[name] for name in sorted(names_of("label")) if name in named), None)
-        for turn in record[key]:
-            role, text = read_turn(turn)
-            time = next((str(turn[name]) for name in turn if plain(name) in names_of("time")), None)
-            yield Post(own, text, role, turn.get("id"), time, SYSTEM if role in MACHINERY else None, label)
+        return each(record[key], partial(of_turn, own, label), own)
+
+    for place, record in enumerate(export.records()):
+        yield from each([record], partial(of_record, place), f"{export.name}/{place}")

@@ -1,48 +1,66 @@
-"""The conversations.json of ChatGPT's own export."""
+"""ChatGPT's own export: conversations.json, or the numbered files that newer ones have in its place."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from . import SYSTEM, Export, Post, has, left_out, utc
+from . import SYSTEM, Export, Post, each, joined, left_out, utc, words_in
 
 TITLE = "ChatGPT"
-CONVERSATIONS = "conversations.json"
-COMPANIONS = ("user.json", "message_feedback.json", "model_comparisons.json", "shared_conversations.json")
+CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
+ROLES, MACHINERY = ("user", "assistant"), ("system", "tool")
+WORKINGS = ("thoughts", "reasoning_recap", "model_editable_context")
 
 
 def recognises(export: Export) -> bool:
-    return _is_companion(export) or has(export.first, "mapping", "current_node")
+    return export.holds("mapping", "current_node") or _is_companion(export)
 
 
 def read(export: Export) -> Iterator[Post]:
-    for chat in () if _is_companion(export) else export.records():
-        for message in filter(None, (node["message"] for node in _last_branch(chat))):
-            role, content = message["author"]["role"], message["content"]
-            if role not in ("user", "assistant") or message.get("recipient", "all") != "all":
-                yield left_out(SYSTEM)
-                continue
-            parts = [
-                part if isinstance(part, str) else part.get("text")
-                for part in content.get("parts") or [content]
-            ]
-            text = "\n".join(filter(None, parts))
-            yield Post(
-                chat.get("id") or chat["conversation_id"],
-                text,
-                role,
-                message["id"],
-                utc(message.get("create_time")),
-            )
+    return each(export.records() if export.holds("mapping", "current_node") else (), _chat, export.name)
+
+
+def _chat(chat: dict[str, Any]) -> Iterator[Post]:
+    """Its last branch, and then the prompts that were edited away."""
+    own, nodes, key = chat.get("id") or chat["conversation_id"], {}, chat["current_node"]
+    while key in chat["mapping"] and key not in nodes:
+        nodes[key] = chat["mapping"][key]
+        key = nodes[key].get("parent")
+    others = (node for key, node in chat["mapping"].items() if key not in nodes)
+    yield from each(reversed(nodes.values()), partial(_posts, own), own)
+    yield from (post for post in each(others, partial(_posts, own), own) if post.author != "assistant")
+
+
+def _posts(chat: str, node: dict[str, Any]) -> Iterator[Post]:
+    if not (message := node["message"]):
+        return
+    role, content = message["author"]["role"], message["content"]
+    if (
+        role in MACHINERY
+        or message.get("recipient", "all") != "all"
+        or content.get("content_type") in WORKINGS
+    ):
+        yield left_out(SYSTEM)
+        return
+    text = joined([words_in(content), content.get("user_profile"), content.get("user_instructions")])
+    yield Post(
+        chat,
+        text,
+        role,
+        message["id"],
+        utc(message.get("create_time")),
+        unknown=None if role in ROLES else role,
+    )
 
 
 def _is_companion(export: Export) -> bool:
-    return export.file.relative.name in COMPANIONS and export.lies_beside(CONVERSATIONS)
-
-
-def _last_branch(chat: dict[str, Any]) -> list[dict[str, Any]]:
-    """The other branches were replaced."""
-    nodes, key = {}, chat["current_node"]
-    while key is not None and key not in nodes:
-        nodes[key] = chat["mapping"][key]
-        key = nodes[key].get("parent")
-    return list(nodes.values())[::-1]
+    """The account's settings, and the like."""
+    own = export.file.relative
+    names = (path.name for path in export.file.neighbours if path.parent == own.parent)
+    is_companion = own.suffix == ".json" and not CONVERSATIONS.fullmatch(own.name)
+    return (
+        is_companion
+        and export.lies_beside("user.json", "export_manifest.json")
+        and any(map(CONVERSATIONS.fullmatch, names))
+    )

@@ -3,12 +3,14 @@
 import logging
 import re
 from collections.abc import Iterator
+from typing import Any
 
-from . import NOTICE, Export, Post, has, utc
+from . import DELETED, NOTICE, Export, Post, each, has, utc
 
 logger = logging.getLogger(__name__)
 TITLE = "Discourse"
-SMALL_ACTION = 3
+KINDS, SMALL_ACTION = ("1", "2", "3", "4"), "3"
+STOCK_ACTIONS = ("autoclosed", "autobumped", "split_topic")  # the forum writes their text
 BLOCKS = ["p", "pre", "li", "tr", "div", "aside", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"]
 
 
@@ -17,17 +19,42 @@ def recognises(export: Export) -> bool:
 
 
 def read(export: Export) -> Iterator[Post]:
-    count = 0
-    for post in export.items("post_stream.posts.item"):
-        count += 1
-        kind = NOTICE if float(post.get("post_type") or 0) == SMALL_ACTION else None
-        yield Post(
-            post["topic_id"],
-            _text(post["cooked"]),
-            post["username"],
-            post["id"],
-            utc(post["created_at"]),
-            kind,
+    title, count, hidden = export.json.value("title"), 0, 0
+
+    def posts(entry: dict[str, Any]) -> Iterator[Post]:
+        nonlocal count, hidden
+        post = Post(
+            entry["topic_id"],
+            _text(entry["cooked"] or ""),
+            entry["username"],
+            entry["id"],
+            utc(entry["created_at"]),
+        )
+        count, hidden, kind = (
+            count + 1,
+            hidden + bool(entry.get("cooked_hidden")),
+            str(entry.get("post_type") or 1),
+        )
+        if str(entry.get("post_number")) == "1":
+            yield from post.beside("title", title)
+        is_gone = entry.get("cooked_hidden") or (
+            entry.get("user_deleted") and re.fullmatch(r"\([^\n]*\)", post.text)
+        )
+        is_stock = kind == SMALL_ACTION and (
+            not post.text or str(entry.get("action_code")).startswith(STOCK_ACTIONS)
+        )
+        yield post._replace(
+            kind=DELETED if is_gone else NOTICE if is_stock else None,
+            unknown=None if kind in KINDS else f"post_type {kind}",
+        )
+        yield from post.beside("edit_reason", entry.get("edit_reason"))
+
+    yield from each(export.items("post_stream.posts.item"), posts, export.json.value("id") or export.name)
+    if hidden:
+        logger.warning(
+            "%s has %d hidden posts, whose words only staff can see. Export it as staff.",
+            export.file.name,
+            hidden,
         )
     if (whole := len(export.json.value("post_stream.stream") or [])) > count:
         logger.warning(
@@ -39,12 +66,12 @@ def read(export: Export) -> Iterator[Post]:
 
 
 def _text(html: str) -> str:
-    """A quote becomes lines that start with `>`."""
+    """A quote becomes lines that start with `>`. A link's preview is not the author's."""
     from bs4 import BeautifulSoup  # slow to import
 
     page = BeautifulSoup(f"<div>{html}</div>", "html.parser")
-    for title in page.select("aside.quote > .title"):
-        title.decompose()
+    for not_theirs in page.select("aside.quote > .title, aside.onebox, .poll-info, .lightbox .meta"):
+        not_theirs.extract()
     for emoji in page.select("img.emoji"):
         emoji.replace_with(str(emoji.get("alt", "")))
     for line_break in page.find_all("br"):

@@ -1,33 +1,82 @@
 """A Matrix room, as Element exports it."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from . import BOT, DELETED, MEDIA, NOTICE, Export, Post, has, left_out, utc
+from . import BOT, DELETED, MEDIA, NOTICE, Export, Post, each, has, utc, words_in
 
 TITLE = "Matrix"
-KINDS = {"m.text": None, "m.emote": None, "m.notice": BOT, None: DELETED}
+WRITTEN = {"m.text": None, "m.emote": None, "m.notice": BOT}
+FILES = ("m.image", "m.video", "m.audio", "m.file", "m.location")
+# The key that holds someone's words, in an event that is no message.
+WORDS = {
+    "m.room.name": "name",
+    "m.room.topic": "topic",
+    "m.room.member": "reason",
+    "m.room.redaction": "reason",
+}
+WORDLESS = (
+    *(
+        "m.room.create",
+        "m.room.power_levels",
+        "m.room.join_rules",
+        "m.room.history_visibility",
+        "m.room.avatar",
+    ),
+    *(
+        "m.room.guest_access",
+        "m.room.encryption",
+        "m.room.canonical_alias",
+        "m.room.pinned_events",
+        "m.sticker",
+    ),
+    *("m.room.server_acl", "m.call.", "m.space.", "m.key.", "im.vector.modular.widgets"),
+)
 
 
 def recognises(export: Export) -> bool:
-    return has(export.top, "messages", "exported_by") or has(
-        export.first_in("messages"), "event_id", "origin_server_ts"
+    return has(export.top, "messages", "exported_by") or export.holds(
+        "event_id", "origin_server_ts", under="messages"
     )
 
 
 def read(export: Export) -> Iterator[Post]:
-    for event in export.items("messages.item"):
-        if event["type"] != "m.room.message":
-            yield left_out("encrypted messages" if event["type"] == "m.room.encrypted" else NOTICE)
-            continue
-        content = event["content"]
-        has_caption = content.get("filename") not in (None, content.get("body"))
-        kind = None if has_caption else KINDS.get(content.get("msgtype"), MEDIA)
-        text = content["body"] if kind in (None, BOT) else None
-        yield Post(
-            event.get("room_id", export.name),
-            text,
-            event["sender"],
-            event["event_id"],
-            utc(event["origin_server_ts"]),
-            kind,
+    return each(export.items("messages.item"), lambda event: _posts(export.name, event), export.name)
+
+
+def _posts(room: str, event: dict[str, Any]) -> Iterator[Post]:
+    kind, content = event["type"], event["content"]
+    post = Post(
+        event.get("room_id", room), None, event["sender"], event["event_id"], utc(event["origin_server_ts"])
+    )
+    if kind == "m.room.message":
+        yield from _message(post, content)
+    elif kind == "m.room.encrypted":
+        yield post._replace(kind="encrypted messages")
+    elif kind.endswith("poll.start"):
+        poll = next((own for key, own in content.items() if key.endswith(("poll.start", "m.poll"))), content)
+        yield post._replace(text=words_in(poll))
+    elif kind == "m.reaction":  # its key can be any text
+        key = content.get("m.relates_to", {}).get("key", "")
+        yield post._replace(
+            text=key, kind=None if any(map(str.isalpha, key)) and not key.startswith("mxc:") else NOTICE
         )
+    elif kind in WORDS or kind.startswith(WORDLESS) or kind.endswith(("poll.response", "poll.end")):
+        text = content.get(WORDS.get(kind))
+        yield post._replace(text=text, kind=None if text else NOTICE)
+    else:
+        yield post._replace(text=words_in(content), unknown=kind)
+
+
+def _message(post: Post, content: dict[str, Any]) -> Iterator[Post]:
+    """An edit has an id of its own. A file's body is its name, unless it has a caption."""
+    content = content.get("m.new_content") or content
+    kind = content.get("msgtype")
+    if not content:
+        yield post._replace(kind=DELETED)
+    elif kind in FILES and content.get("filename") in (None, content.get("body")):
+        yield post._replace(kind=MEDIA)
+    elif kind in WRITTEN or kind in FILES:
+        yield post._replace(text=content["body"], kind=WRITTEN.get(kind))
+    else:
+        yield post._replace(text=words_in(content), unknown=str(kind))

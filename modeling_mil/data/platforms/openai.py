@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from . import Export, Post
+from . import Export, Post, joined, words_in
 from ._chat_logs import is_chat_log, posts
 
 TITLE = "an OpenAI-style chat log"
+WORDS = ("text", "input_text", "output_text", "refusal")
 NOT_WORDS = (
     "image_url",
     "image",
@@ -28,13 +29,20 @@ def read(export: Export) -> Iterator[Post]:
     return posts(export, "messages", _turn)
 
 
-def _turn(message: dict[str, Any]) -> tuple[str, Any]:
+def _turn(message: dict[str, Any]) -> Post:
+    content, unknown = message.get("content"), None
+    if isinstance(content, list | dict):
+        parts = [
+            own
+            for own in (content if isinstance(content, list) else [content])
+            if _kind(own) not in NOT_WORDS
+        ]
+        unknown = next((kind for kind in map(_kind, parts) if kind not in WORDS), None)
+        content = "\n".join(filter(None, map(words_in, parts)))
+    text = joined([content, message.get("refusal"), words_in(message.get("audio"))])
     is_call = message.get("tool_calls") or message.get("function_call")
-    content = message.get("content") if is_call else message["content"]
-    if isinstance(content, list):
-        parts = (part for part in content if isinstance(part, str) or part["type"] not in NOT_WORDS)
-        content = "\n".join(
-            part if isinstance(part, str) else part["refusal" if "refusal" in part else "text"]
-            for part in parts
-        )
-    return "tool" if is_call and not content else message["role"], content
+    return Post(None, text, "tool" if is_call and not text else message["role"], unknown=unknown)
+
+
+def _kind(part: Any) -> str:
+    return str(part.get("type")) if isinstance(part, dict) else "text"

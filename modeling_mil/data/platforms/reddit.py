@@ -1,21 +1,45 @@
-"""Reddit's comments, as in the dumps of Pushshift and Arctic Shift."""
+"""Reddit's comments and submissions, as in the dumps of Pushshift and Arctic Shift."""
 
+import re
 from collections.abc import Iterator
+from typing import Any
 
-from . import BOT, DELETED, Export, Post, has, unescaped, utc
+from . import BOT, DELETED, Export, Post, each, unescaped, utc, words_in
 
 TITLE = "Reddit"
-GONE = ("[deleted]", "[removed]")
+GONE = re.compile(
+    r"\[(deleted|removed|deleted by user)\]|\[ Removed by (Reddit|moderator)[^\]\n]*\](\([^)]*\)[^\]\n]*\])?"
+)
 
 
 def recognises(export: Export) -> bool:
-    return has(export.first, "link_id", "body", "parent_id", "created_utc")
+    return export.holds("link_id", "body", "parent_id", "created_utc") or export.holds(
+        "selftext", "title", "created_utc"
+    )
 
 
 def read(export: Export) -> Iterator[Post]:
-    for comment in export.records():
-        body, author = comment["body"], comment.get("author")
-        kind = DELETED if body in GONE else BOT if author == "AutoModerator" else None
-        yield Post(
-            comment["link_id"], unescaped(body), author, comment.get("id"), utc(comment["created_utc"]), kind
-        )
+    return each(export.records(), _posts, export.name)
+
+
+def _posts(entry: dict[str, Any]) -> Iterator[Post]:
+    author, is_comment = entry.get("author"), "link_id" in entry
+    thread = entry["link_id"] if is_comment else f"t3_{entry['id']}"
+    text, own = (entry["body"], entry.get("id")) if is_comment else (entry["selftext"], thread)
+    post = Post(
+        thread,
+        unescaped(text),
+        author,
+        own,
+        utc(entry["created_utc"]),
+        BOT if author == "AutoModerator" else None,
+        opens=not is_comment,
+    )
+    if is_comment:
+        posts = [post]
+    else:
+        more = {"poll": words_in(entry.get("poll_data")), "captions": words_in(entry.get("gallery_data"))}
+        posts = [*post.beside("title", unescaped(entry["title"])), post]
+        posts += [own for name, text in more.items() for own in post.beside(name, text)]
+    for post in posts:
+        yield post._replace(kind=DELETED) if GONE.fullmatch(post.text) else post

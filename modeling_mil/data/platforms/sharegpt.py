@@ -1,8 +1,9 @@
 """Chat logs in ShareGPT's form."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from . import Export, Post
+from . import Export, Post, words_in
 from ._chat_logs import is_chat_log, posts
 
 TITLE = "ShareGPT"
@@ -14,4 +15,11 @@ def recognises(export: Export) -> bool:
 
 
 def read(export: Export) -> Iterator[Post]:
-    return posts(export, "conversations", lambda turn: (ROLES.get(turn["from"], turn["from"]), turn["value"]))
+    return posts(export, "conversations", _turn)
+
+
+def _turn(turn: dict[str, Any]) -> Post:
+    text = turn["value"]
+    return Post(
+        None, words_in(text) if isinstance(text, list | dict) else text, ROLES.get(turn["from"], turn["from"])
+    )

@@ -3,20 +3,26 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
 from ..formats.json_files import JsonFile
 from ..input_file import InputFile
-from . import BOT, NOTICE, Export, Post, has, unescaped, utc
+from . import BOT, MEDIA, NOTICE, Export, Post, each, joined, unescaped, utc, words_in
 
 TITLE = "Slack"
-USERS = "users.json"
-WRITTEN = (None, "thread_broadcast", "file_share", "file_comment", "me_message")
+USERS = ("users.json", "org_users.json")  # the second is Enterprise Grid's
+WRITTEN = (None, "thread_broadcast", "file_share", "file_comment", "me_message", "bot_message")
+EDITS = ("message_changed", "message_deleted")
+NAMED = ("topic", "purpose", "name")  # a subtype that ends so has the new words under that key
+STOCK = ("_join", "_leave", "archive", "pinned_item", "bot_add", "bot_remove", "huddle_thread", "tombstone")
 MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
+DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 
 
 def recognises(export: Export) -> bool:
     is_day = isinstance(export.outline, list) and (
-        has(export.first, "ts", "type") or (not export.outline and _users_file(export))
+        export.holds("ts", "type") or (not export.outline and _users_file(export))
     )
     return bool(is_day) or _is_index(export)
 
@@ -24,34 +30,75 @@ def recognises(export: Export) -> bool:
 def read(export: Export) -> Iterator[Post]:
     if _is_index(export):
         return
-    users = _users_file(export)
+    users, file = _users_file(export), export.file
     names = _names(users) if users else {}
-    channel = export.file.relative.parent.name or export.name
-    for message in export.records():
-        subtype, user = message.get("subtype"), message.get("user")
-        is_bot = subtype == "bot_message" or (subtype in WRITTEN and message.get("bot_id"))
-        yield Post(
-            f"{channel}/{message['thread_ts']}" if message.get("thread_ts") else channel,
-            unescaped(MARKUP.sub(lambda found: _shown(found, names), message.get("text") or "")),
-            names.get(user, user or message.get("username")),
-            message["ts"],
-            utc(message["ts"]),
-            BOT if is_bot else None if subtype in WRITTEN else NOTICE,
-        )
+    # One channel's folder, or one of its days, may be given alone.
+    folder = Path(file.name).resolve().parent.name if DAY.fullmatch(file.relative.name) else export.name
+    channel = file.relative.parent.name or folder.removesuffix(".zip")
+    for post in each(export.records(), lambda message: _posts(channel, message, names), channel):
+        yield post._replace(text=unescaped(MARKUP.sub(lambda found: _shown(found, names), post.text or "")))
+
+
+def _posts(channel: str, message: dict[str, Any], names: dict[str, str]) -> Iterator[Post]:
+    subtype, user = message.get("subtype"), message.get("user")
+    post = Post(
+        f"{channel}/{message['thread_ts']}" if message.get("thread_ts") else channel,
+        message.get("text") or words_in(message.get("blocks")),
+        names.get(user or "", user or message.get("username")),
+        message["ts"],
+        utc(message["ts"]),
+        BOT if subtype == "bot_message" or message.get("bot_id") else None,
+    )
+    if subtype in EDITS:  # what stands now is in the message itself
+        earlier = message.get("previous") or message.get("previous_message") or {}
+        user = user or earlier.get("user")
+        yield post._replace(text=earlier.get("text"), author=names.get(user or "", user))
+    elif subtype and subtype.endswith(STOCK):
+        yield post._replace(kind=NOTICE)
+    elif subtype and (key := subtype.rpartition("_")[2]) in NAMED:
+        yield post._replace(text=message.get(key) or post.text)
+    else:
+        # An attachment with an address of its own is a link's preview.
+        attached = [
+            own
+            for own in message.get("attachments") or ()
+            if own.get("is_share")
+            or own.get("is_msg_unfurl")
+            or not (own.get("from_url") or own.get("original_url"))
+        ]
+        files = [own for own in message.get("files") or () if isinstance(own, dict)]
+        titles = [own.get("title") for own in files if own.get("title") != own.get("name")]
+        more = [
+            *post.beside(
+                "shared", joined(own.get(key) for own in attached for key in ("pretext", "title", "text"))
+            ),
+            *post.beside(
+                "files", joined([*titles, *(own.get("plain_text") or own.get("preview") for own in files)])
+            ),
+        ]
+        is_known = subtype in WRITTEN and message["type"] == "message"
+        if post.text or not more or not is_known:
+            kind = MEDIA if files and not post.text else post.kind
+            yield post._replace(kind=kind, unknown=None if is_known else subtype or message["type"])
+        yield from more
 
 
 def _is_index(export: Export) -> bool:
     """The lists of users, channels and the like."""
-    return export.file.format == "json" and export.lies_beside(USERS) and export.lies_beside("channels.json")
+    is_at_top = export.lies_beside(*USERS) and export.lies_beside("channels.json", "dms.json", "groups.json")
+    return export.file.format == "json" and is_at_top
 
 
 def _users_file(export: Export) -> InputFile | None:
-    return export.file.neighbours.get(export.file.relative.parent.parent / USERS)
+    places = (folder / name for folder in list(export.file.relative.parents)[1:] for name in USERS)
+    return next(filter(None, map(export.file.neighbours.get, places)), None)
 
 
 @lru_cache(maxsize=1)
 def _names(users: InputFile) -> dict[str, str]:
-    return {user["id"]: user["name"] for _, user in JsonFile(users).items("item")}
+    return {
+        user["id"]: user.get("name", user["id"]) for _, user in JsonFile(users).items("item") if "id" in user
+    }
 
 
 def _shown(found: re.Match[str], names: dict[str, str]) -> str:

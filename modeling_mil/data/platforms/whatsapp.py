@@ -12,17 +12,38 @@ TITLE = "WhatsApp"
 MARK = "\u200e"  # on iOS, it starts what the app itself wrote
 STAMP = re.compile(
     r"[\u200e\u200f]*(?P<ios>\[)?(?P<written>(?P<first>\d{1,4})(?P<gap>[./-]) ?"
-    r"(?P<second>\d{1,2})[./-] ?(?P<third>\d{1,4})\.?,? "
-    r"(?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<seconds>\d\d))?"
+    r"(?P<second>\d{1,2})[./-] ?(?P<third>\d{1,4})\.?,?\s(?:[^\W\d]{1,5}\.?\s){0,2}"
+    r"(?P<hour>\d{1,2})(?:[:.]| ?h ?)(?P<minute>\d\d)(?:[:.](?P<seconds>\d\d))?"
     r"(?:\s?(?P<half>[AaPp])\.?\s?[Mm]\.?)?)(?(ios)\] | - )",
 )
-GONE = {"<Media omitted>": MEDIA, "This message was deleted": DELETED, "You deleted this message": DELETED}
+GONE = ("This message was deleted", "You deleted this message")
 EDITED = re.compile(r" ?\u200e?<This message was edited>\Z")
+# Only the English app's own words are known. In another language they are scored, which does no harm.
+ATTACHED = re.compile(
+    r"\u200e?(?:\S+\.\w+ \(file attached\)|<Media omitted>)$|(?:\S+\.\w+ (?:• .* )?)?\u200e(?:<attached: "
+    r"[^>]+>|\w+(?: \w+)? omitted)$",
+    re.MULTILINE,
+)
+POLL = re.compile(r"^\u200e?(?:POLL:\n?|OPTION: (.*) \(\d+ votes?\)$)", re.MULTILINE)
+IOS_NOTICE = re.compile(
+    r"\u200e(?:Messages (?:and calls|to this (?:chat|group)) are .*encrypt.*|(?:Missed |Silenced )?(?:group "
+    r")?(?:[Vv]oice|[Vv]ideo) call\b[^\n]{0,40}"
+    r"|Location: \S+|Waiting for this message\..*|You're now an admin|[^\n]{1,40}? (?:left|is a "
+    r"contact\.|was added|created this group|pinned a message"
+    r"|joined using this group's invite link|(?:changed|deleted) (?:this group's icon|the group "
+    r"description|their phone number.*)"
+    r"|turned (?:on|off) disappearing messages.*|(?:added|removed) (?:you|\u202a?[~+A-Z][^\n]{0,60}))|Your "
+    r"security code with .*)\Z"
+)
+GROUP_NAME = re.compile(
+    r'\u200e?(?P<author>[^"“:]+?) (?:created (?:the )?group|changed the (?:subject|group name)(?: from '
+    r'["“].*["”])? to) ["“](?P<text>.+)["”]\Z'
+)
 ANDROID_NOTICE = re.compile(r'[^"“]*\b(created|changed|added)\b[^"“]*["“]')  # it may go on to quote a colon
 
 
 def recognises(export: Export) -> bool:
-    return export.is_text and bool(STAMP.match(export.file.start.lstrip()))
+    return any(STAMP.match(line.lstrip()) for line in export.first_lines()[:2])
 
 
 def read(export: Export) -> Iterator[Post]:
@@ -33,10 +54,10 @@ def read(export: Export) -> Iterator[Post]:
             if stamp:
                 yield _post(export.name, stamp, lines, order)
             stamp, lines = found, [line[found.end() :]]
-        elif stamp or line.strip():
-            if not stamp:
-                raise ValueError("a line with no time")
+        elif stamp:
             lines.append(line)
+        elif line.strip():
+            yield Post(export.name, line, unknown="a line with no time")
     if stamp:
         yield _post(export.name, stamp, lines, order)
 
@@ -61,20 +82,36 @@ def _date_order(export: Export) -> str | None:
 
 def _post(chat: str, stamp: re.Match[str], lines: list[str], order: str | None) -> Post:
     author, colon, first = lines[0].partition(": ")
-    if not colon or ANDROID_NOTICE.match(author):
+    is_notice = not colon or ANDROID_NOTICE.match(author)
+    text = "\n".join(lines if is_notice else [first, *lines[1:]]).rstrip("\n")
+    if (is_notice or text.startswith(MARK)) and (named := GROUP_NAME.match(text)):
+        author, text = named["author"], named["text"]
+    elif is_notice or (text.startswith(MARK) and _is_ios_notice(author, text)):
         return left_out(NOTICE)
-    text = EDITED.sub("", "\n".join([first, *lines[1:]]).rstrip("\n"))
-    if text.startswith(MARK):
-        text = "\n".join(lines[1:])  # a caption
-        if not text.strip():
-            return left_out(NOTICE)
-    time = _time(stamp, order) if order else stamp["written"]
+    own = EDITED.sub("", text) if text.endswith(">") else text
+    if MARK in own or own.startswith("POLL:") or "(file attached)" in own or "<Media omitted>" in own:
+        own = POLL.sub(lambda found: found[1] or "", ATTACHED.sub("", own)).replace(MARK, "").strip()
+    kind = DELETED if own.rstrip(".") in GONE else None if own or not text else MEDIA
     return Post(
-        chat, text, author.lstrip("~\u200e").strip("\u202a\u202c").strip(), None, time, GONE.get(text)
+        chat, own, author.lstrip("~\u200e").strip("\u202a\u202c").strip(), None, _time(stamp, order), kind
     )
 
 
-def _time(stamp: re.Match[str], order: str) -> str:
+def _is_ios_notice(author: str, text: str) -> bool:
+    return bool(IOS_NOTICE.match(text)) or text.startswith(
+        (f"{MARK}{author} added ", f"{MARK}{author} removed ")
+    )
+
+
+def _time(stamp: re.Match[str], order: str | None) -> str:
+    """As it was written, where it can't be read."""
+    try:
+        return _read_time(stamp, order) if order else stamp["written"]
+    except ValueError:
+        return stamp["written"]
+
+
+def _read_time(stamp: re.Match[str], order: str) -> str:
     date = dict(zip(order, (int(stamp[key]) for key in ("first", "second", "third")), strict=True))
     hour = int(stamp["hour"]) % 12 + 12 * (stamp["half"] in "Pp") if stamp["half"] else int(stamp["hour"])
     year = date["y"] + 2000 * (date["y"] < 100)
