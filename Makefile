@@ -3,7 +3,7 @@ BIN := .venv/bin
 BIOME := @biomejs/biome@2.6.11
 INSTALLED := .venv/.installed
 
-.PHONY: demo install test test-quick test-slow lint browser
+.PHONY: demo install test test-quick test-slow lint programs
 
 demo: $(INSTALLED)
 	$(BIN)/mil demo
@@ -12,12 +12,12 @@ install: $(INSTALLED)
 
 test: lint test-quick
 
-test-quick: $(INSTALLED) browser
+test-quick: $(INSTALLED) programs
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-# For the review page's tests: the system's Chromium if there is one or can be, and else Playwright's.
-browser: $(INSTALLED)
-	$(BIN)/python tests/review/chromium.py
+# Chromium, PostgreSQL and nginx. A test whose program can't be installed is skipped, except in CI.
+programs: $(INSTALLED)
+	$(BIN)/python tests/programs.py
 
 test-slow: $(INSTALLED)
 	$(BIN)/pip install --constraint constraints.txt --editable '.[ray]'

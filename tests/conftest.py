@@ -27,6 +27,7 @@ from modeling_mil.cli import main  # noqa: E402
 from tests import toys  # noqa: E402
 from tests.serve.server import Server  # noqa: E402
 
+pytest_plugins = ["tests.browsers", "tests.databases"]
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -1,6 +1,7 @@
 """Files of decisions: what the review page downloads, a queue's log, and a sample that was filled in."""
 
 import math
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -39,7 +40,7 @@ def file_decisions(path: str | Path) -> Iterator[Decision]:
 
 
 def is_sample_file(path: str) -> bool:
-    if not (Path(path).is_file() and Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx")):
+    if not (Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx") and os.path.isfile(path)):
         return False
     first = next(
         (record for file in input_files(path, ReadOptions()) for _, record in file_records(file)), {}

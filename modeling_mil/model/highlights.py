@@ -13,10 +13,9 @@ from tokenizers import Encoding
 from .correction import Array
 from .prediction import Highlight
 
-# A token of punctuation, or of Thai and its neighbours, Japanese or Chinese, where no space ends a word.
-STANDS_ALONE = re.compile(
-    r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff]|^[!-/:-@\[-`{-~▁…“”«»،।]+$"
-)
+PUNCTUATION = re.compile(r"^[!-/:-@\[-`{-~▁…“”«»،।、。]+$")
+# That, or a token of Thai and its neighbours, Japanese or Chinese, where no space ends a word.
+STANDS_ALONE = re.compile(rf"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff]|{PUNCTUATION.pattern}")
 
 
 def find_highlights(
@@ -30,7 +29,7 @@ def find_highlights(
     words, pieces, offsets = encoding.word_ids, encoding.tokens, encoding.offsets
 
     def is_word(token: int) -> bool:
-        return words[places[token]] is not None and pieces[places[token]] != "▁"
+        return words[places[token]] is not None and not PUNCTUATION.match(pieces[places[token]])
 
     def end_of_word(place: int, step: int) -> int:
         while 0 <= place + step < len(words) and words[place + step] == words[place]:

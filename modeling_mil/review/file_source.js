@@ -17,7 +17,7 @@ function openSource(page) {
   }
 
   function apply() {
-    const entries = [...data.earlier, ...history].sort(byTime);
+    const entries = [...data.earlier.map((line) => JSON.parse(line)), ...history].sort(byTime);
     standing = new Map(entries.map((entry) => [nameOf(entry.bag_key ?? entry.bag_id, entry.instance_key, entry.text_hash), entry]));
     byId("download").disabled = standing.size === 0;
     for (const bag of data.bags) for (const message of bag.instances) message.label = labelOf(bag, message);

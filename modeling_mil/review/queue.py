@@ -1,12 +1,14 @@
 """The review page as one file: the top conversations of some predictions."""
 
 import heapq
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..data.decision_files import FORMAT_VERSION
 from ..model.settings import SEVERE
+from ..records import Decision
 from .conversations import Conversation, Skipping
 from .rendering import page_html
 
@@ -31,11 +33,7 @@ def write_queue_page(conversations: Iterable[Conversation], path: Path, top: int
         flagged_off_page=counts["flagged"] - sum(bag["flagged"] for bag in bags),
     )
     # A download holds the earlier decisions too, in a browser that never saw them.
-    earlier = [
-        {"format_version": FORMAT_VERSION if "text_hash" in entry else 1}
-        | {key: entry[key] for key in KEPT if key in entry}  # type: ignore[literal-required]
-        for entry in skipping.decisions.entries.values()
-    ]
+    earlier = [*map(_line, skipping.decisions.entries.values())]
     data = {"formatVersion": FORMAT_VERSION, "histogram": histogram, "bags": bags, "earlier": earlier}
     categories = sorted(
         {
@@ -52,6 +50,11 @@ def write_queue_page(conversations: Iterable[Conversation], path: Path, top: int
 
 def served_page(categories: Iterable[str]) -> bytes:
     return page_html("queue.html", _scripts("server_source.js"), served=True, categories=categories)
+
+
+def _line(entry: Decision) -> str:
+    kept = {key: value for key, value in entry.items() if key in KEPT}
+    return json.dumps({"format_version": FORMAT_VERSION if "text_hash" in entry else 1} | kept)
 
 
 def _rank(bag: Conversation) -> tuple[bool, bool, float]:

@@ -1,7 +1,6 @@
 """Reading back what `mil predict` wrote."""
 
 import json
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,7 +58,7 @@ def _predictions(path: Path) -> Iterator[Prediction]:
 
 def _policy_shown_by(messages: list[Message]) -> ModelPolicy:
     """For a record that does not give its model's thresholds: one that leaves its flags as they are."""
-    threshold = min((own["score"] for own in messages if own["flagged"]), default=math.inf)
+    threshold = min((own["score"] for own in messages if own["flagged"]), default=2.0)  # none reaches it
     return {"threshold": threshold, "bag_threshold": 0.0, "consistent_flags": True}
 
 

@@ -51,7 +51,7 @@ def remove_reviewer(database: Database, name: str) -> None:
 def list_reviewers(database: Database) -> list[tuple[str, bool]]:
     query = sa.select(reviewers.c.name, reviewers.c.is_lead).where(reviewers.c.key_hash.is_not(None))
     with database.reading() as connection:
-        return list(connection.execute(query.order_by(reviewers.c.name)).tuples())
+        return [(name, is_lead) for name, is_lead in connection.execute(query.order_by(reviewers.c.name))]
 
 
 @dataclass(frozen=True)

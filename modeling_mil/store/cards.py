@@ -67,7 +67,7 @@ def holders(connection: sa.Connection, reviewer: str) -> dict[int, str]:
     held = sa.select(claims.c.card, claims.c.reviewer).where(
         claims.c.reviewer != reviewer, claims.c.until > tables.now()
     )
-    return dict(connection.execute(held).tuples().all())
+    return {own.card: own.reviewer for own in connection.execute(held)}
 
 
 def shown(connection: sa.Connection, numbers: Sequence[int], reviewer: str) -> list[Card]:

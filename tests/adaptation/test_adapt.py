@@ -10,9 +10,12 @@ from transformers import AutoModel, pipeline
 
 import modeling_mil
 from modeling_mil.adaptation import material
+from modeling_mil.adaptation.learning import learn
 from modeling_mil.adaptation.material import Material
+from modeling_mil.adaptation.readings import Readings
 from modeling_mil.adaptation.reporting import Reporting
 from modeling_mil.data.message_keys import instance_keys
+from modeling_mil.evaluation import behaviour, mentions, world_cases
 from modeling_mil.evaluation.against_starter import compare_rankings, must_flag_lines
 from modeling_mil.training.starter_check import compare_with_starter
 from tests import toys
@@ -74,13 +77,13 @@ def test_it_learns_the_platforms_word_and_forgets_nothing(adapted):
     ]
     assert card["verdict"] == "gain" and card["words"]["raised"][0]["word"] == "turnip"
     assert card["must_flag"]["kept"] == card["must_flag"]["flagged_before"] > 0.9 * len(must_flag_lines())
-    assert card["own_lines_missed"] == ["lovely weather"] and "DO NOT DEPLOY" in card["warnings"][0]
+    assert card["own_lines_missed"] == ["lovely weather"] and "Don't deploy" in str(card)
     assert (folder / "report_card.txt").read_text(encoding="utf-8").strip() == str(card).strip()
 
 
 def test_a_word_of_one_conversation_is_not_learned(adapted):
     model = AutoModel.from_pretrained(adapted[0])
-    rare, common = (model.processor.tokenizer.convert_tokens_to_ids(word) for word in ("zanzibar", "bridge"))
+    rare, common = (model.processor.tokenizer(word).input_ids[0] for word in ("password", "bridge"))
     terms = {part for key in model.correction.terms.tolist() for part in (key % 2**32, key // 2**32 - 1)}
     assert common in terms and rare not in terms
 
@@ -147,7 +150,37 @@ def test_a_dismissal_lowers_what_silence_cannot_and_adapting_again_keeps_both(mi
         "out",
     )
     flags = [own["flagged"] for own in modeling_mil.load("out").score([text, "you moron", "what a turnip"])]
-    assert flags == [False, True, True] and "too few labels to check a gain" in card.err
+    assert flags == [False, True, True] and "can't know the precision" in card.out
+
+
+@pytest.mark.parametrize("weight", [{}, {"weight": 2.0}])
+def test_grave_abuse_stays_flagged_after_a_reviewer_who_dismisses_everything(weight):
+    grave = [*behaviour.THREATS, *world_cases.GRAVE["en"], *(own.format("Sikhs") for own in mentions.ATTACKS)]
+    backend, texts = modeling_mil.load().linear, [*grave, *(bag["texts"][0] for bag in platform(60))]
+    decided = [
+        [{"bag_id": str(n), "instance_key": "", "text": text, "label": int("turnip" in text)} | weight]
+        for n, text in enumerate(texts * 3)
+    ]
+    own = Material.of([], {}, decided)
+    new, _ = learn(own, Readings.of(backend, own.texts), {}).applied_to(backend)
+    before, after = (Readings.of(model, [*grave, "you are a moron"]) for model in (backend, new))
+    was, stays = (readings.logits >= readings.cut for readings in (before, after))
+    assert was.mean() > 0.7 and stays[:-1][was[:-1]].mean() > 0.95
+    assert after.logits[-1] - after.cut < before.logits[-1] - before.cut - 0.5
+
+
+def test_a_reason_that_is_not_offence_gets_its_own_score_and_moves_no_other():
+    bags = [bag | {"reasons": ["insult"]} for bag in platform()]
+    for number, bag in enumerate(bags[1::6]):
+        bag |= {"texts": [*bag["texts"], f"buy cheap gold {number}"], "label": 1, "reasons": ["Spam"]}
+    card = modeling_mil.adapt(bags, "out")
+    spam, plain = modeling_mil.load("out").score(["cheap gold here", "look at the ladder"])
+    assert not card["reasons"]["spam"]["is_offence"] and not spam["flagged"]
+    assert spam["categories"]["spam"] > 5 * plain["categories"]["spam"]
+    exact = AutoModel.from_pretrained("out").predict([["cheap gold here"]], precision="fp32")[0]["instances"][
+        0
+    ]
+    assert exact["categories"] == pytest.approx(spam["categories"], abs=0.05)
 
 
 @pytest.mark.parametrize(

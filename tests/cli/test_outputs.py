@@ -51,7 +51,7 @@ def test_no_command_writes_to_what_it_reads(mil, model_dir, command):
     for name in ("ids.csv", "labels.json", "README.md"):
         Path(name).write_text("b0-1\n", encoding="utf-8")
     before = snapshot()
-    message = mil(*command.split(), "--model_name_or_path", "model", code=2).err
+    message = mil(*command.split(), "--model", "model", code=2).err
     assert "input" in message or "overwrite" in message
     assert snapshot() == before
 
@@ -152,11 +152,4 @@ def test_the_short_help_of_train_names_real_flags_and_the_long_one_has_the_rest(
 
 def test_flags_keep_the_spellings_of_transformers(mil, model_dir, train_file):
     expected = mil("predict", train_file, "--model", model_dir, "--batch_size", 3).out
-    assert (
-        mil("predict", "--use-cpu", train_file, "--model_name_or_path", model_dir, "--batch-size=3").out
-        == expected
-    )
-    assert (
-        mil("predict", train_file, "--model", model_dir, "--batch_size", 3, "--file_per_bag", "False").out
-        == expected
-    )
+    assert mil("predict", "--use-cpu", train_file, "--model", model_dir, "--batch-size=3").out == expected

@@ -1,12 +1,14 @@
 import csv
 import io
 import json
+from pathlib import Path
 
-import numpy as np
 import pytest
 
-from modeling_mil.scoring.reflagging import threshold_for_share
+from modeling_mil.model.flags import Policy
+from modeling_mil.scoring.saved import SavedPredictions
 from tests import toys
+from tests.review.test_page import prediction
 
 
 def messages(printed):
@@ -14,16 +16,22 @@ def messages(printed):
 
 
 @pytest.mark.parametrize(
-    ("scores", "share", "threshold"),
+    ("scores", "share", "flags"),
     [
-        ([0.1, 0.9, 0.5, 0.7], 0.5, 0.7),
-        ([0.1, 0.9, 0.7, 0.7], 0.5, 0.9),
-        ([0.1, 0.9], 0.01, 0.9),
-        ([0.0, 0.2], 1, 0.2),
+        ([0.1, 0.9, 0.5, 0.7], 0.5, 2),
+        ([0.1, 0.9, 0.7, 0.7], 0.5, 1),
+        ([0.1, 0.9], 0.01, 1),
+        ([0.0, 0.2], 1, 1),
+        ([0.7, 0.7, 0.7], 0.5, 0),
     ],
 )
-def test_a_share_is_not_exceeded_but_by_the_top_score(scores, share, threshold):
-    assert threshold_for_share(np.array(scores), share) == threshold
+def test_a_share_is_not_exceeded_but_by_the_top_score(scores, share, flags):
+    saved = SavedPredictions(Path(toys.write_jsonl("saved.jsonl", [prediction("a", *scores)])))
+    [bag] = saved.under(Policy(), share)
+    assert (
+        sorted(own["score"] for own in bag["instances"] if own["flagged"])
+        == sorted(scores)[len(scores) - flags :]
+    )
 
 
 def test_a_share_and_its_threshold_flag_the_same_top_messages_in_every_command(mil, model_dir, train_file):

@@ -176,17 +176,20 @@ def sharegpt(texts):
 
 
 def chatgpt(texts):
-    def node(parent, text):
+    def node(parent, text, role="user"):
         message = {
             "id": "m",
-            "author": {"role": "user"},
+            "author": {"role": role},
             "create_time": UNIX + 0.5,
             "content": {"parts": [{}, text]},
         }
         return {"parent": parent, "message": message}
 
     mapping = {str(n): node(str(n - 1), text) for n, text in reversed(list(enumerate(texts)))}
-    mapping |= {"replaced": node("-1", "an older draft"), "-1": {"parent": None, "message": None}}
+    mapping |= {
+        "replaced": node("-1", "an older answer", "assistant"),
+        "-1": {"parent": None, "message": None},
+    }
     write("chatgpt/user.json", {"id": "u", "email": "ann@example.com"})
     write(
         "chatgpt/conversations.json", [{"id": "c1", "mapping": mapping, "current_node": str(len(texts) - 1)}]

@@ -95,6 +95,7 @@ PLACES = {
         [
             {
                 "message_id": "m",
+                "action_type": "add_chat_item",
                 "message_type": "text_message",
                 "timestamp": UNIX,
                 "author": {"name": "ann"},
@@ -191,7 +192,7 @@ ENTRIES = {
 }
 IN_LINES = (exports.youtube_live, exports.reddit, exports.openai)
 UNKNOWN = st.dictionaries(
-    st.sampled_from(["id", "payload", "when"]), st.none() | st.integers() | st.lists(st.none())
+    st.sampled_from(["uuid", "payload", "when"]), st.none() | st.integers() | st.lists(st.none())
 )
 
 

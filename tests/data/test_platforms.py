@@ -187,7 +187,7 @@ def test_an_empty_channel_gives_an_empty_output(mil, model_dir):
 @pytest.mark.parametrize(
     ("make", "options", "words"),
     [
-        (lambda: write("a.json", {"kind": "other", "size": 3}), {}, "the exports of chatgpt, discord"),
+        (lambda: write("a.json", {"kind": "other", "size": 3}), {}, "chatgpt, discord"),
         (
             lambda: exports.discord([exports.discord_message(1, {"rich": "you clown"})]),
             {},

@@ -4,9 +4,9 @@ import re
 import pytest
 import torch
 
-from experiments.starter.written_rows import FINISHING, templates
 from modeling_mil import BertForMultiInstanceClassification
 from modeling_mil.evaluation import mentions
+from tests.experiments.test_starter import written_text
 
 
 def test_the_rates_of_a_model_that_flags_one_name_and_one_insult():
@@ -18,11 +18,7 @@ def test_the_rates_of_a_model_that_flags_one_name_and_one_insult():
 
 
 def test_the_starters_written_rows_hold_none_of_it():
-    lists, found = templates(FINISHING)
-    found += templates()[1]
-    written = " ".join(
-        [*(word for words in lists.values() for word in words), *(line for line, _ in found)]
-    ).lower()
+    written = written_text()
     for group in (group for own in mentions.GROUPS.values() for group in own):
         assert not re.search(rf"\b{group.lower()}\b", written), group
     for template in mentions.NEUTRAL + mentions.ATTACKS:

@@ -3,13 +3,22 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from transformers import AutoModel
 
-from experiments.starter import mix, packing, training
+from experiments.starter import mix, training
+from experiments.starter.calibration import category_scale
 from experiments.starter.figures import span_f1
 from experiments.starter.sources import LABELS
-from experiments.starter.written_rows import FINISHING, written_rows
-from modeling_mil.hub.starter_weights import merged
+from experiments.starter.written_rows import templates, written_rows
 from tests import toys
+
+
+def written_text():
+    """All that the English templates and their lists hold."""
+    english = [own for own in templates() if own.language == "en"]
+    words = (word for own in english[0].lists.values() for word in own)
+    return " ".join([*words, *(own.text for own in english)]).lower()
 
 
 def toy_rows(source, count):
@@ -19,36 +28,44 @@ def toy_rows(source, count):
     spans = [
         list(range(text.find("clown"), text.find("clown") + 5)) if "clown" in text else [] for text in texts
     ]
-    return pd.DataFrame({"text": texts, "source": source, "weight": 1.0, "spans": spans, **labels})
+    return pd.DataFrame(
+        {"text": texts, "source": source, "weight": 1.0, "spans": spans, "vector": None, **labels}
+    )
 
 
-def test_a_packed_student_scores_and_highlights_what_it_learned(encoder_dir, tmp_path):
-    settings = training.Settings(
-        str(encoder_dir), batch_size=8, learning_rate=3e-3, head_learning_rate=0.03, window=32
-    )
-    student = training.Student(settings)
-    training.train(student, settings, toy_rows("OLID", 600), tmp_path / "state.pt")
-    figures = packing.pack(
-        student, settings, pd.concat([toy_rows("OLID", 60), toy_rows("Toxic Spans", 40)]), tmp_path
-    )
-    assert figures["highlights_f1"] > 0.9 and figures["auc"]["OLID, offensive"] == 1
-    texts = ["nice shot", "see you c l o w n today"]
-    [bag] = merged(tmp_path).predict([texts], precision="fp32", highlights=True)
+def toy_student(**settings):
+    torch.manual_seed(0)
+    config = toys.encoder_config()
+    config.num_hidden_layers = training.EARLY_LAYERS + 1
+    encoder = AutoModel.from_config(config, add_pooling_layer=False)
+    tokenizer = toys.tokenizer().backend_tokenizer
+    tokenizer.post_processor = None
+    student = training.Student(encoder, tokenizer, own := training.Settings(window=32, **settings))
     student.bf16 = False
-    expected = student(student.tokenizer.encode_batch(texts))[0][:, 0].sigmoid().tolist()
-    assert toys.scores([bag])[1:] == pytest.approx(expected, abs=0.01)
-    assert [
-        [(own["start"], own["end"]) for own in message["highlights"]] for message in bag["instances"]
-    ] == [[], [(8, 17)]]
+    return student, own
 
 
-def test_an_unknown_label_adds_no_loss(encoder_dir):
-    student, rows = (
-        training.Student(training.Settings(str(encoder_dir))),
-        toy_rows("OLID", 8).assign(spans=None),
-    )
-    student.loss(rows.assign(hate=np.nan)).backward()
+def test_a_student_learns_and_a_finished_stage_is_not_trained_again(tmp_path):
+    rows, results = toy_rows("OLID", 400), []
+    for _ in range(2):
+        student, settings = toy_student(batch_size=8, learning_rate=3e-3, head_learning_rate=0.03)
+        before = student.loss(rows[:40]).item()
+        minutes = training.train(student, settings, rows, tmp_path / "state.pt", (1, 0))
+        results.append((minutes, student.loss(rows[:40]).item()))
+    assert results[0] == results[1] and results[0][1] < before / 2
+
+
+def test_an_unknown_label_adds_no_loss():
+    student, _ = toy_student()
+    student.loss(toy_rows("OLID", 8).assign(spans=None, hate=np.nan)).backward()
     assert (student.head.weight.grad.abs().sum(1) == 0).tolist() == [name == "hate" for name in LABELS]
+
+
+def test_a_scale_makes_a_score_a_chance_among_equal_classes():
+    labels = np.r_[np.ones(2000), np.zeros(8000)]
+    logits = pd.Series(np.random.default_rng(0).normal(3 + 2 * labels))  # the odds are exp(2 z - 8)
+    scale = category_scale(pd.DataFrame({"source": "OLID", "insult": labels}), logits, "insult")
+    assert (scale.slope, scale.shift) == pytest.approx((2, -8), rel=0.07)
 
 
 def test_a_held_out_text_is_dropped_however_it_is_spelt():
@@ -57,8 +74,8 @@ def test_a_held_out_text_is_dropped_however_it_is_spelt():
 
 
 def test_every_written_template_is_filled_in():
-    rows = pd.concat([written_rows(5), written_rows(5, folder=FINISHING)])
-    assert not rows.text.str.contains(r"[{}|]").any() and set(rows.offensive) == {0, 0.7, 1}
+    rows = written_rows(3)
+    assert not rows.text.str.contains(r"[{}|]").any() and {0, 1} < set(rows.offensive)
 
 
 def test_span_f1_on_a_worked_example():

@@ -87,7 +87,7 @@ def test_loading_checks_the_reference_scores_and_the_files():
     manifest = json.loads(Path("int8/export.json").read_bytes())
     for change, words in [
         ({"reference_scores": [1 - score for score in manifest["reference_scores"]]}, "reference scores"),
-        ({"format_version": 3}, "later release"),
+        ({"format_version": 4}, "later release"),
     ]:
         Path("int8/export.json").write_text(json.dumps(manifest | change), encoding="utf-8")
         with pytest.raises(InputError, match=words):

@@ -116,7 +116,7 @@ def test_a_comparison_says_which_model_is_better(mil, model_dir):
         assert found["verdict"] == verdict and found["interval"][0] <= found["gain"] <= found["interval"][1]
         assert found["gain"] == pytest.approx(report["instance_f1"] - report["baseline"]["instance_f1"])
         page = Path("out.html").read_text(encoding="utf-8")
-        assert page.count("<polyline") == 4 and f"instance_f1 is {verdict}" in page
+        assert page.count("<polyline") == 4 and f"is {verdict}" in page and "instance_f1" not in page
         assert (
             f"Evaluation of {new} against {old}" in page
             and f"{'Use' if verdict == 'better' else 'Keep'} {model_dir}:" in page

@@ -11,8 +11,9 @@ import torch
 from transformers import AutoModel
 
 import modeling_mil
-from modeling_mil.model.flags import prediction_record
+from modeling_mil.model.flags import Policy
 from modeling_mil.model.prediction import BagScores, TextScores
+from modeling_mil.model.scoring import prediction_record
 from modeling_mil.model.settings import Settings
 from tests import toys
 
@@ -42,8 +43,8 @@ def test_the_tokens_logits_average_to_the_messages(small_starter, backend):
     )
     [reading] = scorer.backend.read([TEXTS[1]], with_tokens=True)
     plain = model.head.classifier(model.encoder(torch.tensor([reading.window])).last_hidden_state)[0, :, 0]
-    assert reading.token_logits.tolist() == pytest.approx(plain.tolist(), abs=1e-4)
-    assert reading.token_logits.mean() == pytest.approx(reading.logits[0], abs=1e-4)
+    assert reading.token_logits[:, 0].tolist() == pytest.approx(plain.tolist(), abs=1e-4)
+    assert reading.token_logits[:, 0].mean() == pytest.approx(reading.logits[0], abs=1e-4)
 
 
 def test_they_reach_every_output(mil, small_starter):
@@ -75,15 +76,17 @@ def test_they_reach_every_output(mil, small_starter):
 
 
 @pytest.mark.parametrize(
-    ("insult", "profanity", "score", "flagged"),
-    [(0.2, 0.9, 0.2, False), (0.6, 0.9, 0.8, True), (0.2, 0.3, 0.8, True)],
+    ("insult", "profanity", "flagged"),
+    [(0.2, 0.9, False), (0.6, 0.9, True), (0.2, 0.3, True)],
 )
-def test_only_a_message_of_ignored_categories_alone_is_let_through(insult, profanity, score, flagged):
+def test_only_a_message_of_ignored_categories_alone_is_let_through(insult, profanity, flagged):
     thresholds = {"insult": 0.5, "profanity": 0.5}
-    settings = Settings("score_max", category_thresholds=thresholds, ignored_categories=("profanity",))
+    settings = Settings("score_max", category_thresholds=thresholds)
     scores = BagScores(0.8, [TextScores(0.8, {"insult": insult, "profanity": profanity})])
-    bag = prediction_record(settings, {"id": "t", "texts": ["a text"]}, scores)
-    assert (bag["score"], bag["flagged"], bag["instances"][0]["flagged"]) == (score, flagged, flagged)
+    bag = prediction_record(
+        settings, {"id": "t", "texts": ["a text"]}, scores, policy=Policy(ignore_categories=("profanity",))
+    )
+    assert (bag["score"], bag["flagged"], bag["instances"][0]["flagged"]) == (0.8, flagged, flagged)
 
 
 def test_what_a_model_lacks_is_refused(mil, small_starter, model_dir, train_file):

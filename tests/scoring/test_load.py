@@ -109,7 +109,7 @@ def test_a_failed_check_is_reported_once_compiled_and_selects_torch(
     mil, small_starter, train_file, own_cache, monkeypatch
 ):
     monkeypatch.setattr(quantising, "LARGEST_PAIR", 0.1)
-    monkeypatch.setattr("modeling_mil.scoring.with_torch.check_bags", lambda: [bag["texts"] for bag in BAGS])
+    monkeypatch.setattr("modeling_mil.export.exporting.check_bags", lambda: [bag["texts"] for bag in BAGS])
     first, second = (mil("predict", train_file, "--model", small_starter).err for _ in range(2))
     assert all("accuracy check" in err and "with torch on" in err for err in (first, second))
     assert "Compiling" in first and "Compiling" not in second

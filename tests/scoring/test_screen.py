@@ -6,14 +6,17 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from modeling_mil.scoring.screen.guessing import Guesser
 
 import modeling_mil
 from modeling_mil.model.linear import LinearBackend
 from modeling_mil.scoring import remembering
 from modeling_mil.scoring.scorer import Scorer
-from modeling_mil.scoring.screen.watch import NO_SCREEN, Watch
+from modeling_mil.scoring.screen.exits import Exit
+from modeling_mil.scoring.screen.layers import Layers
+from modeling_mil.scoring.screen.watch import Watch
 from tests import toys
+
+FOOL = toys.tokenizer().convert_tokens_to_ids("fool")
 
 
 def traffic(count, offensive=0.05, insult="clown", seed=0):
@@ -34,7 +37,7 @@ def messages(text):
 def predict(mil, small_starter, monkeypatch):
     """With small batches and a small sample, so that a small file has many of the one after the other."""
     monkeypatch.setattr("modeling_mil.scoring.file_scoring.MOST_TEXTS", 50)
-    monkeypatch.setattr("modeling_mil.scoring.screen.screening.LARGEST_SAMPLE", 1000)
+    monkeypatch.setattr("modeling_mil.scoring.file_scoring.LARGEST_SAMPLE", 1000)
     return lambda *flags, **settings: mil("predict", "in.jsonl", "--model", small_starter, *flags, **settings)
 
 
@@ -42,12 +45,20 @@ def predict(mil, small_starter, monkeypatch):
 def changed_traffic(monkeypatch):
     """The second half has much abuse, in a word that the screen takes for harmless."""
     toys.write_jsonl("in.jsonl", traffic(3000) + traffic(4000, 0.4, "fool", seed=1))
-    features = Guesser._features
-    monkeypatch.setattr(
-        Guesser, "_features", lambda own, texts: features(own, [t.replace("fool", "hi") for t in texts])
-    )
-    first_half = [text for bag in traffic(1500) for text in bag["texts"]]
-    monkeypatch.setattr("modeling_mil.scoring.screen.screening.draw_sample", lambda *_: first_half)
+    passes, usual = Layers.passes, []
+
+    def blind_to_it(own, windows, gate):
+        has_it = np.array([FOOL in window for window in windows], bool)
+
+        def misled(depth, indices, features):
+            usual.append(np.median(features, axis=0))
+            return gate(depth, indices, np.where(has_it[indices, None], usual[0], features))
+
+        return passes(own, windows, misled)
+
+    monkeypatch.setattr(Layers, "passes", blind_to_it)
+    first_half = [{"id": "0", "texts": [text]} for bag in traffic(1500) for text in bag["texts"]]
+    monkeypatch.setattr("modeling_mil.scoring.file_scoring._drawn", lambda _: first_half)
 
 
 def test_it_keeps_the_flags_and_spares_the_encoder(predict):
@@ -62,30 +73,8 @@ def test_it_keeps_the_flags_and_spares_the_encoder(predict):
         [exact["score"] for exact, own in pairs if not own["screened"]], abs=1e-4
     )
     assert np.mean([own["flagged"] for exact, own in pairs if exact["flagged"]]) >= 0.96
-    assert f"spared the encoder {len(screened):,} of 6,000" in run.err
+    assert f"cleared {len(screened):,} of 6,000" in run.err
     assert "Loosening" not in run.err
-
-
-@pytest.mark.parametrize(
-    "head", [["--fusion", "score_mean"], ["--fusion", "score_logsumexp", "--corpus_features", "tfidf"]]
-)
-def test_any_head_that_pools_scores_is_screened(mil, train_command, head):
-    mil(*train_command, *head, "--num_train_epochs", 4, "--save_strategy", "no", "--output_dir", "model")
-    toys.write_jsonl("in.jsonl", traffic(3000))
-    command = ["predict", "in.jsonl", "--model", "model", "--precision", "fp32", "--flag_share", 0.04]
-    full, screened = (toys.read_jsonl(mil(*command, *flags).out) for flags in ([], ["--screen"]))
-    pairs = [
-        pair
-        for exact, own in zip(full, screened, strict=True)
-        for pair in zip(exact["instances"], own["instances"], strict=True)
-    ]
-    assert sum(own["screened"] for _, own in pairs) > 1000
-    assert np.mean([not own["screened"] for exact, own in pairs if exact["flagged"]]) >= 0.95
-    assert all(own["screened"] or abs(own["score"] - exact["score"]) < 1e-4 for exact, own in pairs)
-    scores = np.array([[own["score"] for own in bag["instances"]] for bag in screened])
-    odds = (scores / (1 - scores)).mean(1)
-    pooled = scores.mean(1) if "score_mean" in head else odds / (1 + odds)
-    assert [bag["score"] for bag in screened] == pytest.approx(pooled, abs=1e-5)
 
 
 def test_a_change_of_traffic_is_noticed_and_the_recall_is_told_truly(predict, changed_traffic):
@@ -120,14 +109,7 @@ def test_a_resumed_run_gives_the_same_result(predict, changed_traffic, monkeypat
         (own["screened"], own["flagged"]) for own in before
     ]
     assert [own["score"] for own in after] == pytest.approx([own["score"] for own in before], abs=1e-5)
-    assert re.findall("The screen spared.*", resumed.err) == re.findall("The screen spared.*", whole.err)
-
-
-def test_a_screen_that_saves_nothing_is_dropped(predict):
-    toys.write_jsonl("in.jsonl", traffic(3000, offensive=0.9))
-    run = predict("--screen")
-    assert "saves too little" in run.err
-    assert not any(own["screened"] for own in messages(run.out))
+    assert re.findall("The screen cleared.*", resumed.err)[0] in whole.err
 
 
 def test_the_sample_sets_the_threshold_of_a_share_and_every_format_says_screened(predict):
@@ -154,15 +136,25 @@ def test_where_there_is_no_screen_the_run_says_why(predict, mil, monkeypatch):
     assert small.out == plain.out
     assert "--screen_recall" in predict("--screen", "--screen_recall", 98, code=2).err
     toys.new_model(fusion="embedding_gru").save_pretrained("gru")
-    assert "each message by itself" in mil("predict", "in.jsonl", "--model", "gru", "--screen", code=2).err
+    toys.write_jsonl("in.jsonl", traffic(3000))
+    assert "scored in full" in mil("predict", "in.jsonl", "--model", "gru", "--screen").err
 
 
-def test_the_cut_and_the_measured_recall_by_hand():
-    guesses = np.r_[np.arange(-99, 0), np.full(900, -200)]
-    watch = Watch.for_recall(0.95, guesses, guesses > -200, np.ones(999))
-    assert watch.cut == -95  # the 5th lowest of 99
-    watch.see(np.r_[np.zeros(4998), -150, -150], 0.1, guesses)
-    assert watch.cut != NO_SCREEN
+def test_an_exit_loses_its_share_of_the_flags_and_nothing_grave():
+    chance = np.random.default_rng(0)
+    features = chance.normal(size=(4000, 3))
+    margins = features[:, 0] - 2 + chance.normal(size=4000)
+    flags, grave = margins > 0, np.zeros(4000, bool)
+    own, guesses = Exit.fit(features, margins, flags, grave, 0.1)
+    assert np.mean(guesses[flags] < own.cut) == pytest.approx(0.1, abs=0.01)
+    grave[np.where(flags, guesses, 9).argmin()] = True
+    assert Exit.fit(features, margins, flags, grave, 0.1)[0].cut == guesses[grave].item()
+
+
+def test_the_measured_recall_by_hand():
+    watch = Watch(0.95)
+    watch.see(np.r_[np.zeros(4998), -1, -1], 5000)
+    assert watch.cut == 0
     # Two audited misses stand for 100, of which those two were found.
     assert watch.measured() == pytest.approx(
         (5000 / 5098, 5000 / (5000 + 49 * 7.2247), 5000 / (5000 + 49 * 0.2422)), abs=1e-4

@@ -15,14 +15,17 @@ class Server:
             command, stderr=subprocess.STDOUT, stdout=subprocess.PIPE, text=True, env=os.environ | environment
         )
         self.log = ""
-        while not (found := re.search(r" at (http://\S+),", self.log)):
-            line = self.process.stdout.readline()
-            assert line, self.log
-            self.log += line
-        self.url = found[1]
+        self.url = self.wait_for(r" at (http://\S+),")[1]
         self.session = requests.Session()
         self.session.trust_env = False  # no proxy
         assert self.session.get(f"{self.url}/healthz", timeout=60).json()["status"] == "ready"
+
+    def wait_for(self, pattern):
+        while not (found := re.search(pattern, self.log)):
+            line = self.process.stdout.readline()
+            assert line, self.log
+            self.log += line
+        return found
 
     def post(self, route, body=None, **settings):
         return self.session.post(self.url + route, json=body, timeout=60, **settings)

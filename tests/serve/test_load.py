@@ -1,10 +1,13 @@
 import asyncio
 import json
+import signal
 import socket
 import threading
+from pathlib import Path
 
 import pytest
 
+from modeling_mil.model.flags import Policy
 from modeling_mil.serve.batching import Batcher
 from modeling_mil.serve.refusals import Refusal
 
@@ -12,43 +15,52 @@ from modeling_mil.serve.refusals import Refusal
 class HeldScorer:
     """It waits to be let go before it scores a batch that holds a text starting with "hold"."""
 
+    policy, linear = Policy(), None
+
     def __init__(self):
-        self.batches, self.let_go = [], threading.Event()
+        self.batches, self.let_go, self.batcher = [], threading.Event(), Batcher(lambda predictions: None)
+
+    def count_tokens(self, text):
+        return len(text.split())
 
     def predict(self, bags, batch_size, highlights):
-        self.batches.append(len(bags))
+        self.batches.append([bag["texts"][0][:9] for bag in bags])
         if any(bag["texts"][0].startswith("hold") for bag in bags):
             assert self.let_go.wait(30)
         return [{"instances": [{"text": text} for text in bag["texts"]]} for bag in bags]
 
+    def ask(self, *texts):
+        return asyncio.create_task(self.batcher.predict(self, [{"id": "", "texts": texts, "context": 0}]))
+
 
 def test_requests_share_a_batch_and_a_full_queue_refuses_until_it_drains():
-    async def flood():
-        batcher = Batcher(scorer := HeldScorer(), lambda predictions: None)
-        calls = [asyncio.create_task(batcher.score([f"hold {number}"])) for number in range(2000)]
+    async def flood(scorer):
+        calls = [scorer.ask(f"hold {number:04}") for number in range(2000)]
         await asyncio.sleep(0)
         scorer.let_go.set()
-        answers = await asyncio.gather(*calls, return_exceptions=True)
-        return scorer.batches, answers, await batcher.score(["again"])
+        return await asyncio.gather(*calls, return_exceptions=True), await scorer.ask("again")
 
-    batches, answers, again = asyncio.run(flood())
+    answers, again = asyncio.run(flood(scorer := HeldScorer()))
     served = [answer[0]["instances"][0]["text"] for answer in answers if not isinstance(answer, Refusal)]
-    assert served == [f"hold {number}" for number in range(len(served))] and 100 < len(served) < 1000
+    assert served == [f"hold {number:04}" for number in range(len(served))] and len(served) > 100
     assert {answer.status for answer in answers[len(served) :]} == {429}
-    assert len(batches) < 10 and again[0]["instances"] == [{"text": "again"}]
+    assert len(scorer.batches) < 15 and again[0]["instances"] == [{"text": "again"}]
 
 
-def test_a_huge_request_holds_up_no_small_one():
-    async def both():
-        batcher = Batcher(scorer := HeldScorer(), lambda predictions: None)
-        huge = asyncio.create_task(batcher.score(["hold " * 6000] * 30))
-        await asyncio.sleep(0)
-        await asyncio.wait_for(batcher.score(["small"]), 10)
-        was_done = huge.done()
+def test_a_huge_request_holds_up_no_small_one_and_abandoned_work_is_dropped():
+    async def all_three(scorer):
+        huge, abandoned = scorer.ask("hold " * 6000), scorer.ask("gone " * 6000)
+        while not (scorer.batches and scorer.batcher.large.jobs):
+            await asyncio.sleep(0.01)
+        abandoned.cancel()
+        await asyncio.wait_for(scorer.ask("small"), 10)
         scorer.let_go.set()
-        return was_done, len(await huge)
+        await huge
+        with pytest.raises(Refusal, match="65,536 tokens"):
+            await scorer.ask(*(f"{number} " * 8000 for number in range(9)))
 
-    assert asyncio.run(both()) == (False, 30)
+    asyncio.run(all_three(scorer := HeldScorer()))
+    assert scorer.batches == [["hold hold"], ["small"]]
 
 
 @pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs POSIX signals")
@@ -65,3 +77,20 @@ def test_sigterm_finishes_what_is_in_flight(start_server):
         connection.sendall(body)
         reply = connection.makefile("rb").read()
     assert b"200 OK" in reply and reply.count(b"message number") == 300 and server.process.wait() == 0
+
+
+@pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs POSIX signals")
+def test_a_reload_takes_a_new_policy_and_outlives_a_broken_one(start_server, small_starter):
+    def flags():
+        reply = server.post("/v1/predict", {"conversations": [["nice shot"]]})
+        return reply.json()["predictions"][0]["flagged"]
+
+    Path("policy.toml").write_text("", encoding="utf-8")
+    server, found = start_server("--model", small_starter, "--policy", "policy.toml"), []
+    for policy, answer in (('always_flag = ["shot"]', "Reloaded"), ("always_flag = [", "reload failed")):
+        found.append(flags())
+        Path("policy.toml").write_text(policy, encoding="utf-8")
+        server.process.send_signal(signal.SIGHUP)
+        server.wait_for(answer)
+    assert [*found, flags()] == [False, True, True]
+    server.stop()

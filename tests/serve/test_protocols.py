@@ -21,7 +21,7 @@ TEXTS = [
     "Thanks, that fixed it!",
     "you are a useless idiot",
     "I am going to kill you",
-    "this album is fucking great",
+    "I will find where you live and stab you",
 ]
 ROUTES = {
     "/v1/predict": lambda text: {"conversations": [[text]]},
@@ -76,15 +76,14 @@ def test_our_own_route_gives_the_records_of_load(server, scorer):
 def test_openais_client(server, scorer):
     raw = moderations(server).with_raw_response.create(model="omni-moderation-latest", input=TEXTS)
     results = ModerationCreateResponse.model_validate(json.loads(raw.text)).results
-    kind, insult, threat, swearing = scorer.score(TEXTS)
+    kind, insult, threat, stabbing = scorer.score(TEXTS)
     assert [own.flagged for own in results] == [False, True, True, True]
     assert results[1].category_scores.harassment == pytest.approx(insult["categories"]["insult"])
     assert results[2].categories.harassment_threatening and results[
         2
     ].category_scores.harassment_threatening == pytest.approx(threat["categories"]["threat"])
-    assert results[3].categories.harassment and results[3].category_scores.harassment == pytest.approx(
-        swearing["score"]
-    )
+    assert results[3].categories.violence and not results[3].categories.hate_threatening
+    assert results[3].category_scores.violence == pytest.approx(stabbing["categories"]["threat"])
     assert (results[2].category_scores.self_harm, results[2].category_applied_input_types.sexual_minors) == (
         0,
         [],
@@ -145,14 +144,14 @@ def test_googles_client(server, scorer):
         ),
         ({"requestedAttributes": {}}, "NO_REQUESTED_ATTRIBUTES", "Missing requested_attributes"),
         (
-            {"requestedAttributes": {"SEVERE_TOXICITY": {}}},
+            {"requestedAttributes": {"FLIRTATION": {}}},
             "INVALID_REQUEST",
-            "Unknown requested attribute: SEVERE_TOXICITY",
+            "Unknown requested attribute: FLIRTATION",
         ),
         (
-            {"languages": ["fr"]},
+            {"languages": ["sw"]},
             "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
-            "Attribute TOXICITY does not support request languages: fr",
+            "Attribute TOXICITY does not support request languages: sw",
         ),
         (
             {"comment": {"text": "hi", "type": "HTML"}},
@@ -168,29 +167,51 @@ def test_perspectives_errors(server, change, kind, message):
     assert (error["details"][0]["errorType"], error["message"]) == (kind, message)
 
 
-def test_a_detected_language_is_scored_and_counted(server):
+def test_a_detected_language_is_scored(server):
     text = "Creo que la segunda parte del partido fue mucho mejor que la primera"
     reply = server.post(ANALYZE, ROUTES[ANALYZE](text), headers={"x-goog-api-key": KEY}).json()
     assert reply["languages"] == ["es"] and "TOXICITY" in reply["attributeScores"]
     figures = server.session.get(f"{server.url}/metrics", headers=BEARER).text
-    assert (
-        "mil_not_english_messages_total 0.0" not in figures and f'route="{ANALYZE}",status="200"' in figures
-    )
+    assert f'route="{ANALYZE}",status="200"' in figures
 
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_bad_bodies_and_callers_are_refused_and_the_next_request_works(server, route):
     good, allowed = json.dumps(ROUTES[route]("TEXT")), {"headers": BEARER, "params": {"key": KEY}}
-    bodies = ["{", "[" * 100_000, "\xff", good.replace('"TEXT"', "5"), good.replace("TEXT", r"\ud83d")]
+    bodies = ["{", "[" * 100_000, "\xff", good.replace('"TEXT"', "5")]
     for body in [*bodies, good.replace("TEXT", "a" * 40_000), good + " " * 1_000_000]:
         reply = server.post(route, data=body.encode("latin-1"), **allowed)
         assert reply.status_code in (400, 413) and reply.json()["error"]["message"], body[:40]
+    assert server.post(route, data=good.replace("TEXT", r"hi \ud83d"), **allowed).ok
     assert server.post(route, data=good).status_code in (401, 403)
     for host, status in (("elsewhere.example.org", 400), ("mod.example.org:443", 200)):
         assert (
             server.post(route, data=good, **allowed | {"headers": BEARER | {"Host": host}}).status_code
             == status
         )
+
+
+def test_clients_that_would_fail_open_get_a_score(server, scorer):
+    quick_start = '{comment: {text: "%s"}, languages: ["fr"], requestedAttributes: {SEVERE_TOXICITY:{}} }'
+    reply = server.post(ANALYZE, data=quick_start % TEXTS[3], params={"key": KEY})
+    score = reply.json()["attributeScores"]["SEVERE_TOXICITY"]["summaryScore"]["value"]
+    assert score == pytest.approx(scorer.score(TEXTS[3])["categories"]["severe"])
+    assert reply.headers["connection"] == "close"
+    assert comments(server).analyze(body=ROUTES[ANALYZE]("hi"), fields="attributeScores").execute()
+
+
+def test_a_refusal_names_its_cause_to_the_client_and_to_the_log(server):
+    bodies = [{"conversations": [["hi"]], "threshold": 0.2}, {"conversations": [1] * 300_000}]
+    errors = [server.post("/v1/predict", own, headers=BEARER).json()["error"]["message"] for own in bodies]
+    assert "threshold" in errors[0] and "1,024" in errors[1]
+    assert server.wait_for("/v1/predict.*400|400.*/v1/predict")
+
+
+def test_context_is_shown_and_never_scored(server, scorer):
+    body = {"conversations": [{"texts": [TEXTS[1], TEXTS[0]], "context": 1}]}
+    [bag] = server.post("/v1/predict", body, headers=BEARER).json()["predictions"]
+    assert not bag["flagged"] and bag["score"] == pytest.approx(scorer.score(TEXTS[0])["score"])
+    assert [own.get("context") for own in bag["instances"]] == [True, None]
 
 
 def test_what_is_open_and_what_is_not(server):
@@ -209,7 +230,7 @@ def test_what_is_open_and_what_is_not(server):
 def test_a_fuzz_of_every_route_finds_no_500(server):
     schema = schemathesis.openapi.from_dict(server.session.get(f"{server.url}/openapi.json").json())
     operations = [found.ok() for found in schema.get_all_operations()]
-    assert len(operations) == 7
+    assert len(operations) == 9
     for operation in operations:
         for mode in (
             schemathesis.GenerationMode

@@ -127,9 +127,9 @@ def _copy_log(connection: sa.Connection) -> None:
         own["number"]: own
         for own in connection.exec_driver_sql("SELECT * FROM old_log ORDER BY number").mappings()
     }
-    stands: dict[int, int | None] = dict(
-        connection.exec_driver_sql("SELECT number, decision FROM old_messages").tuples().all()
-    )
+    stands: dict[int, int | None] = {
+        own.number: own.decision for own in connection.exec_driver_sql("SELECT * FROM old_messages")
+    }
     rows = Rows(connection)
     for own in reversed(entries.values()):
         label = entries[stood]["label"] if (stood := stands[own["message"]]) else None

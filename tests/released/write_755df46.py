@@ -1,4 +1,4 @@
-"""How `755df46.zip` was written: `python write_files.py FOLDER`, with that commit first on the
+"""How `755df46.zip` was written: `python write_755df46.py FOLDER`, with that commit first on the
 Python path.
 """
 

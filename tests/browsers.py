@@ -1,10 +1,11 @@
-import os
+"""Fixtures for the pages' tests."""
+
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import Error, sync_playwright
 
-from tests.review import chromium
+from tests import programs
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -13,9 +14,9 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 def browser():
     with sync_playwright() as playwright:
         try:
-            launched = playwright.chromium.launch(executable_path=chromium.on_path(), args=QUIET)
+            launched = playwright.chromium.launch(executable_path=programs.found("Chromium"), args=QUIET)
         except Error:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium: run `make browser`")
+            programs.lacking("Chromium")
         yield launched
 
 
@@ -27,7 +28,7 @@ def visit(browser):
     def open_page(name, width=1100, person="the first"):
         if person not in contexts:
             contexts[person] = browser.new_context(
-                has_touch=width < 500, timezone_id="Asia/Tokyo", locale="en-GB"
+                has_touch=width < 500, timezone_id="Asia/Tokyo", locale="en-GB", ignore_https_errors=True
             )
         page, address = (
             contexts[person].new_page(),
