@@ -1,34 +1,40 @@
-"""Speed and accuracy of `mil predict`, with and without the screen, beside what users would pick instead.
-
-It prints a table, and draws `docs/history.png`.
-"""
+"""The speed of `mil predict`, with and without the screen, beside what users would pick instead."""
 
 import argparse
+import json
 import logging
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+from onnx import TensorProto, helper, numpy_helper
 
+import modeling_mil
+from experiments.detoxify import DETOXIFY
 from experiments.platforms import PLATFORMS
+from experiments.starter.languages import MEASURES, measuring_rows
 from modeling_mil.cli import main as mil
+from modeling_mil.scoring.onnx_encoder import OnnxEncoder, usable_cores
 from modeling_mil.scoring.saved import SavedPredictions
 
-TOXIC_CHAT, THREAD = 0.03, 20
-# How many messages each platform gives us, and how many of them the slow peers are timed on.
-SIZES = {"game chat": (30_000, 512), "Reddit": (3000, 64), "GitHub": (3000, 64)}
-PLOT = Path(__file__).parents[1] / "docs/history.png"
-Peer = Callable[[list[str]], Any]
+TOXIC_CHAT, THREAD, LONGEST_LINE, PHRASES = 0.03, 20, 60, 10_000
+CHAT, MIXED = "game chat", "mixed languages"
+# How many messages each platform gives us, and how many of them the slow peer is timed on.
+SIZES = {CHAT: (15_000, 192), "Reddit": (3000, 32), MIXED: (3000, 96)}
 
 
 def traffic(platform: str) -> pd.DataFrame:
-    rows = PLATFORMS[platform]().drop_duplicates("text")
-    if platform == "game chat":
+    if platform == MIXED:
+        rows = pd.concat(map(measuring_rows, MEASURES))
+        rows = rows[rows.text.str.len() <= LONGEST_LINE].drop_duplicates("text")
+    else:
+        rows = PLATFORMS[platform]().drop_duplicates("text")
+    if platform == CHAT:
         clear = rows[rows.label == 0]
         toxic = rows[rows.label == 1].sample(int(len(clear) * TOXIC_CHAT / (1 - TOXIC_CHAT)), random_state=0)
         rows = pd.concat([clear, toxic])
@@ -36,26 +42,17 @@ def traffic(platform: str) -> pd.DataFrame:
     return rows.assign(thread_id=np.arange(len(rows)) // THREAD)
 
 
-def peers(folder: Path) -> dict[str, Peer]:
-    from profanity_check import predict_prob
-    from transformers import pipeline
+def stock_pipeline(platform: str) -> Callable[[list[str]], Any]:
+    """For mixed languages, a classifier of XLM-R base's size, with random weights."""
+    from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
-    from experiments.detoxify import DETOXIFY
-
-    from . import scorers
-
-    scorers.prepare_stock(DETOXIFY, folder, with_onnx=True)
-    stock, in_onnx = (
-        pipeline("text-classification", DETOXIFY, top_k=None),
-        scorers.onnx_sorted("int8.onnx", folder, "cpu", ""),
-    )
-    return {
-        "Detoxify, stock pipeline": lambda texts: stock(
-            texts, batch_size=scorers.BATCH_SIZE, truncation=True
-        ),
-        "Detoxify, sorted int8 ONNX": lambda texts: in_onnx([texts]),
-        "alt-profanity-check": predict_prob,
-    }
+    settings: dict[str, Any] = {"model": DETOXIFY}
+    if platform == MIXED:
+        config = AutoConfig.from_pretrained(name := "FacebookAI/xlm-roberta-base")
+        model = AutoModelForSequenceClassification.from_config(config).eval()
+        settings = {"model": model, "tokenizer": AutoTokenizer.from_pretrained(name)}
+    stock = pipeline("text-classification", top_k=None, **settings)
+    return lambda texts: stock(texts, batch_size=32, truncation=True)
 
 
 class Fitted(logging.Handler):
@@ -64,94 +61,91 @@ class Fitted(logging.Handler):
     at, sample = 0.0, 0
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.getMessage().startswith("The screen is fitted"):
-            self.at, self.sample = time.perf_counter(), int(record.getMessage().split()[5].replace(",", ""))
+        if (words := record.getMessage()).startswith("Scoring a sample of"):
+            self.sample = int(words.split()[4].replace(",", ""))
+        elif words.startswith("The screen is fitted"):
+            self.at = time.perf_counter()
 
 
-def ours(file: Path, *flags: str) -> tuple[pd.DataFrame, float, float]:
-    """The messages, and their rate from file to file and once the sample is done. Imports are not timed."""
-    output, fitted = file.with_name(f"{len(flags)}.jsonl"), Fitted()
+def ours(file: Path, *flags: str) -> tuple[pd.DataFrame, float]:
+    """The messages, and their rate from file to file, or from when the screen's sample is done."""
+    output, fitted = file.with_name("scored.jsonl"), Fitted()
     logging.getLogger("modeling_mil.scoring").addHandler(fitted)
     start = time.perf_counter()
     assert mil(["predict", str(file), "--output", str(output), *flags]) == 0
     end = time.perf_counter()
     scored = pd.DataFrame(own for bag in SavedPredictions(output) for own in bag["instances"])
     output.unlink()
-    return scored, len(scored) / (end - start), (len(scored) - fitted.sample) / (end - (fitted.at or start))
+    return scored, (len(scored) - fitted.sample) / (end - (fitted.at or start))
 
 
-def rate(peer: Peer, texts: Sequence[str]) -> float:
+def rate(peer: Callable[[list[str]], Any], texts: list[str]) -> float:
     peer(["hello"])
     start = time.perf_counter()
-    peer(list(texts))
+    peer(texts)
     return len(texts) / (time.perf_counter() - start)
 
 
-def race(folder: Path, work_dir: Path) -> pd.DataFrame:
-    from experiments.detoxify import detoxify_scores
-    from experiments.platforms import platform_samples
-    from modeling_mil import load
+def matmul_limit(width: int, inner: int, rows: int = 512, times: int = 300) -> float:
+    """Products a second of plain int8 matmuls in ONNX Runtime, on every core."""
+    weights = numpy_helper.from_array(np.ones((width, inner), np.int8), "weights")
+    ends = [
+        [helper.make_tensor_value_info(*own, None)]
+        for own in (("x", TensorProto.UINT8), ("y", TensorProto.INT32))
+    ]
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["x", "weights"], ["y"])], "limit", *ends, [weights]
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+    session, given = (
+        OnnxEncoder(model.SerializeToString(), 1).session,
+        {"x": np.ones((rows, width), np.uint8)},
+    )
+    start = time.perf_counter()
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        list(pool.map(lambda _: len(session.run(None, given)), range(times)))
+    return times * rows * width * inner / (time.perf_counter() - start)
 
-    contenders, samples, starter, found = peers(folder), platform_samples(), load(), []
-    for platform, (_, few) in SIZES.items():
-        rows, sample = traffic(platform), samples[platform]
-        rows[["thread_id", "text"]].to_csv(file := folder / "messages.csv", index=False)
-        (full, plain, _), (screened, whole, later) = ours(file), ours(file, "--screen")
-        print(
-            f"{platform}: a full run flags {full.flagged.mean():.1%}. "
-            f"The screen spared {screened.screened.mean():.0%} of the messages, kept "
-            f"{screened.flagged[full.flagged].mean():.1%} of the flags, and ran at {whole:.0f} a second "
-            f"with its sample. AUC on this file: {roc_auc_score(rows.label, screened.score):.3f} screened, "
-            f"{roc_auc_score(rows.label, full.score):.3f} in full."
+
+def race(platform: str, folder: Path, baseline: str | None) -> dict[str, float]:
+    from profanity_check import predict_prob
+
+    rows, scorer = traffic(platform), modeling_mil.load()
+    rows[["thread_id", "text"]].to_csv(file := folder / "messages.csv", index=False)
+    texts, (full, plain) = list(rows.text), ours(file)
+    found = {"the starter": plain}
+    if platform == CHAT:
+        phrases = [f"item {number} of doom" for number in range(PHRASES)]
+        (policy := folder / "policy.toml").write_text(
+            f"always_flag = {json.dumps(phrases)}", encoding="utf-8"
         )
-        texts = list(sample.text)
-        detoxify = detoxify_scores(texts, work_dir)["toxic"]
-        scores = [
-            detoxify,
-            None,
-            contenders["alt-profanity-check"](texts),
-            [own["score"] for own in starter.score(texts)],
-            None,
-        ]
-        rates = {
-            name: rate(peer, rows.text[: few if "Detoxify" in name else None])
-            for name, peer in contenders.items()
-        }
-        rates |= {"starter": plain, "starter, screened": later}
-        for (name, own), ranked in zip(rates.items(), scores, strict=True):
-            auc = None if ranked is None else roc_auc_score(sample.label, ranked)
-            found.append({"name": name, "platform": platform, "rate": own, "auc": auc})
-    return pd.DataFrame(found)
-
-
-def draw(found: pd.DataFrame) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure((6.4, 3.6), layout="constrained")
-    axes = figure.subplots()
-    for name, own in found.dropna().groupby("name", sort=False):
-        axes.scatter(own.rate, own.auc, label=name)
-        for row in own.itertuples():
-            axes.annotate(
-                row.platform, (row.rate, row.auc), (0, 5), textcoords="offset points", size=7, ha="center"
-            )
-    axes.set(xscale="log", xlabel="messages a second, on two cores", ylabel="AUC")
-    axes.margins(0.12)
-    figure.legend(loc="outside upper center", ncols=3, fontsize=8)
-    figure.savefig(PLOT, dpi=100)
+        found["with 10,000 phrases"] = ours(file, "--policy", str(policy))[1]
+    if platform != MIXED:
+        screened, found["screened"] = ours(file, "--screen")
+        found["% of flags kept"] = 100 * screened.flagged[full.flagged].mean()
+        found["alt-profanity-check"] = rate(predict_prob, texts)
+        if baseline:
+            found["the baseline"] = ours(file, "--model", baseline)[1]
+    config = scorer.stored.config["encoder_config"]
+    width, inner = config["hidden_size"], config["intermediate_size"]
+    products = (
+        np.mean([*map(scorer.count_tokens, texts)])
+        * config["num_hidden_layers"]
+        * width
+        * (4 * width + 2 * inner)
+    )
+    found["% of the int8 limit"] = 100 * plain * products / matmul_limit(width, inner)
+    return found | {"stock pipeline": rate(stock_pipeline(platform), texts[: SIZES[platform][1]])}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--work_dir", type=Path, default=Path("runs/starter"), help="where Detoxify's scores are kept"
-    )
+    parser.add_argument("--baseline", help="Another model, such as an export of an earlier starter.")
     args = parser.parse_args()
-    args.work_dir.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
-        found = race(Path(folder), args.work_dir)
-    print(found.pivot(index="name", columns="platform").round(3).to_string())
-    draw(found)
+        for platform in SIZES:
+            found = race(platform, Path(folder), args.baseline)
+            print(platform, {name: round(float(own), 1) for name, own in found.items()}, flush=True)
 
 
 if __name__ == "__main__":

@@ -41,7 +41,8 @@ def predictions() -> list[Any]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder, "report.html")
-        write_queue_page(predictions(), path, CONVERSATIONS, Skipping(QueueOptions()))
+        skipping = Skipping(QueueOptions())
+        write_queue_page(skipping.for_review(predictions()), path, CONVERSATIONS, skipping)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         opening, keys = [], []
         for _ in range(ROUNDS):

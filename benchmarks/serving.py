@@ -1,35 +1,49 @@
-"""`mil serve` beside Detoxify's model, on distinct lines of game chat over loopback. Linux only.
+"""`mil serve` on distinct lines of game chat over loopback: its rate, rude neighbours, and reloads. Linux
+only.
 
-The clients run on the same cores as the servers.
+The clients run on the same cores as the server.
 """
 
+import argparse
 import asyncio
 import json
+import os
+import signal
 import sys
+import tempfile
 import time
-from collections import Counter
 from collections.abc import Iterator
-from itertools import cycle, islice
+from contextlib import suppress
+from itertools import count, cycle, repeat
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from experiments.platforms import game_chat
+import modeling_mil
 
+from .history import CHAT, traffic
 from .measuring import megabytes, serving
 
-SECONDS, FLOOD = 8, 100_000
+SECONDS, RELOADS = 5, 10
 OURS = [sys.executable, "-m", "modeling_mil", "serve", "--port", "0"]
-SERVERS = {"Detoxify's model": [sys.executable, "-m", "benchmarks.detoxify_server"], "**`mil serve`**": OURS}
 Answer = tuple[int, float]  # the status, and the seconds
+NEIGHBOURS: dict[str, Any] = {
+    "330,000 entries": lambda n: [1] * 330_000,
+    "1,900 emoji": lambda n: [[f"{n}" + "😀" * 1900]],
+    "30 long texts": lambda n: [[f"{n} {own} " + "word " * 6500 for own in range(30)]],
+    "the most tokens allowed": lambda n: [[f"{n} {own} " + "word " * 6000 for own in range(10)]],
+}
 
 
-async def client(port: int, inputs: Iterator[str | list[str]], until: float, answers: list[Answer]) -> None:
+async def client(port: int, bodies: Iterator[Any], until: float, answers: list[Answer]) -> None:
     """Plain HTTP by hand, since a library's client would cost more than the server does."""
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    for given in inputs:
-        body, start = json.dumps({"input": given}).encode(), time.perf_counter()
+    for given in bodies:
+        body = given if isinstance(given, bytes) else encoded(given)
+        start = time.perf_counter()
         writer.write(
-            b"POST /v1/moderations HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+            b"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
             b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
         )
         head = await reader.readuntil(b"\r\n\r\n")
@@ -40,39 +54,63 @@ async def client(port: int, inputs: Iterator[str | list[str]], until: float, ans
     writer.close()
 
 
-async def load(
-    port: int, inputs: Iterator[str | list[str]], clients: int, seconds: float
-) -> tuple[list[Answer], float]:
-    answers: list[Answer] = []
-    start = time.perf_counter()
-    await asyncio.gather(*(client(port, inputs, start + seconds, answers) for _ in range(clients)))
-    return answers, time.perf_counter() - start
+def encoded(body: Any) -> bytes:
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+async def load(port: int, bodies: Iterator[Any], clients: int, seconds: float, beside: Any = None) -> str:
+    answers, start = list[Answer](), time.perf_counter()
+    other = beside and asyncio.create_task(beside)
+    await asyncio.gather(*(client(port, bodies, start + seconds, answers) for _ in range(clients)))
+    seconds = time.perf_counter() - start
+    if other:
+        other.cancel()
+        with suppress(asyncio.CancelledError):
+            await other
+    p50, p99 = 1000 * np.percentile([own for _, own in answers], [50, 99])
+    failed = sum(status != 200 for status, _ in answers)
+    return f"{clients} | {len(answers) / seconds:.0f} | {p50:.1f} ms | {p99:.0f} ms | {failed} failed"
+
+
+async def reloading(process: int, link: Path, model: str) -> None:
+    """The fifth is of a folder that holds no model."""
+    for number in range(1, RELOADS + 1):
+        link.unlink()
+        link.symlink_to(link.parent if number == 5 else model)
+        os.kill(process, signal.SIGHUP)
+        await asyncio.sleep(3)
 
 
 def main() -> None:
-    lines = list(game_chat().text.sample(frac=1, random_state=0))
-    for name, command in SERVERS.items():
-        texts = cycle(lines)
-        with serving(command) as (port, process):
-            asyncio.run(load(port, texts, 1, 1))
-            for clients in (1, 32):
-                answers, seconds = asyncio.run(load(port, texts, clients, SECONDS))
-                assert {status for status, _ in answers} == {200}
-                p50, p99 = 1000 * np.percentile([own for _, own in answers], [50, 99])
-                print(
-                    f"| {name} | {clients} | {len(answers) / seconds:.0f} | {p50:.1f} ms | "
-                    f"{p99:.1f} ms | {megabytes(process):.0f} MB |",
-                    flush=True,
-                )
-    # Each request has many lines, so that two cores can offer far more than they can score.
-    with serving(OURS) as (port, process):
-        for part in range(1, 5):
-            requests = (list(islice(texts, 16)) for _ in range(FLOOD // 4))
-            statuses = Counter(status for status, _ in asyncio.run(load(port, requests, 200, 600))[0])
-            print(
-                f"flood, after {part * FLOOD // 4:,} requests: {dict(statuses)}, {megabytes(process):.0f} MB",
-                flush=True,
-            )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=modeling_mil.starter_path(), help="A model's folder.")
+    model, lines, ids = parser.parse_args().model, cycle(traffic(CHAT).text), count()
+
+    def bodies(context: int = 0, **more: Any) -> Iterator[Any]:
+        while True:
+            texts = [next(lines) for _ in range(context + 1)]
+            yield {"conversations": [{"id": str(next(ids)), "texts": texts, "context": context}], **more}
+
+    with tempfile.TemporaryDirectory() as folder:
+        (link := Path(folder, "current")).symlink_to(model)
+        command = [*OURS, "--model", str(link), "--queue", f"{folder}/queue.db"]
+        with serving(command, MIL_REVIEW_KEY="a key") as (port, process):
+
+            def row(
+                name: str, given: Iterator[Any], clients: int, seconds: float = SECONDS, beside: Any = None
+            ) -> None:
+                figures = asyncio.run(load(port, given, clients, seconds, beside))
+                print(f"| {name} | {figures} | {megabytes(process):.0f} MB |", flush=True)
+
+            row("warming up", bodies(), 1, 1)
+            row("one line", bodies(), 1)
+            row("one line", bodies(), 32)
+            row("with five of context", bodies(5), 32)
+            row("with the queue", bodies(queue=True), 32)
+            row("across ten reloads", bodies(), 32, 3 * RELOADS + 3, reloading(process, link, model))
+            for name, make in NEIGHBOURS.items():
+                theirs = repeat(encoded({"conversations": make(0)}))
+                row(f"beside {name}", bodies(), 1, beside=client(port, theirs, np.inf, []))
 
 
 if __name__ == "__main__":

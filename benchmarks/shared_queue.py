@@ -1,42 +1,45 @@
-"""Time the shared queue in headless Chromium, at 10,000 and 100,000 conversations: opening it, and a save."""
+"""Time opening the shared queue in Chromium, and a save, with 100,000 conversations in each database."""
 
 import shutil
 import statistics
 import sys
 import tempfile
 import time
-from pathlib import Path
+from contextlib import ExitStack
 
-from modeling_mil.review.database import Database
-from modeling_mil.review.filling import add_conversations
 from playwright.sync_api import sync_playwright
 
 from modeling_mil.review.conversations import for_review
+from modeling_mil.store.database import Database
+from modeling_mil.store.filling import Arrival, add_all
+from tests.databases import PostgreSQL
 
 from .measuring import serving
 from .review_page import predictions
 
-KEY = "a key for the benchmark"
+KEY, COUNT = "a key for the benchmark", 100_000
 # From the key to the server's answer.
 SAVE = """() => new Promise((done) => {
   const start = performance.now();
-  new MutationObserver(() => done(performance.now() -
-  start)).observe(document.getElementById("counts"), { childList: true });
+  new PerformanceObserver((found, observer) => {
+    if (!found.getEntries().some((own) => own.name.endsWith("/decide"))) return;
+    observer.disconnect();
+    done(performance.now() - start);
+  }).observe({ type: "resource" });
   document.dispatchEvent(new KeyboardEvent("keydown", { key: "c" }));
 })"""
 
 
 def main() -> None:
-    bags = [bag | {"instances": bag["instances"][:5], "flagged": True} for bag in predictions()]
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+    bags = [for_review(bag | {"instances": bag["instances"][:2], "flagged": True}) for bag in predictions()]
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright, ExitStack() as stack:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        for count in (10_000, 100_000):
-            path = Path(folder, f"{count}.db")
-            add_conversations(
-                Database(path), (for_review(bags[n % len(bags)] | {"id": f"t{n}"}) for n in range(count))
-            )
-            command = [sys.executable, "-m", "modeling_mil", "serve", "--port", "0", "--queue", str(path)]
+        stack.callback((postgresql := PostgreSQL(is_durable=True)).stop)
+        for name, path in (("SQLite", f"{folder}/queue.db"), ("PostgreSQL", postgresql.new_database())):
+            arrivals = (Arrival(bags[n % len(bags)] | {"id": f"t{n}", "key": f"t{n}"}) for n in range(COUNT))
+            add_all(Database(path), arrivals)
+            command = [sys.executable, "-m", "modeling_mil", "serve", "--port", "0", "--queue", path]
             with serving(command, MIL_REVIEW_KEY=KEY) as (port, _):
                 page, address = browser.new_page(), f"http://127.0.0.1:{port}/review"
                 page.request.post(f"{address}/sign-in", data={"name": "ann", "key": KEY})
@@ -49,7 +52,7 @@ def main() -> None:
                 saves = [page.evaluate(SAVE) for _ in range(50)]
                 page.close()
             print(
-                f"| {count:,} | {statistics.median(opening):.2f} s | "
+                f"| {name} | {statistics.median(opening):.2f} s | "
                 f"{statistics.median(saves):.0f} ms | {max(saves):.0f} ms |"
             )
 

@@ -10,7 +10,7 @@ from modeling_mil.notes import notes_on_stderr
 
 from .cells import difference, gather, read_results
 from .claims import LEVELS
-from .report import write_report
+from .report import fill_page, write_report
 from .runner import run_grid
 from .tables import markdown
 
@@ -51,6 +51,7 @@ def main(argv: list[str] | None = None) -> int:
                 run_grid(args.grid, args.work_dir, args.results_dir, args.only)
         elif args.command == "report":
             write_report(ROOT / "docs" / "results.md", args.results_dir)
+            fill_page(ROOT / "README.md", args.results_dir)
         else:
             print(compare(args.method, [RESULTS, args.results_dir]))
     except USER_ERRORS as error:

@@ -1,10 +1,10 @@
-"""Fill the generated parts of docs/results.md from the result files."""
+"""Fill the generated parts of docs/results.md and the README from the result files."""
 
 import json
 import re
 from pathlib import Path
 
-from . import claims, offenseval, tables
+from . import claims, headlines, live_tables, offenseval, tables
 from .cells import gather, read_results
 from .default_recipe import recipe_table, tricks_table
 from .few_bags import few_bags_table
@@ -12,7 +12,7 @@ from .lambda_plot import Curves, draw_curves, lambda_curves
 from .stress import Aucs, draw_stress, stress_aucs, stress_table
 from .tricks import RESULTS as TRICKS
 
-LAMBDA_PLOT, STRESS_PLOT = "lambda.png", "stress.png"
+HEADS_PLOT, LAMBDA_PLOT, STRESS_PLOT = "heads.png", "lambda.png", "stress.png"
 PART = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -34,13 +34,20 @@ def filled_page(page: str, results_dir: Path) -> str:
         "stress": _stress_part(stress_aucs(results)),
         "few_bags": few_bags_table(cells),
         "runs": tables.runs_table(results),
+        "liu": headlines.liu_table(cells),
+        **{name: table() for name, table in live_tables.PARTS.items()},
     }
     return PART.sub(lambda part: f"{part[1]}{parts[part[2]]}\n{part[3]}", page)
 
 
-def write_report(page: Path, results_dir: Path) -> None:
+def fill_page(page: Path, results_dir: Path) -> None:
     page.write_text(filled_page(page.read_text(encoding="utf-8"), results_dir), encoding="utf-8")
+
+
+def write_report(page: Path, results_dir: Path) -> None:
+    fill_page(page, results_dir)
     results = read_results(results_dir)
+    headlines.draw_heads(gather(results), page.with_name(HEADS_PLOT))
     if curves := lambda_curves(gather(results)):
         draw_curves(curves, page.with_name(LAMBDA_PLOT))
     if aucs := stress_aucs(results):

@@ -1,10 +1,15 @@
 """Runs the examples of the README and the manual, on a tiny encoder and made-up data."""
 
 import csv
+import json
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from transformers import AutoModel
 
@@ -12,10 +17,14 @@ import experiments.__main__
 import experiments.scoring
 import modeling_mil
 from modeling_mil.cli import main
+from modeling_mil.store.database import Database
+from modeling_mil.store.deciding import Reviewer
 from modeling_mil.training.run_arguments import SMALL_ENCODER
 from tests import toys
+from tests.store.queues import shown
 
 PAGES = [toys.ROOT / "README.md", *sorted((toys.ROOT / "docs").glob("*.md"))]
+COMMUNITY = toys.ROOT / "docs/community.md"
 FENCE = re.compile(r"^```(\w+) ?([^\n]*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PROGRAMS = {
     "mil": main,
@@ -32,7 +41,7 @@ def newcomers_folder(toy_sources, encoder_dir, monkeypatch):
     monkeypatch.setattr("modeling_mil.training.recipe.DEFAULT_STEPS", 1)
     experiments.scoring.sets_to_test.cache_clear()
     bags = toys.planted_bags(40)
-    bags[0]["id"] = "t1"  # the manual decides on its message m9
+    bags[0] |= {"id": "t1", "texts": ["you clown"], "instance_labels": None}  # the manual decides on it
     toys.write_jsonl("bags.jsonl", bags)
     Path("reported.txt").write_text("\n".join(bag["id"] for bag in bags if bag["label"]), encoding="utf-8")
     with open("export.csv", "w", encoding="utf-8", newline="") as file:
@@ -40,22 +49,40 @@ def newcomers_folder(toy_sources, encoder_dir, monkeypatch):
         csv.writer(file).writerows([("thread_id", "message_id", "author", "text"), *rows])
 
 
+def label(name):
+    """As the reader does by hand, before an example that is marked `labelled=`."""
+
+    def is_abuse(text):
+        return int(bool(re.search("clown|fool|idiot|stupid|moron", text)))
+
+    if name.endswith(".db"):
+        reviewer = Reviewer(Database(name), "lead")
+        for number, text in shown(reviewer.database, "number", "text", view="sample"):
+            reviewer.decide(str(number), number, 0, is_abuse(text))
+        return
+    rows = pd.read_csv(name, dtype=str, keep_default_na=False)
+    rows.assign(label=rows.text.map(is_abuse)).to_csv(name, index=False)
+
+
 def run_line(line):
     program = next(program for program in PROGRAMS if line.startswith(program))
     assert PROGRAMS[program](shlex.split(line.removeprefix(program), comments=True)) == 0, line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [own for own in PAGES if own != COMMUNITY], ids=lambda page: page.name)
 def test_the_examples_run(page, newcomers_folder, encoder_dir, model_dir, monkeypatch):
     text = page.read_text(encoding="utf-8")
     if page.name != "README.md":  # the manual takes up where the README ends
-        main(["build", "olid_bags"])
+        if re.search("olid_bags|experiments|mil train", text):
+            main(["build", "olid_bags"])
         AutoModel.from_pretrained(model_dir).save_pretrained("runs/olid")
     monkeypatch.setattr(experiments.__main__, "RESULTS", Path("no_results"))  # ours are of the real tweets
     namespace = {}
     for language, mark, code in FENCE.findall(text):
         if mark == "no-run":
             continue
+        if mark.startswith("labelled="):
+            label(mark.removeprefix("labelled="))
         if mark.startswith("file="):
             Path(mark.removeprefix("file=")).write_text(code, encoding="utf-8")
         elif language == "python" and "trust_remote_code" in code:
@@ -66,6 +93,36 @@ def test_the_examples_run(page, newcomers_folder, encoder_dir, model_dir, monkey
             for line in code.splitlines():
                 if not (line.startswith(SET_UP) or line == "mil demo"):
                     run_line(line)
+
+
+def test_the_round_of_a_community_runs(start_server, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    for _, mark, code in FENCE.findall(COMMUNITY.read_text(encoding="utf-8")):
+        if mark:
+            label(mark.removeprefix("labelled="))
+        for line in code.splitlines():
+            program, *arguments = shlex.split(line)
+            if line.startswith("mil serve"):
+                server = start_server(
+                    *arguments[1:], "--sample_share", 1
+                )  # two requests must fill the sample
+                monkeypatch.setenv("SERVICE_PID", str(server.process.pid))
+            elif program == "mil":
+                run_line(line)
+            elif program == "curl":
+                address, body = arguments[0].replace("http://127.0.0.1:8000", server.url), arguments[2:]
+                reply = (
+                    server.session.post(address, json=json.loads(*body))
+                    if body
+                    else server.session.get(address)
+                )
+                assert reply.ok and reply.json().get("queued", True)
+            else:
+                subprocess.run(line, shell=True, check=True)
+    assert (
+        server.wait_for(r"Reloaded. Serving the model (\w+)")[1] == modeling_mil.load("runs/july").fingerprint
+    )
+    server.stop()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -14,7 +14,7 @@ import pytest
 from modeling_mil.sample import SAMPLE
 from tests import toys
 from tests.serve.server import Server
-from tests.test_docs import FENCE
+from tests.test_docs import FENCE, label
 
 pytestmark = pytest.mark.slow
 
@@ -58,6 +58,8 @@ def test_the_tutorial_runs_as_written(scripts):
     )
     assert install == ["pip", "install", ".[serve]"]
     for program, *arguments in steps:
+        if arguments[0] == "audit":
+            label(arguments[1])
         run(scripts / program, *arguments)
     assert Path("tutorial/report.html").is_file()
 
@@ -78,6 +80,41 @@ def test_it_builds_trains_and_predicts(real_data, scripts, encoder_dir):
     )
     assert [bag["id"] for bag in predictions] == [f"test-{number}" for number in range(1, 31)]
     assert "| test | 301 |" in Path("olid_bags/README.md").read_text(encoding="utf-8")
+
+
+NO_NETWORK = """
+import sys
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo") and "127.0.0.1" not in str(arguments):
+        raise SystemExit(f"It reached for the network: {arguments}")
+sys.addaudithook(refuse)
+"""
+
+
+def test_the_light_runtime_scores_and_serves_an_export_offline(mil, wheel, tmp_path, monkeypatch):
+    mil("export", "starter", "--output_dir", "model")
+    run(sys.executable, "-m", "venv", "light")
+    run("light/bin/pip", "install", "--no-deps", "-r", toys.ROOT / "deploy/requirements.txt", wheel)
+    [packages] = Path("light").glob("lib/*/site-packages")
+    assert sum(path.stat().st_size for path in Path("light").rglob("*")) < 500e6
+    assert not [name for name in ("torch", "transformers", "datasets") if (packages / name).exists()]
+    (packages / "no_network.py").write_text(NO_NETWORK, encoding="utf-8")
+    (packages / "no_network.pth").write_text("import no_network", encoding="utf-8")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
+    Path("in.csv").write_text("thread_id,text\n1,nice shot\n1,you idiot\n", encoding="utf-8")
+    [bag] = toys.read_jsonl(run("light/bin/mil", "predict", "in.csv", "--model", "model"))
+    assert [own["flagged"] for own in bag["instances"]] == [False, True]
+    refused = subprocess.run(["light/bin/mil", "train"], capture_output=True, text=True)
+    assert refused.returncode == 2 and "pip install" in refused.stderr
+    server = Server(
+        ["--model", "model", "--queue", "q.db"], {"MIL_REVIEW_KEY": "k"}, python="light/bin/python"
+    )
+    try:
+        body = {"conversations": [{"id": "a", "texts": ["you idiot"]}], "queue": True}
+        assert server.post("/v1/predict", body).json()["predictions"][0]["queued"]
+        assert server.session.get(f"{server.url}/review").ok
+    finally:
+        server.stop()
 
 
 def test_the_wheel_holds_every_file(wheel):

@@ -32,8 +32,8 @@ class Material:
         return self._with_made(parts, seed, 28, disguised=6000, framed=16_000, long=1400)
 
     def finishing(self, seed: int) -> pd.DataFrame:
-        parts = [self._abroad(0.15, seed), self.taught().sample(frac=0.15, random_state=seed)]
-        return self._with_made(parts, seed, 10, disguised=2000, framed=4000, long=500)
+        parts = [self._abroad(0.08, seed), self.taught().sample(frac=0.08, random_state=seed)]
+        return self._with_made(parts, seed, 6, disguised=1200, framed=2500, long=300)
 
     def _abroad(self, share: float, seed: int) -> pd.DataFrame:
         rows = drawn_rows(self.train[self.train.source.isin(LANGUAGE_SOURCES)], share, seed)

@@ -28,7 +28,7 @@ def run(argv: list[str]) -> None:
         ("offence", "REASON", "Reports with this reason are about offence, whatever the data suggests."),
         ("not_offence", "REASON", "Reports with this reason are about something else."),
     ]:
-        parser.add_flag(name, action="append", default=[], metavar=value, help=purpose)
+        parser.add_flag(name, action="extend", default=[], metavar=value, help=purpose)
     options, args = parser.parse(argv)
     if args.file and is_sample_file(args.file):  # as an export, its labels would be taken for reports
         args.decisions, args.file = [*args.decisions, args.file], None

@@ -1,20 +1,20 @@
-"""Flags from dataclasses, in the manner of transformers' example scripts but without importing it."""
+"""Flags from collections.abc import Iterator
+from dataclasses, in the manner of transformers' example scripts but without importing it."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Iterator
 from dataclasses import Field, fields
 from types import NoneType
 from typing import Any, NoReturn, get_args, get_origin
 
 from ..errors import InputError
 
+TRUE, FALSE = ("yes", "true", "t", "y", "1"), ("no", "false", "f", "n", "0")
 QUIET = "With --quiet, only warnings and errors go to stderr."
 
 
 class Parser(ArgumentParser):
-    """Flags take `_` or `-`, and a mistake gets one line where argparse would list every flag.
-
-    A flag takes one value at most, and is repeated for more. So none can swallow the file after it.
-    """
+    """Flags take `_` or `-`, and a mistake gets one line where argparse would list every flag."""
 
     def __init__(self, command: str, description: str | None, *groups: Any, usage: str = "") -> None:
         usage = f"mil {command} {usage}[flags]"
@@ -30,11 +30,26 @@ class Parser(ArgumentParser):
 
     def parse(self, argv: list[str]) -> tuple[Any, ...]:
         """An object for each dataclass, then a namespace of the other arguments."""
-        values = vars(self.parse_intermixed_args(argv))
+        values = vars(self.parse_intermixed_args(list(self._without_truths(argv))))
         objects = [
             group(**{field.name: values.pop(field.name) for field in fields(group)}) for group in self.groups
         ]
         return *objects, Namespace(**values)
+
+    def _without_truths(self, argv: list[str]) -> Iterator[str]:
+        """As in transformers, a switch may be followed by true or false."""
+        switches = {
+            flag for action in self._actions if action.const is True for flag in action.option_strings
+        }
+        words = [
+            part
+            for word in argv
+            for part in (word.split("=", 1) if word.split("=")[0] in switches else [word])
+        ]
+        for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+            is_truth = before in switches and word.lower() in TRUE + FALSE
+            if not (is_truth or (word in switches and after.lower() in FALSE)):
+                yield word
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
@@ -42,7 +57,7 @@ class Parser(ArgumentParser):
 
 def _add_field(section: Any, field: Field[Any]) -> None:
     kind = next((own for own in get_args(field.type) if own is not NoneType), field.type)
-    action = "store_true" if kind is bool else "append" if get_origin(kind) is list else None
+    action = "store_true" if kind is bool else "extend" if get_origin(kind) is list else None
     settings = dict(field.metadata) | ({"action": action} if action else {"type": kind})
     _add(section, field.name, default=field.default, **settings)
 
@@ -51,8 +66,8 @@ def _add(section: Any, name: str, **settings: Any) -> None:
     """The help shows one spelling."""
     if "choices" not in settings and settings.get("action") != "store_true":
         settings.setdefault("metavar", name.rpartition("_")[2].upper())
-    if settings.get("action") == "append":
-        settings["help"] += " It can be repeated."
+    if settings.get("action") == "extend":
+        settings["nargs"] = "+"
     dashed = [f"--{name.replace('_', '-')}"] * ("_" in name)
     if settings.get("required"):
         section.add_argument(f"--{name}", *dashed, **settings)

@@ -39,7 +39,9 @@ def run(argv: list[str]) -> None:
     parser.add_flag(
         "queue", metavar="Q", help="A file, or a postgresql:// address. Flagged conversations join it."
     )
-    parser.add_flag("forget_author", action="append", default=[], help="Erase their messages from the queue.")
+    parser.add_flag(
+        "forget_author", action="append", default=[], help="Erase their messages. Repeat it for more."
+    )
     parser.add_flag("forget_conversation", metavar="ID", action="append", default=[], help="Erase all of it.")
     parser.add_flag("keep_days", type=float, help="Erase the queue's messages that were added longer ago.")
     flags, options, args = parser.parse(argv)

@@ -32,7 +32,7 @@ def run(argv: list[str]) -> None:
     parser.add_flag("host", default="127.0.0.1", help=f"Any but loopback needs {API_KEY}, or --no_key.")
     parser.add_flag("port", type=int, default=8000, help="0 takes a free one.")
     parser.add_flag("workers", type=int, default=1, help="Processes, each with its own copy of the model.")
-    parser.add_flag("allowed_host", action="append", default=[], help="A name that clients reach it by.")
+    parser.add_flag("allowed_host", action="extend", default=[], help="Names that clients reach it by.")
     parser.add_flag("no_key", action="store_true", help="Let anyone who can reach it use it.")
     parser.add_flag("public_url", default="", help="Its address behind a proxy, with any prefix.")
     parser.add_flag(

@@ -153,3 +153,5 @@ def test_the_short_help_of_train_names_real_flags_and_the_long_one_has_the_rest(
 def test_flags_keep_the_spellings_of_transformers(mil, model_dir, train_file):
     expected = mil("predict", train_file, "--model", model_dir, "--batch_size", 3).out
     assert mil("predict", "--use-cpu", train_file, "--model", model_dir, "--batch-size=3").out == expected
+    switched = ["--file_per_bag", "False", "--use_cpu=true", "--exclude_text", "xx", "yy"]
+    assert mil("predict", train_file, "--model", model_dir, "--batch_size", 3, *switched).out == expected

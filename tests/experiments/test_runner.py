@@ -1,4 +1,5 @@
 import json
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -15,7 +16,7 @@ from experiments.claims import Comparison, weakest_finding
 from experiments.default_recipe import recipe_table
 from experiments.few_bags import few_bags_table
 from experiments.grid import read_grid
-from experiments.report import filled_page, write_report
+from experiments.report import PART, filled_page, write_report
 from experiments.simulation import Platform
 from experiments.stress import draw_stress, stress_aucs, stress_table
 from modeling_mil.errors import InputError
@@ -26,9 +27,20 @@ PAGE = toys.ROOT / "docs/results.md"
 GRIDS = toys.ROOT / "experiments/grids"
 
 
-def test_the_tables_are_not_stale():
-    page = PAGE.read_text(encoding="utf-8")
+@pytest.mark.parametrize("path", [PAGE, toys.ROOT / "README.md"])
+def test_the_tables_are_not_stale(path):
+    page = path.read_text(encoding="utf-8")
     assert filled_page(page, RESULTS) == page, "run `python -m experiments report`"
+
+
+def test_the_readme_has_no_figure_but_generated_ones_and_the_speeds_of_the_manual():
+    readme, speeds = (
+        (toys.ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "docs/performance.md")
+    )
+    written = " ".join(PART.sub("", readme).split())
+    assert not re.findall(r"\b0\.\d+|\d%", written)
+    claimed = re.findall(r"[\d.,]+ times", written)
+    assert claimed and all(own in " ".join(speeds.split()) for own in claimed)
 
 
 def test_each_committed_result_is_a_run_of_a_committed_grid():

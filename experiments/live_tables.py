@@ -1,0 +1,152 @@
+"""The tables of the starter on live traffic, from the result files of its experiments."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .tables import markdown
+
+HERE = Path(__file__).parent
+
+
+def _read(name: str) -> Any:
+    return json.loads((HERE / name).read_bytes())
+
+
+def _means(name: str) -> dict[tuple[str, ...], "pd.Series[float]"]:
+    cells = _read(name)["cells"]
+    return {tuple(cell.split(", ", 1)): pd.DataFrame(runs).mean() for cell, runs in cells.items()}
+
+
+def _change(own: "pd.Series[float]", name: str, style: str) -> str:
+    return f"{own[f'{name} before']:{style}} to {own[f'{name} after']:{style}}"
+
+
+def reports_table() -> str:
+    rows = [
+        [
+            *cell,
+            f"{own['starter']:.3f} to {own['after']:.3f}",
+            " / ".join(f"{own[name]:.0%}" for name in ("kept", "kept, OLID", "kept, must-flag")),
+            _change(own, "false flags", ".1%"),
+        ]
+        for cell, own in sorted(_means("adaptation.json").items(), key=lambda pair: pair[0][0].lower())
+    ]
+    header = [
+        "platform",
+        "reports",
+        "AUC",
+        "true flags kept: here / OLID / must-flag",
+        "clear messages flagged",
+    ]
+    return markdown(header, rows)
+
+
+def decisions_table() -> str:
+    rows = [
+        [
+            *cell,
+            _change(own, "false flags at the starter's recall", ".2%"),
+            _change(own, "recall at 1%", ".2f"),
+            _change(own, "precision", ".2f"),
+            _change(own, "recall", ".2f"),
+            f"{own['kept, threats']:.1%} / {own['kept, written']:.1%}",
+        ]
+        for cell, own in _means("loop.json").items()
+        if cell[1].startswith(("sample", "top"))
+    ]
+    header = [
+        "platform",
+        "who is asked",
+        "false flags at the starter's recall",
+        "recall at 1% of false flags",
+    ]
+    return markdown([*header, "precision", "recall", "grave kept: threats / written"], rows)
+
+
+def cards_table() -> str:
+    rows = [
+        [
+            cell[0],
+            "shuffled" if "shuffled" in cell[1] else "true",
+            *(f"{own[name]:.0%}" for name in ("card says gain", "card held")),
+        ]
+        for cell, own in _means("loop.json").items()
+        if cell[1].startswith("one sample")
+    ]
+    return markdown(
+        ["platform", "labels", 'the card says "gain"', "its interval holds the gain on new traffic"], rows
+    )
+
+
+def spam_sentence() -> str:
+    own = _means("loop.json")["game chat", "spam"]
+    return (
+        f"The learned category has a message AUC of {own['spam AUC']:.3f}. The overall score's AUC for "
+        "abuse is "
+        f"{own['abuse AUC without']:.3f} without those reports, and {own['abuse AUC with']:.3f} with them."
+    )
+
+
+def audits_table() -> str:
+    rows = [
+        [
+            cell[0],
+            *(f"{own[f'{name} held']:.1%}" for name in ("prevalence", "precision", "recall")),
+            f"{own['error']:.3f} / {own['uniform error']:.3f}",
+        ]
+        for cell, own in _means("loop.json").items()
+        if cell[1] == "audits"
+    ]
+    return markdown(
+        [
+            "platform",
+            "prevalence held",
+            "precision held",
+            "recall held",
+            "error of precision: ours / uniform",
+        ],
+        rows,
+    )
+
+
+def reported_sentence() -> str:
+    own = _read("reported_message.json")
+    return (
+        f"Of {own['threads']} threads, the marked message was an offensive one in {own['marked']:.0%}. "
+        f"A random pick would be in {own['random']:.0%}."
+    )
+
+
+def starter_headline() -> str:
+    test = _read("starter/result.json")["test"]
+    platforms, chat = test["platforms"], test["game_chat"]
+    rows = [
+        [name, *(f"{own[key]:.3f}" for own in platforms.values())]
+        for name, key in (("Detoxify's model", "detoxify"), ("our starter", "starter"))
+    ]
+    aucs, loop = (
+        [own["starter"] for own in test["languages"].values()],
+        _means("loop.json")["game chat", "sample"],
+    )
+    return (
+        f"{markdown(['AUC in English', *platforms], rows)}\n\n"
+        f"On sets in {len(aucs)} other languages, its AUC runs from {min(aucs):.2f} to {max(aucs):.2f}.\n"
+        f"**Where 3% of game chat is abuse, expect {chat['precision']:.0%} of the flags to be right**, and "
+        f"{chat['recall']:.0%} of the abuse to be flagged.\n"
+        f"On a held-out part of that chat, 600 sampled labels took the precision from "
+        f"{_change(loop, 'precision', '.0%')},\nand the recall from {_change(loop, 'recall', '.0%')}."
+    )
+
+
+PARTS = {
+    "reports": reports_table,
+    "decisions": decisions_table,
+    "cards": cards_table,
+    "spam": spam_sentence,
+    "audits": audits_table,
+    "reported": reported_sentence,
+    "starter": starter_headline,
+}
