@@ -24,13 +24,14 @@ from .platforms import PLATFORMS
 from .reports import split
 
 SEEDS, GAME = (0, 1, 2), "game chat"
+LONGEST = 500  # characters; the few longer posts would take most of the time
 NAMES = (GAME, "Reddit", "GitHub")
 
 
 class Bench:
     def __init__(self, result: Path, more_texts: Iterable[str] = ()) -> None:
         self.scorer, self.result, self.results = modeling_mil.load(), result, dict[str, Any]()
-        self.splits = {name: split(PLATFORMS[name]()) for name in NAMES}
+        self.splits = {name: split(_shortened(PLATFORMS[name]())) for name in NAMES}
         self.kept = {
             "OLID": [tweet.text for tweet in read_olid(None, seed=0)["test"] if tweet.label],
             "must-flag": must_flag_lines(),
@@ -67,6 +68,10 @@ class Bench:
         content = {"model": self.scorer.fingerprint, "cells": self.results}
         self.result.write_text(json.dumps(content, indent=1, default=float) + "\n", encoding="utf-8")
         print(name, pd.DataFrame(runs).mean(numeric_only=True).round(3).to_dict(), flush=True)
+
+
+def _shortened(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(text=rows.text.str[:LONGEST])
 
 
 def _read(scorer: Scorer, fingerprint: str, texts: list[str]) -> Readings:

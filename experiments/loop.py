@@ -19,6 +19,7 @@ from modeling_mil.adaptation.material import Material
 from modeling_mil.audit.drawing import draw
 from modeling_mil.audit.estimates import Labels
 from modeling_mil.model.correction import Array
+from modeling_mil.records import Bag
 
 from .bench import GAME, NAMES, SEEDS, Bench
 from .reports import Cell, reported_bags
@@ -82,6 +83,7 @@ def taught(
 ) -> Learned:
     """Each round asks about new traffic by the latest model, and then adapts the starter on all labels."""
     traffic, decisions, learned = thinned(bench.splits[platform][0], seed), [], None
+    context: list[Bag] = []  # a queue also holds the messages around its flags
     for week in range(rounds):
         rows = traffic[week::rounds]
         logits, size = bench.logits(rows.text, learned), ROUND_LABELS * ROUNDS // rounds
@@ -93,7 +95,11 @@ def taught(
         ):
             entry: Any = {"bag_id": f"{week}-{number}", "instance_key": "", "text": text, "label": int(label)}
             decisions.append([entry if weights is None else entry | {"weight": weights[number]}])
-        learned = bench.learned(Material.of([], {}, decisions))
+        for place in () if by_chance else places:
+            context.append(
+                {"id": f"{week} near {place}", "texts": list(rows.text[max(place - 2, 0) : place + 3])}
+            )
+        learned = bench.learned(Material.of(context, {}, decisions))
     assert learned
     return learned
 

@@ -57,13 +57,15 @@ def severe_scale(rows: pd.DataFrame, logits: pd.Series, threshold: float) -> Sca
 
 
 def grave_logits(rows: pd.DataFrame, logits: pd.DataFrame, scales: dict[str, Scale]) -> dict[str, float]:
-    """Attacks on groups and `severe` are guarded from their thresholds. `threat` then guards the rest."""
+    """Attacks on groups and `severe` are guarded from their thresholds, and `threat` from far below its own.
+
+    Real threats are vaguer than written ones, so only they set that guard.
+    """
     scaled = pd.DataFrame({name: own.slope * logits[name] + own.shift for name, own in scales.items()})
     cuts = {name: float(logit(own.threshold)) for name, own in scales.items()}
     is_flagged = scaled[["offensive", "severe"]].max(axis=1) >= cuts["offensive"]
-    grave = scaled[is_flagged & (rows.severe >= 0.5)]
-    is_guarded = (grave.hate >= cuts["hate"]) | (grave.severe >= cuts["severe"])
-    threat = grave.threat.mask(is_guarded, cuts["threat"]).quantile(1 - GRAVE_KEPT, interpolation="lower")
+    is_real = (rows.severe >= 0.5) & rows.source.isin(["EDOS", "Jigsaw"])
+    threat = scaled.threat[is_flagged & is_real].quantile(1 - GRAVE_KEPT)
     own = {"hate": cuts["hate"], "severe": cuts["severe"], "threat": min(float(threat), cuts["threat"])}
     return {name: float(np.floor(100 * value) / 100) for name, value in own.items()}
 

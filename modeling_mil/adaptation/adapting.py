@@ -67,7 +67,7 @@ def adapt_into(
 ) -> ReportCard:
     """The caller has claimed `folder`."""
     decisions = read_decisions(sources)
-    material = _material(bags, decisions, [bag for source in sources for bag in _reported_in(source)])
+    material = _material(bags, decisions, [bag for source in sources for bag in _queued_in(source)])
     scorer = load(name)
     if scorer.stored.manifest or not scorer.linear:
         raise InputError(
@@ -97,13 +97,14 @@ def adapt_into(
     return card
 
 
-def _reported_in(source: str) -> Iterable[Bag]:
+def _queued_in(source: str) -> Iterable[Bag]:
+    """Also with no reports, since the undecided messages hold the rest of the scores in place."""
     if not is_queue(source):
         return ()
     from ..store.database import Database
-    from ..store.labels import reported_bags
+    from ..store.labels import queued_bags
 
-    return reported_bags(Database(source, may_create=False))
+    return queued_bags(Database(source, may_create=False))
 
 
 def _material(bags: Iterable[BagInput], decisions: Decisions, queued: list[Bag]) -> Material:
@@ -135,7 +136,7 @@ def _material(bags: Iterable[BagInput], decisions: Decisions, queued: list[Bag])
 
 def _records(bags: Iterable[Any], queued: list[Bag]) -> Iterator[Bag]:
     """The export's conversations with the queue's reports on them, and then those that only the queue has."""
-    left = {bag["id"]: bag for bag in queued}
+    left, has_reports = {bag["id"]: bag for bag in queued}, any(bag["label"] for bag in queued)
     for place, bag in enumerate(bags):
         record = as_record(bag, place)
         if record.get("label") not in (0, 1, None):
@@ -143,7 +144,7 @@ def _records(bags: Iterable[Any], queued: list[Bag]) -> Iterator[Bag]:
                 f"Bag {record['id']!r} has the label {record['label']!r}. Use 1 for reported, or 0."
             )
         record["id"] = str(record["id"])
-        if queued and record.get("label") is None:
+        if has_reports and record.get("label") is None:
             record["label"] = 0
         if (twin := left.pop(record["id"], None)) and twin["label"]:
             record |= {"label": 1, "reasons": [*record.get("reasons", ()), *twin["reasons"]]}

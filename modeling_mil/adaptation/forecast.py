@@ -1,5 +1,6 @@
 """What a lesson from a sample will do on new traffic, by labels that its fit did not see."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,12 @@ from ..evaluation.against_starter import FEWEST_OF_A_CLASS, GAIN, LOSS, NO_GAIN,
 from ..model.correction import Array
 from .from_samples import SampleLesson
 
+FAR_MORE = 1000  # traffic is to come, so even a message that was sure to be drawn only stands for others
+
 
 def forecast(lesson: SampleLesson) -> dict[str, Any]:
-    labels, before, after = lesson.labels, lesson.before, lesson.after
+    before, after = lesson.before, lesson.after
+    labels = replace(lesson.labels, weights=lesson.labels.weights * FAR_MORE)
     weights = np.vstack([labels.weights, labels.resampled()])
     gains = precision_gain(weights, labels.is_abuse, before, after)
     gain: Estimate = spread_of(gains[0], gains[1:])

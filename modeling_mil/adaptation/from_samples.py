@@ -19,6 +19,7 @@ from .readings import Readings
 FOLDS = 10
 WIDTHS = (0.35, 0.7, 1.2)  # of the prior
 LEAST_GAIN = 2.0  # in nats of held-out likelihood; with less, the model stays as it is
+LEAST_SLOPE = 0.3
 FEWEST_OF_A_CLASS = 5
 FEWEST_CONVERSATIONS = 50  # with fewer, as in one busy channel, the folds are of messages
 MOVES = np.arange(-60, 61) / 20  # of the threshold, in logits
@@ -44,7 +45,8 @@ def from_samples(material: Material, features: Features, readings: Readings, log
     own, frozen, is_abuse = features.only(rows), readings.only(rows), labels.is_abuse
     start, folds = logits[rows], _folds(material.bag_of_message[chosen], is_abuse)
     best, least, width = start, _calibrated(frozen.floored(start), is_abuse)[1] - LEAST_GAIN, None
-    for tried in WIDTHS if min(is_abuse.sum(), (~is_abuse).sum()) >= FEWEST_OF_A_CLASS else ():
+    has_both = min(is_abuse.sum(), (~is_abuse).sum()) >= FEWEST_OF_A_CLASS
+    for tried in WIDTHS if has_both else ():
         changes = [own.changes(_fit(own, start, is_abuse, folds != fold, tried)) for fold in range(FOLDS)]
         held_out = stepped(start, np.array(changes)[folds, np.arange(len(rows))], DISMISSAL_FALL, NO_GUARD)
         if (loss := _calibrated(frozen.floored(held_out), is_abuse)[1]) < least:
@@ -54,7 +56,6 @@ def from_samples(material: Material, features: Features, readings: Readings, log
         if width is None
         else [own.lesson(_fit(own, start, is_abuse, folds >= 0, width), DISMISSAL_FALL, NO_GUARD)]
     )
-    has_both = min(is_abuse.sum(), (~is_abuse).sum()) >= FEWEST_OF_A_CLASS
     moved = _move(frozen, best, labels) if has_both and not np.allclose(best, frozen.logits) else 0.0
     after = frozen.floored(best, moved) - frozen.cut - moved
     return SampleLesson(corrections, moved, labels, frozen.logits - frozen.cut, after)
@@ -79,17 +80,18 @@ def _calibrated(logits: Array, is_abuse: Array) -> tuple[Array, float]:
     """The slope and the shift that best explain the labels, and their loss. Neither changes a ranking."""
 
     def loss(scale: Array) -> tuple[float, Array]:
-        scaled, prior = scale[0] * logits + scale[1], (scale - [1, 0]) * [4, 0.1]
+        scaled, prior = scale[0] * logits + scale[1], (scale - [1, 0]) * 0.1
         errors = expit(scaled) - is_abuse
         value = (np.logaddexp(0, scaled) - is_abuse * scaled).sum() + prior @ (scale - [1, 0]) / 2
         return value, np.array([errors @ logits, errors.sum()]) + prior
 
-    found = optimize.minimize(loss, [1.0, 0.0], jac=True, bounds=[(0.3, 3), (None, None)])
+    found = optimize.minimize(loss, [1.0, 0.0], jac=True, bounds=[(0, 3), (None, None)])
     return found.x, float(found.fun)
 
 
 def _fit(features: Features, logits: Array, is_abuse: Array, counted: Array, width: float) -> Array:
     (slope, shift), _ = _calibrated(logits[counted], is_abuse[counted])
+    slope = max(slope, LEAST_SLOPE)
 
     def loss(changes: Array) -> tuple[float, Array]:
         scaled = slope * (logits + changes) + shift

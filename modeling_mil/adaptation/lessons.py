@@ -21,8 +21,8 @@ WIDTHS = (1.2, 2.0)  # of the prior
 WIDENING_GAIN = 2.0  # in nats; a wider prior is taken only while it gains this much
 SILENCE_FALL, DISMISSAL_FALL = 4.0, 16.0  # the most that each can lower a logit
 NO_GUARD = 100.0
-WORDS_WIDTH = 1.0
-ANCHOR = 10.0  # how firmly the undecided messages, together, hold to their scores
+ALIKE_WIDTH, ALIKE_FALL, WORDS_WIDTH = 0.8, 1.0, 0.5
+ANCHOR = 60.0  # how firmly the undecided messages, together, hold to their scores
 # In nats of held-out likelihood. Reports that the model already half explains are not noise, and any gain
 # counts. Otherwise the gain must be plain.
 NOT_NOISE, PLAIN_GAIN = 3.0, 8.0
@@ -93,10 +93,10 @@ def from_decisions(material: Material, features: Features, logits: Array, cut: f
     strictness = optimize.minimize_scalar(
         lambda shift: losses(logits + shift, decided)[0].sum() + shift**2 / 8
     ).x
-    alike = fitted(features, logits + strictness, losses, decided, WIDTHS[0], anchors)
-    first = stepped(logits, features.changes(alike), SILENCE_FALL, cut)
+    alike = fitted(features, logits + strictness, losses, decided, ALIKE_WIDTH, anchors)
+    first = stepped(logits, features.changes(alike), ALIKE_FALL, cut)
     words = fitted(of_words, first, losses, decided, WORDS_WIDTH)
-    return [features.lesson(alike, SILENCE_FALL, cut), of_words.lesson(words, DISMISSAL_FALL, NO_GUARD)]
+    return [features.lesson(alike, ALIKE_FALL, cut), of_words.lesson(words, DISMISSAL_FALL, NO_GUARD)]
 
 
 def folds_of(classes: Array) -> Array:

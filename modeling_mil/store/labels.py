@@ -61,8 +61,8 @@ def standing_decisions(database: Database, since: datetime | None = None) -> Ite
         }
 
 
-def reported_bags(database: Database) -> Iterator[Bag]:
-    """Every conversation, labelled by whether it was reported. None if none was."""
+def queued_bags(database: Database) -> Iterator[Bag]:
+    """Every conversation, labelled by whether it was reported. With no report at all, none has a label."""
     with database.reading() as connection:
         reasons = defaultdict(list)
         for number, reason in connection.execute(sa.select(reports.c.conversation, reports.c.reason)):
@@ -71,7 +71,7 @@ def reported_bags(database: Database) -> Iterator[Bag]:
         query = query.where(messages.c.text.is_not(None)).order_by(
             messages.c.conversation, messages.c.place, messages.c.version
         )
-        rows = connection.execute(query).all() if reasons else []
+        rows = connection.execute(query).all()
     for number, group in groupby(rows, lambda row: row.conversation):
         own = list(group)
         yield {
@@ -80,7 +80,7 @@ def reported_bags(database: Database) -> Iterator[Bag]:
             "instance_ids": [row.id for row in own],
             "instance_authors": [row.author for row in own],
             "instance_times": [row.time for row in own],
-            "label": int(number in reasons),
+            "label": int(number in reasons) if reasons else None,
             "reasons": reasons.get(number, []),
         }
 

@@ -12,7 +12,7 @@ from modeling_mil.store import accounts, deciding, erasing, tables
 from modeling_mil.store.database import Database
 from modeling_mil.store.deciding import Conflict, Reviewer
 from modeling_mil.store.figures import work_figures
-from modeling_mil.store.labels import events, reported_bags, standing_decisions
+from modeling_mil.store.labels import events, queued_bags, standing_decisions
 from tests import toys
 from tests.review.test_page import prediction
 from tests.store.queues import cards, listed, post, said, shown
@@ -123,7 +123,7 @@ def test_reports_gather_on_one_card_that_flags_do_not_bury(database):
     [card] = cards(database, view="reports")
     assert (card["reports"], [own["marked"] for own in card["instances"]]) == ({"cheating": 2}, [True, True])
     assert listed(database, "open").index("r") == 10
-    assert [bag["id"] for bag in reported_bags(database) if bag["label"]] == ["r"]
+    assert [bag["id"] for bag in queued_bags(database) if bag["label"]] == ["r"]
 
 
 def test_a_sample_is_shown_blind_and_keeps_its_weight(database):
