@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from modeling_mil.adaptation.forecast import forecast, precision_gain
+from modeling_mil.adaptation.forecast import forecast
 from modeling_mil.adaptation.learning import Learned
 from modeling_mil.adaptation.material import Material
 from modeling_mil.audit.drawing import draw
@@ -130,7 +130,7 @@ def on_new_traffic(
         )
     if learned.samples:
         card = forecast(learned.samples)
-        [gain] = precision_gain(weights[None], is_abuse, *(own - bench.cut for own in both.values()))
+        gain = figures["precision after"] - figures["precision before"]
         figures["card held"] = int(card["gain"]["low"] - 1e-9 <= gain <= card["gain"]["high"] + 1e-9)
         figures |= {
             "card says gain": int(card["verdict"] == "gain"),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
-from ..audit.words import with_interval
+from ..audit.words import in_points, with_interval
 from ..evaluation.against_starter import (
     NO_GAIN,
     TOO_FEW,
@@ -42,7 +42,9 @@ class ReportCard(dict[str, Any]):
     def __str__(self) -> str:
         source = Path(__file__).with_suffix(".txt").read_text(encoding="utf-8")
         template = Environment(trim_blocks=True, undefined=StrictUndefined).from_string(source)
-        return template.render(in_words=ranking_in_words, with_interval=with_interval, **self).rstrip()
+        return template.render(
+            in_words=ranking_in_words, in_points=in_points, with_interval=with_interval, **self
+        ).rstrip()
 
     def save(self, folder: Path) -> None:
         for suffix, text in ((".txt", str(self)), (".json", json.dumps(self, indent=2))):

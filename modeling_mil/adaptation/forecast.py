@@ -5,21 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ..audit.estimates import FEWEST_FLAGS, Estimate, spread_of
+from ..audit.estimates import FEWEST_FLAGS
 from ..evaluation.against_starter import FEWEST_OF_A_CLASS, GAIN, LOSS, NO_GAIN, TOO_FEW, UNCLEAR
-from ..model.correction import Array
 from .from_samples import SampleLesson
 
+RECALL_SLACK = 0.05  # a gain in precision that costs more recall is only another threshold
 FAR_MORE = 1000  # traffic is to come, so even a message that was sure to be drawn only stands for others
 
 
 def forecast(lesson: SampleLesson) -> dict[str, Any]:
     before, after = lesson.before, lesson.after
     labels = replace(lesson.labels, weights=lesson.labels.weights * FAR_MORE)
-    weights = np.vstack([labels.weights, labels.resampled()])
-    gains = precision_gain(weights, labels.is_abuse, before, after)
-    gain: Estimate = spread_of(gains[0], gains[1:])
-    verdict = GAIN if gain["low"] > 0 else LOSS if gain["high"] < 0 else UNCLEAR
+    changes = labels.changes(before >= 0, after >= 0)
+    gain, recall = changes["precision"], changes["recall"]
+    verdict = GAIN if gain["low"] > 0 and (recall["estimate"] or 0) >= -RECALL_SLACK else UNCLEAR
+    if gain["high"] < 0 and recall["low"] <= 0:
+        verdict = LOSS
     if np.allclose(before, after):
         verdict = NO_GAIN
     elif (before >= 0).sum() < FEWEST_FLAGS or labels.is_abuse.sum() < FEWEST_OF_A_CLASS:
@@ -28,17 +29,10 @@ def forecast(lesson: SampleLesson) -> dict[str, Any]:
     return {
         "labels": len(before),
         "gain": gain,
+        "recall_change": recall,
         "verdict": verdict,
         **{
             side: labels.figures(own) | {"flagged_share": labels.flagged_share(own)}
             for side, own in sides.items()
         },
     }
-
-
-def precision_gain(weights: Array, is_abuse: Array, before: Array, after: Array) -> Array:
-    """How much more precise the new ranking is, at the old model's number of flags. `weights` has rows."""
-    flags, order = weights @ (before >= 0), np.argsort(-after, kind="stable")
-    ranked = weights[:, order]
-    taken = (flags[:, None] - ranked.cumsum(1) + ranked).clip(0, ranked)
-    return (taken @ is_abuse[order] - weights @ (is_abuse & (before >= 0))) / flags.clip(1e-12)

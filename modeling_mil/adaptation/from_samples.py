@@ -19,7 +19,7 @@ from .readings import Readings
 FOLDS = 10
 WIDTHS = (0.35, 0.7, 1.2)  # of the prior
 LEAST_GAIN = 2.0  # in nats of held-out likelihood; with less, the model stays as it is
-LEAST_SLOPE = 0.3
+LEAST_SLOPE, RECALL_KEPT = 0.3, 0.98
 FEWEST_OF_A_CLASS = 5
 FEWEST_CONVERSATIONS = 50  # with fewer, as in one busy channel, the folds are of messages
 MOVES = np.arange(-60, 61) / 20  # of the threshold, in logits
@@ -62,14 +62,14 @@ def from_samples(material: Material, features: Features, readings: Readings, log
 
 
 def _move(frozen: Readings, held_out: Array, labels: Labels) -> float:
-    """The highest threshold that finds as much abuse as the old model does.
+    """The highest threshold that finds nearly as much abuse as the old model does.
 
     Each message counts by its chance of being abuse, which is steadier than its label.
     """
     logits = frozen.floored(held_out)
     (slope, shift), _ = _calibrated(logits, labels.is_abuse)
     abuse = labels.weights * (expit(slope * logits + shift) + labels.is_abuse) / 2
-    found = abuse @ (frozen.logits >= frozen.cut)
+    found = RECALL_KEPT * abuse @ (frozen.logits >= frozen.cut)
     enough = [
         move for move in MOVES if abuse @ (frozen.floored(held_out, move) >= frozen.cut + move) >= found
     ]

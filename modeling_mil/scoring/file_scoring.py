@@ -82,12 +82,8 @@ class FileScorer:
 
     def predictions(self, bags: BagStore | Sequence[Bag], skip: int = 0) -> Iterator[Prediction]:
         """Processes take batches in turn, and each of them yields every prediction."""
-        left, scorer = batches(islice(bags, skip, None), self.batch_size), self.scorer
+        left, scorer = batches(islice(bags, skip, None), self.batch_size), self._remembering()
         languages = Languages(scorer.settings.languages)
-        if scorer.linear:
-            scorer = replace(
-                scorer, backend=Remembering(scorer.linear, self.screen.score_texts if self.screen else None)
-            )
         with tqdm(total=len(bags), initial=skip, unit=" conversations", disable=hides_progress()) as progress:
             while turn := list(islice(left, self.processes.count)):
                 own = turn[self.processes.index] if self.processes.index < len(turn) else []
@@ -95,7 +91,9 @@ class FileScorer:
                     scorer.predict(own, self.batch_size, highlights=self.highlights)
                 )
                 if self.screen:
+                    cut = self.screen.watch.cut
                     self.screen.see(predictions)
+                    scorer = scorer if cut == self.screen.watch.cut else self._remembering()
                 yield from predictions
                 progress.update(len(predictions))
                 languages.sample([text for batch in turn for bag in batch for text in bag["texts"]])
@@ -129,6 +127,14 @@ class FileScorer:
             writer(self.findings.counting(at_share(journal, self.scorer.policy, self.flag_share)), draft)
         journal.path.unlink()
         logger.info("Wrote %s.", output)
+
+    def _remembering(self) -> Scorer:
+        """With an empty memory, as is needed again once the screen is loosened."""
+        if not (linear := self.scorer.linear):
+            return self.scorer
+        return replace(
+            self.scorer, backend=Remembering(linear, self.screen.score_texts if self.screen else None)
+        )
 
     def _replay(self, bags: BagStore, journal: Journal) -> int:
         """Where scoring goes on. A screen first sees the whole batches that an earlier run scored."""

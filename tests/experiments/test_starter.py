@@ -70,7 +70,10 @@ def test_a_scale_makes_a_score_a_chance_among_equal_classes():
 
 def test_a_held_out_text_is_dropped_however_it_is_spelt():
     rows = pd.DataFrame({"text": ["@USER You CLOWN!", "you &amp; me", "you clown 🤡", "you clowns"]})
-    assert list(mix.without(rows, ["you clown", "You & me."]).text) == ["you clown 🤡", "you clowns"]
+    assert list(mix.without(rows, {*map(mix.normalised, ["you clown", "You & me."])}).text) == [
+        "you clown 🤡",
+        "you clowns",
+    ]
 
 
 def test_every_written_template_is_filled_in():

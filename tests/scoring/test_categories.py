@@ -106,4 +106,4 @@ def test_input_that_is_not_english_draws_a_warning(mil, model_dir):
     spanish = ["Creo que la segunda parte del partido fue mucho mejor que la primera"]
     for texts, warns in ((english, False), (english + spanish, True)):
         err = mil("predict", toys.write_jsonl("in.jsonl", [{"texts": texts}]), "--model", model_dir).err
-        assert ("50% of the messages whose language could be told are not English (Spanish)" in err) == warns
+        assert ("50% of the messages" in err and "not trained for (Spanish)" in err) == warns

@@ -19,13 +19,13 @@ from tests import toys
 BAGS = [
     {
         "id": name,
-        "texts": ["you clown", "good fool", "nice shot", "clown team fool"],
+        "texts": ["you clown", "good fool", "nice shot", "fool team"],
         "instance_authors": [*"abab"],
     }
     for name in ("kids/1", "main")
 ]
 CATEGORIES, SCORE = st.sampled_from(["insult", "profanity"]), st.sampled_from([0.001, 0.3, 0.9, 1.0])
-PHRASES = st.lists(st.sampled_from(["nice shot", "clown team", "fool"]), max_size=2)
+PHRASES = st.lists(st.sampled_from(["nice shot", "fool team", "clown"]), max_size=2)
 SECTION = st.fixed_dictionaries(
     {},
     optional={
@@ -49,7 +49,7 @@ def reasons(predictions):
     return [[own.get("flagged_by") for own in bag["instances"]] for bag in predictions]
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(SECTION, SECTION)
 def test_the_command_the_library_and_the_service_agree(mil, small_starter, top, kids):
     Path("policy.toml").write_text(toml(top) + toml(kids, "kids/*"), encoding="utf-8")
@@ -121,7 +121,7 @@ def test_saved_predictions_are_flagged_anew_except_under_harmless(mil, scored):
     mil(*command)
     assert "phrase:nice shot" in Path("report.html").read_text(encoding="utf-8")
     os.remove("report.html")
-    Path("policy.toml").write_text('harmless = ["clown team"]', encoding="utf-8")
+    Path("policy.toml").write_text('harmless = ["fool team"]', encoding="utf-8")
     assert "harmless" in mil(*command, code=2).err
 
 

@@ -132,7 +132,7 @@ def test_where_there_is_no_screen_the_run_says_why(predict, mil, monkeypatch):
     monkeypatch.setattr("modeling_mil.scoring.file_scoring.LARGE_FILE", 100)
     small, plain = predict("--screen"), predict()
     assert "too small" in small.err
-    assert "--screen may" in plain.err
+    assert "--screen scores it faster" in plain.err
     assert small.out == plain.out
     assert "--screen_recall" in predict("--screen", "--screen_recall", 98, code=2).err
     toys.new_model(fusion="embedding_gru").save_pretrained("gru")

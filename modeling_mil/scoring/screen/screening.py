@@ -70,8 +70,8 @@ class Screen:
 
     def score_texts(self, texts: list[str], highlights: bool) -> list[TextScores]:
         new = [text for text in texts if text not in self.sample]
-        chance = np.random.default_rng(xxhash.xxh3_64_intdigest(encodable("".join(new)).encode()))
-        windows, audited = self.backend.windows_of(new), chance.random(len(new)) < AUDIT
+        chances = np.array([xxhash.xxh3_64_intdigest(encodable(text).encode()) / 2**64 for text in new])
+        windows, audited = self.backend.windows_of(new), chances < AUDIT
         guesses, gate = self._gate(windows.rows_of(audited), self.watch.cut)
         passes = list(self.layers.passes(list(windows.distinct), gate))
         is_read = np.zeros(len(guesses), bool)
