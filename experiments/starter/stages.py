@@ -10,6 +10,7 @@ import pandas as pd
 from .languages import LANGUAGE_SOURCES
 from .made_rows import disguised_rows, framed_rows, long_rows
 from .mix import drawn_rows, without
+from .named_rows import named_rows
 from .written_rows import written_rows
 
 RARELY_GRAVE = 0.03  # no set of another language says which of its abuse is grave, and little of it is
@@ -33,6 +34,7 @@ class Material:
 
     def finishing(self, seed: int) -> pd.DataFrame:
         parts = [self._abroad(0.08, seed), self.taught().sample(frac=0.08, random_state=seed)]
+        parts.append(without(named_rows(2000, seed), self.held_out))
         return self._with_made(parts, seed, 6, disguised=1200, framed=2500, long=300)
 
     def _abroad(self, share: float, seed: int) -> pd.DataFrame:

@@ -79,11 +79,11 @@ def written_rows(per_template: int, seed: int = 0) -> pd.DataFrame:
             # A closing mark must say nothing of the label.
             text = text.rstrip(".") + "." * (chance.random() < 0.3 and text.rstrip(".")[-1:].isalpha())
             own = {"text": text, "split": template.split, "language": template.language}
-            rows.append(own | _labels(text, template))
+            rows.append(own | labels_of(text, template))
     return pd.DataFrame(rows).assign(source="written", weight=1.0)
 
 
-def _labels(text: str, template: Template) -> dict[str, float]:
+def labels_of(text: str, template: Template) -> dict[str, float]:
     labels = {category: float(category in template.labels) for category in CATEGORIES}
     if template.labels == ["clear"]:
         return labels | {"offensive": 0.0}

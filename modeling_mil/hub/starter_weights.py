@@ -60,7 +60,9 @@ def merged(packaged: Path) -> BertForMultiInstanceClassification:
     # In the generic class, since an encoder's own drops a normaliser of ours on reload, in silence.
     tokenizer = Tokenizer.from_str(json.dumps(parts))
     model.processor = MultiInstanceProcessor(
-        PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token=PAD, unk_token=UNKNOWN)
+        PreTrainedTokenizerFast(
+            tokenizer_object=tokenizer, pad_token=PAD, unk_token=UNKNOWN, split_special_tokens=True
+        )
     )
     return model
 
