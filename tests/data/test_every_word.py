@@ -81,6 +81,7 @@ PLACES = {
     "caption": lambda: whatsapp(f"IMG-1.jpg (file attached)\n{RUDE}"),
     "group": lambda: write("chat.txt", f'2/20/25, 10:30 - ann created group "{RUDE}"\n'),
     "French": lambda: write("chat.txt", f"20/02/2025 à 10:30 - ann: {RUDE}\n"),
+    "pasted": lambda: write("chat.txt", f"20/02/2025\xa0a\u0300\xa010:30\xa0–\xa0ann:\xa0{RUDE}\n  \n"),
     "streak": lambda: write(
         "chat.txt",
         "[0:00:01] bo: 5 raiders from bo have joined!\n[0:00:02] bo: bo gifted a Tier 1 sub to cy!\n"

@@ -80,8 +80,8 @@ def words_in(value: Any) -> str:
 
     def found(own: Any, holds_words: bool) -> Iterator[Any]:
         if isinstance(own, dict):
-            for key, inner in own.items():
-                yield from found(inner, key in WORD_KEYS)
+            for key in sorted(own, key=lambda name: (name not in ("title", "question"), name)):
+                yield from found(own[key], key in WORD_KEYS)
         elif isinstance(own, list):
             for inner in own:
                 yield from found(inner, holds_words)

@@ -8,7 +8,7 @@ from . import NOTICE, Export, Post, each, has, utc
 
 TITLE = "Twitch"
 LINE = re.compile(
-    r"\[(\d+:\d\d:\d\d|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC)\] ([^\s:]+(?: \(\w+\))?): (.*)", re.DOTALL
+    r"\[(\d+:\d\d:\d\d|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC)\]\s([^\s:]+(?: \(\w+\))?):\s(.*)", re.DOTALL
 )
 # Twitch's own words after a name. The person's may follow them.
 STOCK = re.compile(

@@ -12,9 +12,9 @@ TITLE = "WhatsApp"
 MARK = "\u200e"  # on iOS, it starts what the app itself wrote
 STAMP = re.compile(
     r"[\u200e\u200f]*(?P<ios>\[)?(?P<written>(?P<first>\d{1,4})(?P<gap>[./-]) ?"
-    r"(?P<second>\d{1,2})[./-] ?(?P<third>\d{1,4})\.?,?\s(?:[^\W\d]{1,5}\.?\s){0,2}"
+    r"(?P<second>\d{1,2})[./-] ?(?P<third>\d{1,4})\.?,?\s(?:[^\s\d:\]]{1,5}\.?\s){0,2}"
     r"(?P<hour>\d{1,2})(?:[:.]| ?h ?)(?P<minute>\d\d)(?:[:.](?P<seconds>\d\d))?"
-    r"(?:\s?(?P<half>[AaPp])\.?\s?[Mm]\.?)?)(?(ios)\] | - )",
+    r"(?:\s?(?P<half>[AaPp])\.?\s?[Mm]\.?)?)(?(ios)\]\s|\s[-–]\s)",
 )
 GONE = ("This message was deleted", "You deleted this message")
 EDITED = re.compile(r" ?\u200e?<This message was edited>\Z")
@@ -81,9 +81,9 @@ def _date_order(export: Export) -> str | None:
 
 
 def _post(chat: str, stamp: re.Match[str], lines: list[str], order: str | None) -> Post:
-    author, colon, first = lines[0].partition(": ")
+    author, colon, first = re.sub(":\xa0", ": ", lines[0], count=1).partition(": ")
     is_notice = not colon or ANDROID_NOTICE.match(author)
-    text = "\n".join(lines if is_notice else [first, *lines[1:]]).rstrip("\n")
+    text = "\n".join(lines if is_notice else [first, *lines[1:]]).rstrip()
     if (is_notice or text.startswith(MARK)) and (named := GROUP_NAME.match(text)):
         author, text = named["author"], named["text"]
     elif is_notice or (text.startswith(MARK) and _is_ios_notice(author, text)):
