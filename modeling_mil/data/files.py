@@ -3,6 +3,7 @@
 Archives are read where they lie, and never unpacked to disk.
 """
 
+import os
 import shutil
 import sys
 import tempfile
@@ -26,7 +27,7 @@ HIDDEN = (".", "~$", "__MACOSX")
 def is_queue(source: str | Path) -> bool:
     if str(source).startswith(QUEUE_URLS):
         return True
-    if not Path(source).is_file():
+    if not os.path.isfile(source):
         return False
     with open(source, "rb") as file:
         return file.read(len(SQLITE_HEADER)) == SQLITE_HEADER

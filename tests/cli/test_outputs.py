@@ -51,7 +51,8 @@ def test_no_command_writes_to_what_it_reads(mil, model_dir, command):
     for name in ("ids.csv", "labels.json", "README.md"):
         Path(name).write_text("b0-1\n", encoding="utf-8")
     before = snapshot()
-    message = mil(*command.split(), "--model", "model", code=2).err
+    flag = "--model_name_or_path" if command.startswith("train") else "--model"
+    message = mil(*command.split(), flag, "model", code=2).err
     assert "input" in message or "overwrite" in message
     assert snapshot() == before
 

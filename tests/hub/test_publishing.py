@@ -202,5 +202,5 @@ def test_a_hub_id_loads_as_its_folder_does(hub, mil, model_dir, monkeypatch, tmp
     ],
 )
 def test_a_failed_download_gives_its_true_cause(mil, train_file, monkeypatch, error, cause):
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", Mock(side_effect=error))
+    monkeypatch.setattr("huggingface_hub.snapshot_download", Mock(side_effect=error))
     assert cause in mil("predict", train_file, "--model", "me/model", code=2).err

@@ -177,7 +177,7 @@ def test_a_later_format_is_refused(model_dir):
     config = json.loads((model_dir / "config.json").read_bytes())
     assert config["format_version"] == 1
     with pytest.raises(ModelError, match="Upgrade"):
-        AutoConfig.for_model(**config | {"format_version": 3})
+        AutoConfig.for_model(**config | {"format_version": 4})
 
 
 def test_the_processor_and_forward_give_the_scores_of_predict(model_dir):

@@ -107,7 +107,7 @@ def test_two_reviewers_work_to_the_end_and_neither_replaces_a_decision(mil, serv
     }
 
     for page, others in ((ann, "Dismissed"), (bo, "Confirmed")):
-        page.locator(".status", has_text=others).first.click()
+        page.locator(".message", has_text=others).first.locator(".text").click()
     expect(bo.get_by_role("button", name="Overrule")).to_have_count(0)
     with ann.expect_response("**/decide"):
         ann.get_by_role("button", name="Overrule").first.click()

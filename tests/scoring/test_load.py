@@ -161,6 +161,7 @@ def test_nan_is_an_error_and_leaves_the_old_output(mil, train_file, fusion):
     assert Path("out.jsonl").read_text(encoding="utf-8") == "earlier"
 
 
+@pytest.mark.slow
 def test_the_auto_classes_work_in_any_order_of_imports(model_dir):
     orders = [
         "import modeling_mil, transformers",

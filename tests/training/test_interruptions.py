@@ -23,6 +23,7 @@ def command(train_command, tmp_path):
     return [*train_command, "--model_name_or_path", str(with_dropout), *flags]
 
 
+@pytest.mark.slow
 def test_a_run_killed_during_a_save_resumes_to_the_same_weights(mil, command):
     mil(*command, "--output_dir", "whole")
     assert toys.python("-c", KILLED, *command, "--output_dir", "killed", check=False).returncode == 9

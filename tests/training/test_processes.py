@@ -50,6 +50,7 @@ def launch(*argv):
     return toys.python("-m", "accelerate.commands.launch", *config, *argv, env=environment)
 
 
+@pytest.mark.slow
 def test_two_processes_equal_one(mil, train_command, monkeypatch):
     train = toys.write_jsonl("train.jsonl", toys.planted_bags(37))
     validation = toys.write_jsonl("validation.jsonl", toys.planted_bags(13, 1))
