@@ -103,7 +103,7 @@ def test_other_weights_under_the_encoders_name_are_refused(mil, own_cache, train
     settings = json.loads((file := starter.PACKAGED / starter.SETTINGS).read_bytes())
     settings["pinned"]["sha256"] = "0" * 64
     file.write_text(json.dumps(settings), encoding="utf-8")
-    assert "0" * 64 in mil("predict", train_file, code=2).err
+    assert "If you use a mirror" in mil("predict", train_file, code=2).err
 
 
 def test_training_on_from_it_is_by_noisy_or_with_its_cleaning_and_no_categories(mil, train_command):
