@@ -6,8 +6,10 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +26,9 @@ from modeling_mil.model.precision import device_name
 from .card import starter_card
 from .figures import measure
 from .mix import held_out_keys, public_rows, training_rows
-from .packing import pack
-from .stages import STAGES, Material
-from .teaching import taught_rows
+from .packing import pack, unpacked
+from .stages import EARLY_STAGES, LATE_STAGES, Material, Stage
+from .teaching import taught_rows, taught_words
 from .training import Settings, Student, first_layers, train
 from .unlabelled import ORDINARY, translations
 from .vocabulary import pruned_tokenizer
@@ -68,29 +70,44 @@ def _trained(settings: Settings, public: pd.DataFrame, args: Namespace, packed: 
     (tokenizer, rows), held_out = _vocabulary(settings, public, work_dir), held_out_keys(public)
     labelled = training_rows(public, held_out, tokenizer, settings.window)
 
-    @cache
-    def taught() -> pd.DataFrame:
-        if not (file := work_dir / "taught.parquet").exists():
+    def kept(name: str, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        if not (file := work_dir / f"{name}.parquet").exists():
             with staged(file) as draft:
-                taught_rows(labelled, held_out, args.teacher, work_dir, settings.seed + 2).to_parquet(draft)
+                make().to_parquet(draft)
         return pd.read_parquet(file)
 
-    student, minutes, sources = Student(first_layers(settings, rows), tokenizer, settings), 0.0, []
-    for seed, (name, stage) in enumerate(STAGES.items(), settings.seed):
-        own = stage.rows(Material(labelled, held_out, taught), seed)
-        minutes += train(student, settings, own, work_dir / f"{name}.pt", stage.shares)
-        sources.append(own.source)
-    validation = pd.concat([public, written_rows(20)]).query(
-        "split == 'validation' and source != 'Ubuntu IRC'"
-    )
+    taught = partial(taught_rows, labelled, held_out, args.teacher, work_dir, settings.seed + 2)
+    words = partial(taught_words, labelled, held_out, args.teacher, work_dir)
+    material = Material(labelled, held_out, partial(kept, "taught", taught), partial(kept, "words", words))
+
+    def run(student: Student, stages: dict[str, Stage], first_seed: int, folder: Path) -> dict[str, Any]:
+        minutes, sources = 0.0, Counter[str]()
+        for seed, (name, stage) in enumerate(stages.items(), first_seed):
+            own = stage.rows(material, seed)
+            minutes += train(student, settings, own, work_dir / f"{name}.pt", stage.shares)
+            sources.update(own.source)
+        written = written_rows(20, per_late=20 * (stages is LATE_STAGES))
+        validation = pd.concat([public, written]).query("split == 'validation' and source != 'Ubuntu IRC'")
+        return {
+            "precision": "bf16" if student.bf16 else "fp32",
+            "minutes": round(minutes),
+            "rows": sources,
+            "validation": pack(student, rows, settings, validation, folder),
+        }
+
+    # The late stages start from packed files, so that a starter can learn more without its training state.
+    if not (summary := work_dir / "early.json").exists():
+        student = Student(first_layers(settings, rows), tokenizer, settings)
+        summary.write_text(json.dumps(run(student, EARLY_STAGES, settings.seed, work_dir / "early")), "utf-8")
+    early, student = json.loads(summary.read_bytes()), unpacked(work_dir / "early", tokenizer, settings)
+    late = run(student, LATE_STAGES, settings.seed + len(EARLY_STAGES), packed)
     return {
         "settings": asdict(settings),
         "hardware": device_name(torch.device("cpu")),
-        "precision": "bf16" if student.bf16 else "fp32",
-        "minutes": round(minutes),
         "vocabulary": len(rows),
-        "rows": pd.concat(sources).value_counts().to_dict(),
-        "validation": pack(student, rows, settings, validation, packed),
+        **late,
+        "minutes": early["minutes"] + late["minutes"],
+        "rows": dict((Counter(early["rows"]) + late["rows"]).most_common()),
     }
 
 

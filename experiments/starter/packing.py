@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from tokenizers import Tokenizer
 
 from modeling_mil.hub.starter import SETTINGS
 from modeling_mil.hub.starter_weights import encoder_file, merged, save_changes, save_tokenizer
@@ -71,6 +72,18 @@ def pack(
     )
     write(scales)
     return {"highlights_f1": f1, "auc": _aucs(chosen, logits)}
+
+
+def unpacked(folder: Path, tokenizer: Tokenizer, settings: Settings) -> Student:
+    """A student that goes on from the package's files. They lack the heads that only training needs."""
+    model: Any = merged(folder)
+    student = Student(model.encoder.requires_grad_(), tokenizer, settings)
+    order = [["offensive", *sorted(CATEGORIES)].index(name) for name in LABELS]
+    heads = (model.head.classifier.state_dict(), model.categories.state_dict())
+    student.head.load_state_dict({kind: torch.cat([own[kind] for own in heads])[order] for kind in heads[0]})
+    for head in (*student.early_heads, student.to_teacher):
+        torch.nn.init.zeros_(head.weight)
+    return student
 
 
 def _chosen(validation: pd.DataFrame) -> pd.DataFrame:

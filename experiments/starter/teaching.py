@@ -24,6 +24,8 @@ from .unlabelled import translations
 
 UNLABELLED = {"Twitch": 6000, "Reddit": 11_000, "Discord": 1500, "support": 1000, "Ubuntu IRC": 3000}
 FRAGMENTS, QUIET_SENTENCES, PLAIN_TRANSLATIONS = 20_000, 1500, 11_000
+FAVOURED_WORDS, OTHER_WORDS = 3000, 1200
+WORD_LINES = ["{}", "you {}", "what a {}", "you are a {}", "he is so {}", "such a {}", "they are {}", "u {}"]
 # The teachers take these for abuse. Alone in a fragment, they would pass that bias on.
 GROUP_WORDS = re.compile(
     r"\b(gay|lesbian|queer|homosexual|trans|bisexual|black|white|jew|muslim|islam|arab|asian|mexican|indian"
@@ -58,6 +60,27 @@ def taught_rows(
     is_plain = rows.file.notna() & (rows.offensive < 0.15)
     surplus = rows[is_plain].sample(frac=1, random_state=seed)[PLAIN_TRANSLATIONS:]
     return rows.drop(surplus.index).drop(columns=["english", "file"])
+
+
+def taught_words(train: pd.DataFrame, held_out: set[str], teacher: str, work_dir: Path) -> pd.DataFrame:
+    """The words that abuse favours most, and others, in short lines.
+
+    The encoder cuts a rare English word into pieces, and a few long posts do not teach it their meaning.
+    """
+    english = train[train.source.isin(SOURCES.keys() - UNLABELLED.keys()) & (train.source != "Davidson")]
+    words = english.text.str.lower().str.findall(r"\b[a-z]{3,}\b").map(set)
+    uses = pd.DataFrame({"word": words, "is_abuse": english[LABELS].max(axis=1) >= 0.5}).explode("word")
+    counts = uses.groupby("word").is_abuse.agg(["sum", "size"]).query("size >= 2")
+    counts = counts[[not GROUP_WORDS.search(str(word)) for word in counts.index]]
+    ranked = ((counts["sum"] + 1) / (counts["size"] + 3)).sort_values(ascending=False, kind="stable").index
+    chance = random.Random(0)
+    chosen = [*ranked[:FAVOURED_WORDS], *chance.sample(list(ranked[FAVOURED_WORDS:]), OTHER_WORDS)]
+    texts = [line.format(word) for word in chosen for line in chance.sample(WORD_LINES, 3)]
+    rows = without(pd.DataFrame({"text": texts, "english": texts, "file": None}), held_out)
+    labels = _agreed(_first_teacher(rows.english, teacher)[0], rows, work_dir)
+    # The teachers take any odd word after "you are a" for an insult, so all of a word's lines must agree.
+    is_rude = labels.offensive.groupby(labels.index // 3).transform("min") > 0.6
+    return labels.assign(text=rows.text, source="words", weight=0.8)[is_rude | (labels.offensive < 0.2)]
 
 
 def _first_teacher(texts: pd.Series, teacher: str) -> tuple[pd.DataFrame, pd.Series]:

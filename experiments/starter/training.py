@@ -36,6 +36,7 @@ SPAN_WEIGHT = 2.0
 SPAN_MARGIN = 3.0  # a marked token is taught to lie this far above its message's logit
 EARLY_LAYERS, EARLY_WEIGHT = 4, 0.1  # so that a head after each can clear a plainly harmless message
 TEACHER_WIDTH, TEACHER_WEIGHT = 64, 0.7
+STEADY_WEIGHT, PLAINLY_CLEAR = 0.3, -2.5  # below that logit, a change is of no account
 STEPS_PER_SAVE = 100
 
 
@@ -94,14 +95,8 @@ class Student(nn.Module):
         return [own.float() for own in states[1:]]
 
     def loss(self, rows: pd.DataFrame) -> Tensor:
-        texts = self.tokenizer.encode_batch(list(rows.text))
-        for text in texts:
-            text.truncate(self.window)
-        # Attention is fastest with the longest first.
-        order = [place for place in np.argsort([-len(text) for text in texts]) if len(texts[place])]
-        rows, texts = rows.iloc[order], [texts[place] for place in order]
-        packed = PackedTexts([len(text) for text in texts], torch.device("cpu"))
-        states = self(texts, packed)
+        order, texts, packed = self._packed(rows.text)
+        rows, states = rows.iloc[order], self(texts, packed)
         of_tokens = self.head(states[-1])
         logits = packed.mean(of_tokens)
         early = [head(packed.mean(own)) for head, own in zip(self.early_heads, states, strict=False)]
@@ -110,7 +105,30 @@ class Student(nn.Module):
             _label_loss([logits, *early], [1, *[EARLY_WEIGHT] * EARLY_LAYERS], rows)
             + SPAN_WEIGHT * sum(map(_span_loss, texts, excesses, rows.spans))
             + TEACHER_WEIGHT * _teacher_loss(self.to_teacher(packed.mean(states[-1])), rows.vector)
+            + STEADY_WEIGHT * self._unsteadiness(logits, rows.plain)
         ) / len(rows)
+
+    def _packed(self, lines: pd.Series) -> tuple[list[int], list[Encoding], PackedTexts]:
+        texts = self.tokenizer.encode_batch(list(lines))
+        for text in texts:
+            text.truncate(self.window)
+        # Attention is fastest with the longest first.
+        order = [place for place in np.argsort([-len(text) for text in texts]) if len(texts[place])]
+        texts = [texts[place] for place in order]
+        return order, texts, PackedTexts([len(text) for text in texts], torch.device("cpu"))
+
+    def _unsteadiness(self, logits: Tensor, plain: pd.Series) -> Tensor | float:
+        """How far a frame or a disguise moves a line's logits. A label alone lets them sink a little."""
+        places = np.flatnonzero(plain.notna())
+        if not len(places):
+            return 0.0
+        with torch.no_grad():
+            order, texts, packed = self._packed(plain.iloc[places])
+            aims = self.head(packed.mean(self(texts, packed)[-1])).clamp(min=PLAINLY_CLEAR)
+        gaps = logits[places[order]] - aims
+        gaps = torch.where(aims > PLAINLY_CLEAR, gaps, gaps.relu())
+        weights = torch.tensor([LABEL_WEIGHTS[name] for name in LABELS])
+        return (F.smooth_l1_loss(gaps, torch.zeros_like(gaps), reduction="none") * weights).sum()
 
 
 def _label_loss(of_heads: list[Tensor], shares: list[float], rows: pd.DataFrame) -> Tensor:

@@ -2,12 +2,13 @@
 
 In those files, `{name} = a | b` defines a list, and `[insult threat]` labels the templates below it.
 A template draws from a list with `{name}`, and among its own choices with `(a|b)`. The English files share
-their lists, and each other language has its own.
+their lists, and each other language has its own. Those in `late/` are for the late stages alone.
 """
 
 import random
 import re
 import zlib
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +32,7 @@ class Template(NamedTuple):
     labels: list[str]
     language: str
     lists: dict[str, list[str]]
+    is_late: bool = False
 
     def filled(self, chance: random.Random) -> str:
         text, changes = self.text, 1
@@ -51,11 +53,14 @@ class Template(NamedTuple):
 
 
 @cache
-def templates() -> list[Template]:
-    english: dict[str, list[str]] = {}
+def templates(with_late: bool = False) -> list[Template]:
+    of_languages: dict[str, dict[str, list[str]]] = defaultdict(dict)
     found = []
     for file in sorted(WRITTEN.rglob("*.txt")):
-        language, lists = ("en", english) if file.parent == WRITTEN else (file.stem, {})
+        language, is_late = "en" if file.parent == WRITTEN else file.stem, file.parent.name == "late"
+        if is_late and not with_late:
+            continue
+        lists = of_languages[language]
         labels: list[str] = []
         for line in file.read_text(encoding="utf-8").splitlines():
             if defined := re.fullmatch(r"\{(\w+)\} =(.*)", line):
@@ -63,18 +68,19 @@ def templates() -> list[Template]:
             elif line.startswith("["):
                 labels = line.strip("[]").split()
             elif line and not line.startswith("#"):
-                found.append(Template(line, labels, language, lists))
+                found.append(Template(line, labels, language, lists, is_late))
     return found
 
 
-def written_rows(per_template: int, seed: int = 0) -> pd.DataFrame:
+def written_rows(per_template: int, seed: int = 0, per_late: int = 0) -> pd.DataFrame:
     """A template with many choices gives twice as many rows as a plain one."""
     chance, rows = random.Random(seed), []
-    for template in templates():
+    for template in templates(with_late=per_late > 0):
         if template.labels == [FRAME]:
             continue
-        texts = [*filter(None, dict.fromkeys(template.filled(chance) for _ in range(3 * per_template)))]
-        most = per_template * (1 if template.language == "en" and len(texts) < 2.7 * per_template else 2)
+        count = per_late if template.is_late else per_template
+        texts = [*filter(None, dict.fromkeys(template.filled(chance) for _ in range(3 * count)))]
+        most = count * (1 if template.language == "en" and len(texts) < 2.7 * count else 2)
         for text in texts[:most]:
             # A closing mark must say nothing of the label.
             text = text.rstrip(".") + "." * (chance.random() < 0.3 and text.rstrip(".")[-1:].isalpha())

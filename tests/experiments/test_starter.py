@@ -16,7 +16,7 @@ from tests import toys
 
 def written_text():
     """All that the English templates and their lists hold."""
-    english = [own for own in templates() if own.language == "en"]
+    english = [own for own in templates(with_late=True) if own.language == "en"]
     words = (word for own in english[0].lists.values() for word in own)
     return " ".join([*words, *(own.text for own in english)]).lower()
 
@@ -29,7 +29,15 @@ def toy_rows(source, count):
         list(range(text.find("clown"), text.find("clown") + 5)) if "clown" in text else [] for text in texts
     ]
     return pd.DataFrame(
-        {"text": texts, "source": source, "weight": 1.0, "spans": spans, "vector": None, **labels}
+        {
+            "text": texts,
+            "source": source,
+            "weight": 1.0,
+            "spans": spans,
+            "vector": None,
+            "plain": None,
+            **labels,
+        }
     )
 
 
@@ -77,7 +85,7 @@ def test_a_held_out_text_is_dropped_however_it_is_spelt():
 
 
 def test_every_written_template_is_filled_in():
-    rows = written_rows(3)
+    rows = written_rows(3, per_late=3)
     assert not rows.text.str.contains(r"[{}|]").any() and {0, 1} < set(rows.offensive)
 
 

@@ -5,11 +5,16 @@ import socket
 import threading
 from pathlib import Path
 
+import psutil
 import pytest
+from starlette.requests import Request
 
 from modeling_mil.model.flags import Policy
+from modeling_mil.serve import refusals
 from modeling_mil.serve.batching import Batcher
 from modeling_mil.serve.refusals import Refusal
+from tests.serve.test_loop import wait_until
+from tests.serve.test_proxy import answers as port_answers
 
 
 class HeldScorer:
@@ -61,6 +66,45 @@ def test_a_huge_request_holds_up_no_small_one_and_abandoned_work_is_dropped():
 
     asyncio.run(all_three(scorer := HeldScorer()))
     assert scorer.batches == [["hold hold"], ["small"]]
+
+
+def test_a_short_text_of_many_tokens_takes_the_slow_lane():
+    async def both(scorer):
+        scorer.count_tokens = lambda text: 4 * text.count("😀") + 1
+        emoji = scorer.ask("hold" + "😀" * 1900)
+        while not scorer.batches:
+            await asyncio.sleep(0.01)
+        await asyncio.wait_for(scorer.ask("small"), 10)
+        scorer.let_go.set()
+        await emoji
+
+    asyncio.run(both(scorer := HeldScorer()))
+    assert scorer.batches[1] == ["small"]
+
+
+def test_half_a_body_times_out(monkeypatch):
+    parts = [{"type": "http.request", "body": b"{", "more_body": True}]
+
+    async def receive():
+        return parts.pop() if parts else await asyncio.Future()
+
+    monkeypatch.setattr(refusals, "BODY_SECONDS", 0.01)
+    with pytest.raises(Refusal) as refused:
+        asyncio.run(refusals.parsed(Request({"type": "http", "headers": []}, receive), dict))
+    assert refused.value.status == 408
+
+
+@pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs POSIX signals")
+def test_a_dead_worker_is_replaced_aloud_and_workers_leave_with_their_parent(start_server, small_starter):
+    server = start_server("--model", small_starter, "--workers", 2)
+    parent, port = psutil.Process(server.process.pid), int(server.url.rpartition(":")[2])
+    worker = next(own for own in parent.children() if "spawn_main" in " ".join(own.cmdline()))
+    worker.kill()
+    server.wait_for(f"worker {worker.pid} died")
+    assert server.post("/v1/predict", {"conversations": [["hi"]]}, headers={"Connection": "close"}).ok
+    parent.kill()
+    wait_until(lambda: not port_answers(port))
+    server.stop()
 
 
 @pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs POSIX signals")

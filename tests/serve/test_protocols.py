@@ -88,6 +88,8 @@ def test_openais_client(server, scorer):
         0,
         [],
     )
+    [purge] = moderations(server).create(input="all refugees should be shot").results
+    assert purge.categories.hate_threatening and purge.category_scores.hate_threatening > 0.5
     [joined] = (
         moderations(server).create(input=[{"type": "text", "text": text} for text in TEXTS[:2]]).results
     )
@@ -220,6 +222,9 @@ def test_what_is_open_and_what_is_not(server):
         for route in ("/docs", "/openapi.json", "/metrics", "/review")
     }
     assert statuses == {"/docs": 200, "/openapi.json": 200, "/metrics": 401, "/review": 404}
+    described = server.session.get(f"{server.url}/openapi.json").json()
+    [[scheme]] = described["paths"]["/v1/predict"]["post"]["security"]
+    assert described["components"]["securitySchemes"][scheme]["scheme"] == "bearer"
     assert "https://" not in server.session.get(f"{server.url}/docs").text
     assert (
         server.session.get(f"{server.url}/healthz", headers={"Host": "elsewhere.example.org"}).status_code

@@ -1,10 +1,14 @@
 """A real nginx with the manual's configuration: TLS, another port, and a prefix."""
 
+import json
 import re
 import socket
 import ssl
 import subprocess
+import sys
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httplib2
@@ -79,3 +83,17 @@ def test_a_browser_and_both_clients_work_through_it_also_after_a_pause(url, visi
     assert [(own["path"], own["secure"]) for own in page.context.cookies()] == [("/mil/review", True)]
     time.sleep(max(paused + 6 - time.monotonic(), 0))
     assert both_flag()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a second address on loopback")
+def test_only_a_trusted_proxy_is_believed(start_server, small_starter):
+    server = start_server("--model", small_starter, "--trusted_proxy", "127.0.0.2")
+
+    def root_seen_from(address):
+        own = HTTPConnection(server.url.removeprefix("http://"), source_address=(address, 0))
+        with closing(own):
+            own.request("GET", "/$discovery/rest?version=v1alpha1", headers={"X-Forwarded-Proto": "https"})
+            return json.load(own.getresponse())["rootUrl"].partition(":")[0]
+
+    assert [*map(root_seen_from, ("127.0.0.2", "127.0.0.3"))] == ["https", "http"]
+    server.stop()
