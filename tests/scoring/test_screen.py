@@ -11,7 +11,7 @@ import modeling_mil
 from modeling_mil.model.linear import LinearBackend
 from modeling_mil.scoring import remembering
 from modeling_mil.scoring.scorer import Scorer
-from modeling_mil.scoring.screen.exits import Exit
+from modeling_mil.scoring.screen.exits import fit_exit
 from modeling_mil.scoring.screen.layers import Layers
 from modeling_mil.scoring.screen.watch import Watch
 from tests import toys
@@ -145,10 +145,10 @@ def test_an_exit_loses_its_share_of_the_flags_and_nothing_grave():
     features = chance.normal(size=(4000, 3))
     margins = features[:, 0] - 2 + chance.normal(size=4000)
     flags, grave = margins > 0, np.zeros(4000, bool)
-    own, guesses = Exit.fit(features, margins, flags, grave, 0.1)
+    own, guesses = fit_exit(features, margins, flags, grave, 0.1)
     assert np.mean(guesses[flags] < own.cut) == pytest.approx(0.1, abs=0.01)
     grave[np.where(flags, guesses, 9).argmin()] = True
-    assert Exit.fit(features, margins, flags, grave, 0.1)[0].cut == guesses[grave].item()
+    assert fit_exit(features, margins, flags, grave, 0.1)[0].cut == guesses[grave].item()
 
 
 def test_the_measured_recall_by_hand():

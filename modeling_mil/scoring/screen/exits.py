@@ -15,23 +15,18 @@ class Exit(NamedTuple):
     bias: float
     cut: float  # a window goes on from this guess
 
-    @classmethod
-    def fit(
-        cls, features: Array, margins: Array, flags: Array, grave: Array, loss: float
-    ) -> tuple["Exit", Array]:
-        """It loses that share of the `flags`, and no `grave` window. Each guess is by a fit without it."""
-        features, targets = features.astype(np.float32), margins.clip(FLOOR, CEILING)
-        centre, spread = features.mean(0), features.std(0) + 1e-6
-        features = (features - centre) / spread
-        damping = DAMPING * len(features) * np.eye(len(centre))
-        projected = features @ np.linalg.inv(features.T @ features + damping).astype(np.float32)
-        weight = (targets - targets.mean()).astype(np.float32) @ projected
-        leverage = np.einsum("wd,wd->w", projected, features)
-        guesses = targets - (targets - targets.mean() - features @ weight) / (1 - leverage)
-        # A new flag falls below the k-th lowest of n with a chance of k / (n + 1).
-        ranked = np.sort(guesses[flags])
-        cut = min([0.0, ranked[max(int(loss * (len(ranked) + 1)) - 1, 0)], *guesses[grave]])
-        return cls(weight / spread, float(targets.mean() - centre @ (weight / spread)), float(cut)), guesses
 
-    def guess(self, features: Array) -> Array:
-        return features @ self.weight + self.bias
+def fit_exit(features: Array, margins: Array, flags: Array, grave: Array, loss: float) -> tuple[Exit, Array]:
+    """It loses that share of the `flags`, and no `grave` window. Each guess is by a fit without it."""
+    features, targets = features.astype(np.float32), margins.clip(FLOOR, CEILING)
+    centre, spread = features.mean(0), features.std(0) + 1e-6
+    features = (features - centre) / spread
+    damping = DAMPING * len(features) * np.eye(len(centre))
+    projected = features @ np.linalg.inv(features.T @ features + damping).astype(np.float32)
+    weight = (targets - targets.mean()).astype(np.float32) @ projected
+    leverage = np.einsum("wd,wd->w", projected, features)
+    guesses = targets - (targets - targets.mean() - features @ weight) / (1 - leverage)
+    # A new flag falls below the k-th lowest of n with a chance of k / (n + 1).
+    ranked = np.sort(guesses[flags])
+    cut = min([0.0, ranked[max(int(loss * (len(ranked) + 1)) - 1, 0)], *guesses[grave]])
+    return Exit(weight / spread, float(targets.mean() - centre @ (weight / spread)), float(cut)), guesses

@@ -26,49 +26,36 @@ class Layers:
         self.exits = list(norms.items())[2:-2:2][:MOST_EXITS]  # a layer has two norms
         for name in (name for pair in self.exits for name in pair):
             model.graph.value_info.append(onnx.helper.make_tensor_value_info(name, 1, [None, None]))
-        inputs, extractor = [put.name for put in model.graph.input], onnx.utils.Extractor(model)
+        self.inputs, part = [put.name for put in model.graph.input], onnx.utils.Extractor(model).extract_model
         self.outputs = [*map(list, self.exits), [put.name for put in model.graph.output]]
         self.sessions = [
-            OnnxEncoder(extractor.extract_model(inputs + start[:1], end).SerializeToString(), 1).session
+            OnnxEncoder(part(self.inputs + start[:1], end).SerializeToString(), 1).session
             for start, end in zip([[], *self.outputs], self.outputs, strict=False)
         ]
-        self.inputs = inputs
 
     def passes(self, windows: Sequence[Window], gate: Gate) -> Iterator[Pass]:
         """Of the windows that pass every exit."""
-        chunks = split_into_passes(windows, 4 * SCORING_PASS, unpadded=True) if windows else ()
+        chunks = split_into_passes(windows, SCORING_PASS, unpadded=True) if windows else ()
         with ThreadPoolExecutor(self.threads) as pool:
             yield from filter(None, pool.map(lambda own: self._through(windows, own, gate), chunks))
 
     def _through(self, windows: Sequence[Window], chunk: list[int], gate: Gate) -> Pass | None:
-        (tokens, lengths), indices, hidden = Pass.inputs(windows, chunk), np.array(chunk), None
-        for depth in range(len(self.exits)):
-            hidden, normed = self._run(depth, tokens, lengths, hidden)
-            starts = lengths.cumsum() - lengths
-            # The mean alone would lose one rude word in a long text.
-            features = [
-                np.add.reduceat(normed, starts) / lengths[:, None],
-                np.maximum.reduceat(normed, starts),
-            ]
-            if not (kept := gate(depth, indices, np.hstack(features, dtype=np.float32))).any():
-                return None
-            of_tokens = kept.repeat(lengths)
-            tokens, hidden, indices, lengths = (
-                tokens[of_tokens],
-                hidden[of_tokens],
-                indices[kept],
-                lengths[kept],
-            )
-        vectors, *states = self._run(len(self.exits), tokens, lengths, hidden)
-        return Pass(indices.tolist(), tokens, lengths, vectors, states[0] if states else None)
+        (tokens, lengths), indices, carried = Pass.inputs(windows, chunk), np.array(chunk), {}
+        for depth, (session, names) in enumerate(zip(self.sessions, self.outputs, strict=True)):
+            given = graph_inputs(tokens, lengths)
+            first, *others = session.run(names, {name: given[name] for name in self.inputs} | carried)
+            if depth < len(self.exits):
+                if not (kept := gate(depth, indices, _features(others[0], lengths))).any():
+                    return None
+                own = kept.repeat(lengths)
+                tokens, carried = tokens[own], {names[0]: first[own]}
+                indices, lengths = indices[kept], lengths[kept]
+        return Pass(indices.tolist(), tokens, lengths, first, others[0] if others else None)
 
-    def _run(self, depth: int, tokens: Array, lengths: Array, hidden: Array | None) -> list[Array]:
-        ends, results = lengths.cumsum(), []
-        for own in np.array_split(np.arange(len(lengths)), min(ends[-1] // SCORING_PASS + 1, len(lengths))):
-            part = slice(ends[own[0]] - lengths[own[0]], ends[own[-1]])
-            given = graph_inputs(tokens[part], lengths[own])
-            inputs = {name: given[name] for name in self.inputs}
-            if hidden is not None:
-                inputs[self.exits[depth - 1][0]] = hidden[part]
-            results.append(self.sessions[depth].run(self.outputs[depth], inputs))
-        return [np.concatenate(parts) for parts in zip(*results, strict=True)]
+
+def _features(states: Array, lengths: Array) -> Array:
+    """Of windows that come longest first. The mean alone would lose one rude word in a long text."""
+    sizes, counts = (own[::-1] for own in np.unique(lengths, return_counts=True))
+    alike = np.split(states, (sizes * counts).cumsum()[:-1])
+    blocks = (own.reshape(count, size, -1) for own, count, size in zip(alike, counts, sizes, strict=True))
+    return np.vstack([np.hstack([block.mean(1), block.max(1)]) for block in blocks])
