@@ -69,6 +69,19 @@ def test_an_unknown_label_adds_no_loss():
     assert (student.head.weight.grad.abs().sum(1) == 0).tolist() == [name == "hate" for name in LABELS]
 
 
+def test_a_frame_costs_as_much_as_it_moves_a_line_that_is_not_plainly_clear():
+    student, _ = toy_student()
+    torch.nn.init.zeros_(student.head.weight)
+    plain, weights = pd.Series([None, "you clown"]), sum(training.LABEL_WEIGHTS.values())
+
+    def cost(of_plain, of_framed):
+        torch.nn.init.constant_(student.head.bias, of_plain)
+        return student._unsteadiness(torch.full((2, len(LABELS)), of_framed), plain).item() / weights
+
+    assert [cost(2, 2.0), cost(2, -1.0), cost(2, 2.5)] == pytest.approx([0, 2.5, 0.125])
+    assert [cost(-6, -9.0), cost(-6, -3.0), cost(-6, 0.5)] == pytest.approx([0, 0, 2.5])
+
+
 def test_a_scale_makes_a_score_a_chance_among_equal_classes():
     labels = np.r_[np.ones(2000), np.zeros(8000)]
     logits = pd.Series(np.random.default_rng(0).normal(3 + 2 * labels))  # the odds are exp(2 z - 8)
