@@ -129,7 +129,7 @@ def test_random_reports_change_nothing(mil):
 
 
 def test_a_dismissal_lowers_what_silence_cannot_and_adapting_again_keeps_both(mil, adapted):
-    bags, text = platform(), "the moron of the north is my favourite card"
+    bags, text = platform(), "stupid idiot is my favourite card"
     for bag in bags[1:90:3]:
         bag["texts"].append(text)
     modeling_mil.adapt(bags, "silence")
