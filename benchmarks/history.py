@@ -5,6 +5,7 @@ import json
 import logging
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -107,44 +108,51 @@ def matmul_limit(width: int, inner: int, rows: int = 512, times: int = 300) -> f
     return times * rows * width * inner / (time.perf_counter() - start)
 
 
-def race(platform: str, folder: Path, baseline: str | None) -> dict[str, float]:
-    from profanity_check import predict_prob
-
-    rows, scorer = traffic(platform), modeling_mil.load()
-    rows[["thread_id", "text"]].to_csv(file := folder / "messages.csv", index=False)
-    texts, (full, plain) = list(rows.text), ours(file)
-    found = {"the starter": plain}
-    if platform == CHAT:
-        phrases = [f"item {number} of doom" for number in range(PHRASES)]
-        (policy := folder / "policy.toml").write_text(
-            f"always_flag = {json.dumps(phrases)}", encoding="utf-8"
-        )
-        found["with 10,000 phrases"] = ours(file, "--policy", str(policy))[1]
-    if platform != MIXED:
-        screened, found["screened"] = ours(file, "--screen")
-        found["% of flags kept"] = 100 * screened.flagged[full.flagged].mean()
-        found["alt-profanity-check"] = rate(predict_prob, texts)
-        if baseline:
-            found["the baseline"] = ours(file, "--model", baseline)[1]
+def limit(texts: list[str]) -> float:
+    """Messages a second, if the starter's matmuls were all of its work."""
+    scorer = modeling_mil.load()
     config = scorer.stored.config["encoder_config"]
     width, inner = config["hidden_size"], config["intermediate_size"]
-    products = (
-        np.mean([*map(scorer.count_tokens, texts)])
-        * config["num_hidden_layers"]
-        * width
-        * (4 * width + 2 * inner)
-    )
-    found["% of the int8 limit"] = 100 * plain * products / matmul_limit(width, inner)
-    return found | {"stock pipeline": rate(stock_pipeline(platform), texts[: SIZES[platform][1]])}
+    per_token = config["num_hidden_layers"] * width * (4 * width + 2 * inner)
+    return float(matmul_limit(width, inner) / (per_token * np.mean([*map(scorer.count_tokens, texts)])))
+
+
+def race(platform: str, folder: Path, baseline: str | None, rounds: int) -> dict[str, float]:
+    """Each contender's best round. They take turns, since a shared machine's speed wanders."""
+    from profanity_check import predict_prob
+
+    rows, stock, scored = traffic(platform), stock_pipeline(platform), {}
+    rows[["thread_id", "text"]].to_csv(file := folder / "messages.csv", index=False)
+    texts, runs = list(rows.text), {"the starter": list[str]()}
+    if platform == CHAT:
+        phrases = [f"item {number} of doom" for number in range(PHRASES)]
+        (policy := folder / "policy.toml").write_text(f"always_flag = {json.dumps(phrases)}", "utf-8")
+        runs["with 10,000 phrases"] = ["--policy", str(policy)]
+    if platform != MIXED:
+        runs |= {"screened": ["--screen"]} | ({"the baseline": ["--model", baseline]} if baseline else {})
+    rates = defaultdict[str, list[float]](list)
+    for _ in range(rounds):
+        for name, flags in runs.items():
+            scored[name], speed = ours(file, *flags)
+            rates[name].append(speed)
+        rates["the int8 limit"].append(limit(texts))
+        rates["stock pipeline"].append(rate(stock, texts[: SIZES[platform][1]]))
+        if platform != MIXED:
+            rates["alt-profanity-check"].append(rate(predict_prob, texts))
+    found = {name: max(own) for name, own in rates.items()}
+    if "screened" in scored:
+        found["% of flags kept"] = 100 * scored["screened"].flagged[scored["the starter"].flagged].mean()
+    return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--baseline", help="Another model, such as an export of an earlier starter.")
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for platform in SIZES:
-            found = race(platform, Path(folder), args.baseline)
+            found = race(platform, Path(folder), args.baseline, args.rounds)
             print(platform, {name: round(float(own), 1) for name, own in found.items()}, flush=True)
 
 

@@ -64,9 +64,9 @@ def serve(make_app: Callable[[], Any], listener: socket.socket, workers: int, pr
 class _Workers(Multiprocess):
     def handle_hup(self) -> None:
         """Each reloads in place, where uvicorn would restart it and close its connections."""
-        for worker in self.processes:
+        for pid in filter(None, (worker.pid for worker in self.processes)):
             with suppress(ProcessLookupError):
-                os.kill(int(worker.pid or 0), signal.SIGHUP)
+                os.kill(pid, signal.SIGHUP)
 
     def keep_subprocess_alive(self) -> None:
         before = {worker.pid for worker in self.processes}
