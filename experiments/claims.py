@@ -47,6 +47,12 @@ CLAIMS = [
         [Comparison(level, [MUTUAL], [other]) for level in LEVELS for other in ["text", *EMBEDDING, *SCORE]],
     ),
     Claim(
+        "Mutual attention beats loss attention",
+        [Comparison(level, [MUTUAL], ["loss_attention"]) for level in LEVELS],
+        datasets=("olid_bags",),
+    ),
+    Claim("B2I helps", [Comparison(level, [MUTUAL], [f"{MUTUAL} b2i=False"]) for level in LEVELS]),
+    Claim(
         "Embedding fusion suits bags, and score fusion suits instances",
         [Comparison("bag_f1", EMBEDDING, SCORE), Comparison("instance_f1", SCORE, EMBEDDING)],
     ),
