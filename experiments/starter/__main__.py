@@ -106,6 +106,7 @@ def _trained(settings: Settings, public: pd.DataFrame, args: Namespace, packed: 
         "hardware": device_name(torch.device("cpu")),
         "vocabulary": len(rows),
         **late,
+        "precision": " and then ".join(dict.fromkeys(own["precision"] for own in (early, late))),
         "minutes": early["minutes"] + late["minutes"],
         "rows": dict((Counter(early["rows"]) + late["rows"]).most_common()),
     }
