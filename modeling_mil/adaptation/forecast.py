@@ -7,7 +7,7 @@ import numpy as np
 
 from ..audit.estimates import FEWEST_FLAGS
 from ..evaluation.against_starter import FEWEST_OF_A_CLASS, GAIN, LOSS, NO_GAIN, TOO_FEW, UNCLEAR
-from .from_samples import SampleLesson
+from .from_samples import ROUNDING, SampleLesson
 
 RECALL_SLACK = 0.05  # a gain in precision that costs more recall is only another threshold
 FAR_MORE = 1000  # traffic is to come, so even a message that was sure to be drawn only stands for others
@@ -21,7 +21,7 @@ def forecast(lesson: SampleLesson) -> dict[str, Any]:
     verdict = GAIN if gain["low"] > 0 and (recall["estimate"] or 0) >= -RECALL_SLACK else UNCLEAR
     if gain["high"] < 0 and recall["low"] <= 0:
         verdict = LOSS
-    if np.allclose(before, after):
+    if np.allclose(before, after, atol=ROUNDING):
         verdict = NO_GAIN
     elif (before >= 0).sum() < FEWEST_FLAGS or labels.is_abuse.sum() < FEWEST_OF_A_CLASS:
         verdict = TOO_FEW

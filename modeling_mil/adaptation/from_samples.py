@@ -12,7 +12,7 @@ from scipy.special import expit
 from ..audit.estimates import Labels
 from ..model.correction import Array, Correction, stepped
 from .features import Features
-from .lessons import DISMISSAL_FALL, NO_GUARD
+from .lessons import DISMISSAL_FALL, NO_GUARD, NOT_NOISE, PLAIN_GAIN
 from .material import Material
 from .readings import Readings
 
@@ -23,6 +23,7 @@ LEAST_SLOPE, RECALL_KEPT = 0.3, 0.98
 FEWEST_OF_A_CLASS = 5
 FEWEST_CONVERSATIONS = 50  # with fewer, as in one busy channel, the folds are of messages
 MOVES = np.arange(-60, 61) / 20  # of the threshold, in logits
+ROUNDING = 1e-4  # in logits
 
 
 class SampleLesson(NamedTuple):
@@ -44,7 +45,10 @@ def from_samples(material: Material, features: Features, readings: Readings, log
     rows, labels = material.rows[chosen], Labels(material.decided[chosen] == 1, material.drawn[chosen])
     own, frozen, is_abuse = features.only(rows), readings.only(rows), labels.is_abuse
     start, folds = logits[rows], _folds(material.bag_of_message[chosen], is_abuse)
-    best, least, width = start, _calibrated(frozen.floored(start), is_abuse)[1] - LEAST_GAIN, None
+    explained, by_chance = (_calibrated(own, is_abuse)[1] for own in (frozen.floored(start), 0 * start))
+    # Labels that the scores say nothing of may be noise, and a lucky fit to noise would undo the model.
+    is_noise = by_chance - explained < NOT_NOISE
+    best, least, width = start, explained - (PLAIN_GAIN if is_noise else LEAST_GAIN), None
     has_both = min(is_abuse.sum(), (~is_abuse).sum()) >= FEWEST_OF_A_CLASS
     for tried in WIDTHS if has_both else ():
         changes = [own.changes(_fit(own, start, is_abuse, folds != fold, tried)) for fold in range(FOLDS)]
@@ -56,7 +60,8 @@ def from_samples(material: Material, features: Features, readings: Readings, log
         if width is None
         else [own.lesson(_fit(own, start, is_abuse, folds >= 0, width), DISMISSAL_FALL, NO_GUARD)]
     )
-    moved = _move(frozen, best, labels) if has_both and not np.allclose(best, frozen.logits) else 0.0
+    is_changed = not np.allclose(best, frozen.logits, atol=ROUNDING)
+    moved = _move(frozen, best, labels) if has_both and is_changed and (corrections or not is_noise) else 0.0
     after = frozen.floored(best, moved) - frozen.cut - moved
     return SampleLesson(corrections, moved, labels, frozen.logits - frozen.cut, after)
 
