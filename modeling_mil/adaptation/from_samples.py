@@ -12,7 +12,7 @@ from scipy.special import expit
 from ..audit.estimates import Labels
 from ..model.correction import Array, Correction, stepped
 from .features import Features
-from .lessons import DISMISSAL_FALL, NO_GUARD, NOT_NOISE, PLAIN_GAIN
+from .lessons import DISMISSAL_FALL, NO_GUARD, NOT_NOISE, PLAIN_GAIN, WIDENING_GAIN
 from .material import Material
 from .readings import Readings
 
@@ -54,7 +54,7 @@ def from_samples(material: Material, features: Features, readings: Readings, log
         changes = [own.changes(_fit(own, start, is_abuse, folds != fold, tried)) for fold in range(FOLDS)]
         held_out = stepped(start, np.array(changes)[folds, np.arange(len(rows))], DISMISSAL_FALL, NO_GUARD)
         if (loss := _calibrated(frozen.floored(held_out), is_abuse)[1]) < least:
-            best, least, width = held_out, loss, tried
+            best, least, width = held_out, loss - WIDENING_GAIN, tried
     corrections = (
         []
         if width is None
