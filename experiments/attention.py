@@ -35,8 +35,6 @@ def looked_at(model: Any, bags: list[dict[str, Any]]) -> dict[str, float]:
     figures = {
         "on_offence": layout.sum(weights * labels)[is_offensive].mean(),
         "on_offence_if_even": np.mean([np.mean(bag["instance_labels"]) for bag in bags if bag["label"]]),
-        "spread_of_own_logits": own.std(),
-        "spread_of_bag_classifier": head.bag_classifier(vectors).std(),
         "least_gate": gates.min(),
         "greatest_gate": gates.max(),
         "own_auc": roc_auc_score(labels, own),
