@@ -40,7 +40,7 @@ class Layers:
             yield from filter(None, pool.map(lambda own: self._through(windows, own, gate), chunks))
 
     def _through(self, windows: Sequence[Window], chunk: list[int], gate: Gate) -> Pass | None:
-        (tokens, lengths), indices, carried = Pass.inputs(windows, chunk), np.array(chunk), {}
+        (tokens, lengths), indices, carried = Pass.inputs(windows, chunk), np.array(chunk), dict[str, Array]()
         for depth, (session, names) in enumerate(zip(self.sessions, self.outputs, strict=True)):
             given = graph_inputs(tokens, lengths)
             first, *others = session.run(names, {name: given[name] for name in self.inputs} | carried)
