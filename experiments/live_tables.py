@@ -1,4 +1,4 @@
-"""The tables of the starter on live traffic, from the result files of its experiments."""
+"""The tables of experiments that are no grid, from their own result files: mostly the starter's."""
 
 import json
 from pathlib import Path
@@ -141,7 +141,28 @@ def starter_headline() -> str:
     )
 
 
+def attention_table() -> str:
+    steps = _read("attention.json")["steps"]
+    rows = [
+        [
+            step,
+            f"{own['on_offence']:.2f} / {own['on_offence_if_even']:.2f}",
+            f"{own['least_gate']:.2f} to {own['greatest_gate']:.2f}",
+            f"{own['own_auc']:.3f} / {own['updated_auc']:.3f}",
+        ]
+        for step, own in steps.items()
+    ]
+    header = [
+        "step",
+        "attention on offence: learned / even",
+        "B2I's gate",
+        "instance AUC: before / after B2I",
+    ]
+    return markdown(header, rows)
+
+
 PARTS = {
+    "attention": attention_table,
     "reports": reports_table,
     "decisions": decisions_table,
     "cards": cards_table,

@@ -22,7 +22,6 @@ def filled_page(page: str, results_dir: Path) -> str:
     parts = {
         "main": "\n\n".join(tables.main_table(cells, dataset) for dataset in tables.TITLES),
         "ablation": tables.ablation_table(cells),
-        "attention": _attention_part(),
         "transfer": tables.transfer_table(cells),
         "lambda": _lambda_part(lambda_curves(cells)),
         "claims": tables.claims_table(cells, claims.CLAIMS),
@@ -53,26 +52,6 @@ def write_report(page: Path, results_dir: Path) -> None:
         draw_curves(curves, page.with_name(LAMBDA_PLOT))
     if aucs := stress_aucs(results):
         draw_stress(aucs, page.with_name(STRESS_PLOT))
-
-
-def _attention_part() -> str:
-    steps = json.loads(Path(__file__).with_name("attention.json").read_bytes())["steps"]
-    rows = [
-        [
-            step,
-            f"{own['on_offence']:.2f} / {own['on_offence_if_even']:.2f}",
-            f"{own['least_gate']:.2f} to {own['greatest_gate']:.2f}",
-            f"{own['own_auc']:.3f} / {own['updated_auc']:.3f}",
-        ]
-        for step, own in steps.items()
-    ]
-    header = [
-        "step",
-        "attention on offence: learned / even",
-        "B2I's gate",
-        "instance AUC: before / after B2I",
-    ]
-    return tables.markdown(header, rows)
 
 
 def _lambda_part(curves: Curves) -> str:
