@@ -115,10 +115,14 @@ class PlatformReader:
             )
 
     def _row(self, post: Post, text: str, where: str) -> Row:
-        known = {"instance_ids": post.id, "instance_authors": post.author, "instance_times": post.time}
-        lists: dict[str, list[Any]] = {"texts": [text]} | {
-            key: [str(own)] for key, own in known.items() if own is not None
-        }
+        lists = {"texts": [text]}
+        for key, own in (
+            ("instance_ids", post.id),
+            ("instance_authors", post.author),
+            ("instance_times", post.time),
+        ):
+            if own is not None:
+                lists[key] = [str(own)]
         label = None if self.options.label_column else parse_label(post.label, self.options, where)
         return Row(
             where,

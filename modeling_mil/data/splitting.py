@@ -49,7 +49,7 @@ def split_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
                 name = lists.get("instance_ids", [None])[0] or (seen if most else written)
                 part = parts[channel] = Part(f"{channel}/{name}", 0, seen, time)
             part.messages, part.seen, part.last_time = part.messages + 1, part.seen + 1, time
-            yield row._replace(bag_id=part.id, whole=False, lists=lists)
+            yield Row(row.where, part.id, False, row.label, lists, row.has_quote, row.opens)
     whole = [channel for channel in offensive if parts[channel].messages == parts[channel].seen]
     yield from (Row(offensive[channel], parts[channel].id, False, 1, {"texts": []}) for channel in whole)
     if cut := len(offensive) - len(whole):

@@ -43,7 +43,7 @@ class BagStore:
         for place, (_, group) in enumerate(groupby(rows, itemgetter(0))):
             _, ids, labels, parts = zip(*group, strict=True)
             bag = {"id": str(place) if ids[0] is None else json.loads(ids[0])}
-            bag |= _joined([json.loads(part) for part in parts])
+            bag |= _joined(json.loads(f"[{','.join(parts)}]"))
             if known := [label for label in labels if label is not None]:
                 bag["label"] = known[0]
             yield cast(Bag, bag)

@@ -8,6 +8,8 @@ from ..errors import InputError
 
 EXACT_DIGITS = 15  # that a spreadsheet or a float keeps
 SHORTENED = re.compile(r"\d[.,]\d+E\+1\d")  # a long number, as Excel saves it in a CSV
+UNIX_TIME = re.compile(r"-?\d{9,}(\.\d+)?|\d{1,7}(\.\d+)?")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(T|$)")
 NUMERIC_DATE = re.compile(r"\s*(\d{1,2})([./-])(\d{1,2})\2\d")
 
 
@@ -42,16 +44,12 @@ def parse_time(value: Any, date_order: str | None = None) -> datetime:
     """From Unix time in any unit, or from a written date. Raises `ValueError`."""
     text = str(value).strip()
     try:
-        if re.fullmatch(r"-?\d{9,}(\.\d+)?|\d{1,7}(\.\d+)?", text):
+        if UNIX_TIME.fullmatch(text):
             seconds = float(text)
             while abs(seconds) > 1e11:  # milliseconds and finer
                 seconds /= 1000
             return datetime.fromtimestamp(seconds, UTC)
-        return (
-            datetime.fromisoformat(text)
-            if re.match(r"\d{4}-\d\d-\d\d(T|$)", text)
-            else _written(text, date_order)
-        )
+        return datetime.fromisoformat(text) if ISO_DATE.match(text) else _written(text, date_order)
     except (OverflowError, OSError) as error:
         raise ValueError(error) from error
 

@@ -77,9 +77,9 @@ class JsonFile:
         Each comes with its place.
         """
         if self.is_lines:
-            lines = ((number, line) for number, line in enumerate(self.file.lines(), 1) if line.strip())
-            for number, line in lines:
-                for value in _at(self._parse(line, number), path.split(".")[1:]):
+            steps = path.split(".")[1:]
+            for number, line in enumerate(self.file.lines(), 1):
+                for value in _at(self._parse(line, number), steps) if line.strip() else ():
                     yield f"{self.file.name}, line {number}", value
             return
         values = (

@@ -57,17 +57,18 @@ def read(export: Export) -> Iterator[Post]:
 
 def _posts(channel: str, message: dict[str, Any]) -> Iterator[Post]:
     author, kind = message["author"], str(message["type"])
-    post = Post(channel, message["content"], author["name"], message["id"], utc(message["timestamp"]))
-    if kind in STOCK:
-        yield post._replace(kind=NOTICE)
+    why = NOTICE if kind in STOCK else BOT if author.get("isBot") and kind not in AUTOMOD else None
+    post = Post(channel, message["content"], author["name"], message["id"], utc(message["timestamp"]), why)
+    if why == NOTICE:
+        yield post
         return
-    forwarded = message.get("forwardedMessage") or {}
-    post = post._replace(kind=BOT if author.get("isBot") and kind not in AUTOMOD else None)
-    more = [
-        *post.beside("forwarded", joined([forwarded.get("content"), _embedded(forwarded)])),
-        *post.beside("poll", words_in(message.get("poll"))),
-        *post.beside("embeds", _embedded(message, has_fields=kind not in AUTOMOD)),
-    ]
+    more: list[Post] = []
+    if forwarded := message.get("forwardedMessage"):
+        more += post.beside("forwarded", joined([forwarded.get("content"), _embedded(forwarded)]))
+    if poll := message.get("poll"):
+        more += post.beside("poll", words_in(poll))
+    if message.get("embeds"):
+        more += post.beside("embeds", _embedded(message, has_fields=kind not in AUTOMOD))
     if kind == RENAME:
         post = post._replace(text=post.text.removeprefix(RENAMED))
     elif kind not in WRITTEN + AUTOMOD:
