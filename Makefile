@@ -15,7 +15,7 @@ test: lint test-quick
 test-quick: $(INSTALLED) programs
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-# Chromium, PostgreSQL and nginx. A test whose program can't be installed is skipped, except in CI.
+# Browsers, PostgreSQL and nginx. A test whose program can't be installed is skipped. In CI, only Firefox's may be.
 programs: $(INSTALLED)
 	$(BIN)/python tests/programs.py
 

@@ -10,6 +10,7 @@ import sys
 # For each: the names that it goes by, and Debian's packages.
 PROGRAMS = {
     "Chromium": (["chromium", "chromium-browser", "google-chrome"], ["chromium", "fonts-dejavu-core"]),
+    "Firefox": (["firefox-esr", "firefox"], ["?exact-name(firefox-esr)"]),  # where there is such a package
     "PostgreSQL": (["pg_ctl", *glob.glob("/usr/lib/postgresql/*/bin/pg_ctl")], ["postgresql"]),
     "nginx": (["nginx", "/usr/sbin/nginx"], ["nginx-light"]),
 }
