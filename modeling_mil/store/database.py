@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from ..data.files import QUEUE_URLS, SQLITE_HEADER
 from ..errors import InputError, require_extra
-from .tables import queue
+from .tables import metadata, queue
 
 FORMAT_VERSION = 2  # it is Alembic's revision, and SQLite's `user_version`
 APPLICATION_ID = int.from_bytes(b"MILq")
@@ -57,6 +57,12 @@ class Database:
         with self._transaction("BEGIN IMMEDIATE") as connection:
             connection.execute(queue.update().values(revision=queue.c.revision + 1))
             yield connection
+
+    def refresh_statistics(self) -> None:
+        """After many rows at once, PostgreSQL would read whole tables until it got round to this itself."""
+        if not self.is_file:
+            with self.reading() as connection:
+                connection.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")
 
     def compact(self) -> None:
         with self._plain_errors(), self.engine.connect() as connection:

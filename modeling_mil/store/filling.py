@@ -39,6 +39,7 @@ def add_all(database: Database, arrivals: Iterable[Arrival]) -> Counter[str]:
     counts, left = Counter[str](), iter(arrivals)
     while batch := list(islice(left, CONVERSATIONS_AT_ONCE)):
         counts.update(add(database, batch))
+    database.refresh_statistics()
     return counts
 
 

@@ -8,10 +8,12 @@ import pytest
 import sqlalchemy as sa
 
 from modeling_mil.errors import InputError
+from modeling_mil.review.conversations import for_review
 from modeling_mil.store import accounts, deciding, erasing, tables
 from modeling_mil.store.database import Database
 from modeling_mil.store.deciding import Conflict, Reviewer
 from modeling_mil.store.figures import work_figures
+from modeling_mil.store.filling import Arrival, add_all
 from modeling_mil.store.labels import events, queued_bags, standing_decisions
 from tests import toys
 from tests.review.test_page import prediction
@@ -39,6 +41,16 @@ def test_new_messages_join_their_conversation_and_filters_find_them(database):
     missing = [{"author": "b"}, {"author": "cy", "category": "threat"}, {"search": "_"}]
     assert all(set(listed(database, **own)) == {"a"} for own in finding)
     assert not any(listed(database, **own) for own in missing)
+
+
+def test_postgresql_knows_the_size_of_its_tables_after_many_arrivals(postgresql):
+    """Without that, it reads every message for each save."""
+    database = Database(postgresql.new_database())
+    add_all(database, (Arrival(for_review(prediction(str(number), 0.9, 0.8))) for number in range(7)))
+    with database.reading() as connection:
+        known = dict(connection.exec_driver_sql("SELECT relname, reltuples FROM pg_class").all())
+    database.engine.dispose()
+    assert [known[name] for name in ("cards", "marks", "messages")] == [7, 14, 14]
 
 
 def test_repeated_and_edited_abuse_reopens_its_conversation(database):
