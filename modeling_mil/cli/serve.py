@@ -138,8 +138,10 @@ def _options(args: Namespace, own_url: str, folder: str) -> "Options":
 
 
 def _service(flags: ModelFlags, options: "Options", workers: int) -> "Service":
+    from ..serve.running import tune_threads
     from ..serve.service import Service
 
+    tune_threads()
     return Service(partial(flags.scorer, threads=max(usable_cores() // workers, 1)), options)
 
 

@@ -19,7 +19,7 @@ from .refusals import REQUEST_TEXTS, REQUEST_TOKENS, TEXT_CHARACTERS, Refusal
 SMALL_REQUEST, SMALL_ROOM, LARGE_ROOM = 256, 8192, REQUEST_TOKENS + 16_384
 TURN = 1024  # tokens of a batch, or of a slice
 TEXT_COST = 2  # beside its tokens
-# So few plain characters are never worth a trip to the counting thread. Each is one token at most.
+# So few characters are never worth a trip to the counting thread. A plain one is one token at most.
 UNCOUNTED, CHARACTERS_IN_A_TOKEN = SMALL_REQUEST, 3
 MOST_UNCOUNTED = 8  # large requests that wait to be counted
 
@@ -135,7 +135,9 @@ class Batcher:
         return await job.done
 
     async def _costs(self, scorer: Scorer, bags: list[dict[str, Any]], characters: int) -> dict[str, int]:
-        if characters <= UNCOUNTED and all(text.isascii() for bag in bags for text in bag["texts"]):
+        if characters <= UNCOUNTED:
+            if not all(text.isascii() for bag in bags for text in bag["texts"]):
+                return _counted(scorer, bags)
             return {
                 text: len(text) // CHARACTERS_IN_A_TOKEN + TEXT_COST for text in _texts_read(scorer, bags)
             }

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -18,6 +19,13 @@ from ..errors import InputError
 logger = logging.getLogger(__name__)
 GRACE_SECONDS = 90  # enough for all the work that a worker accepts, on a slow core
 IDLE_SECONDS = 75  # longer than a load balancer keeps a connection
+SWITCH_SECONDS = 2e-4
+
+
+def tune_threads() -> None:
+    """By default, scoring would wait up to 5 ms for the busy event loop after each call into a library."""
+    sys.setswitchinterval(SWITCH_SECONDS)
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # a batch is too small to share out
 
 
 def listen(host: str, port: int, may_be_reached: bool) -> socket.socket:
