@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
-from typing import Any, cast
+from typing import cast
 
 from ..errors import InputError
 from .columns import USUAL_NAMES

@@ -7,7 +7,7 @@ import numpy as np
 from ...model.correction import Array
 
 FLOOR, CEILING = -4.0, 1.0  # in logits from a flag; beyond them, exactness is of no use
-DAMPING = 0.005  # of each feature's variance, for each window
+DAMPING = 300.0  # in windows' worth of each feature's variance, so a small sample is damped more
 
 
 class Exit(NamedTuple):
@@ -21,7 +21,7 @@ def fit_exit(features: Array, margins: Array, flags: Array, grave: Array, loss: 
     features, targets = features.astype(np.float32), margins.clip(FLOOR, CEILING)
     centre, spread = features.mean(0), features.std(0) + 1e-6
     features = (features - centre) / spread
-    damping = DAMPING * len(features) * np.eye(len(centre))
+    damping = DAMPING * np.eye(len(centre))
     projected = features @ np.linalg.inv(features.T @ features + damping).astype(np.float32)
     weight = (targets - targets.mean()).astype(np.float32) @ projected
     leverage = np.einsum("wd,wd->w", projected, features)
