@@ -108,13 +108,13 @@ def matmul_limit(width: int, inner: int, rows: int = 512, times: int = 300) -> f
     return times * rows * width * inner / (time.perf_counter() - start)
 
 
-def limit(texts: list[str]) -> float:
-    """Messages a second, if the starter's matmuls were all of its work."""
+def starters_work(texts: list[str]) -> tuple[int, int, float]:
+    """The sizes of its largest matmul, and its products for each message."""
     scorer = modeling_mil.load()
     config = scorer.stored.config["encoder_config"]
     width, inner = config["hidden_size"], config["intermediate_size"]
     per_token = config["num_hidden_layers"] * width * (4 * width + 2 * inner)
-    return float(matmul_limit(width, inner) / (per_token * np.mean([*map(scorer.count_tokens, texts)])))
+    return width, inner, float(per_token * np.mean([*map(scorer.count_tokens, texts)]))
 
 
 def race(platform: str, folder: Path, baseline: str | None, rounds: int) -> dict[str, float]:
@@ -130,12 +130,12 @@ def race(platform: str, folder: Path, baseline: str | None, rounds: int) -> dict
         runs["with 10,000 phrases"] = ["--policy", str(policy)]
     if platform != MIXED:
         runs |= {"screened": ["--screen"]} | ({"the baseline": ["--model", baseline]} if baseline else {})
-    rates = defaultdict[str, list[float]](list)
+    rates, (width, inner, products) = defaultdict[str, list[float]](list), starters_work(texts)
     for _ in range(rounds):
         for name, flags in runs.items():
             scored[name], speed = ours(file, *flags)
             rates[name].append(speed)
-        rates["the int8 limit"].append(limit(texts))
+        rates["the int8 limit"].append(matmul_limit(width, inner) / products)
         rates["stock pipeline"].append(rate(stock, texts[: SIZES[platform][1]]))
         if platform != MIXED:
             rates["alt-profanity-check"].append(rate(predict_prob, texts))

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -41,3 +42,7 @@ def serving(command: Sequence[str], **environment: str) -> Iterator[tuple[int, i
             )
         finally:
             process.terminate()
+
+
+if __name__ == "__main__":
+    print(list(measured(sys.argv[1:])))

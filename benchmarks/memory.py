@@ -3,12 +3,10 @@
 import argparse
 import csv
 import json
-import os
 import random
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -21,6 +19,8 @@ from modeling_mil import BertForMultiInstanceClassification
 from modeling_mil.model.precision import device_name
 from modeling_mil.training.run_arguments import SMALL_ENCODER
 
+from . import measuring
+
 
 def messages() -> Iterator[str]:
     """Distinct texts, with the words and lengths of OLID's training tweets."""
@@ -32,15 +32,10 @@ def messages() -> Iterator[str]:
 
 
 def measure(title: str, folder: Path, command: str) -> tuple[float, float]:
-    """Gigabytes and minutes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "modeling_mil", *command.split()], cwd=folder, stdout=sys.stderr
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"mil {command} failed.")
-    gigabytes, minutes = usage.ru_maxrss * 1024 / 1e9, (time.perf_counter() - start) / 60
+    """Gigabytes and minutes. A small process starts the command, which would else inherit this one's peak."""
+    through = [sys.executable, measuring.__file__, sys.executable, "-m", "modeling_mil"]
+    seconds, megabytes = json.loads(subprocess.check_output([*through, *command.split()], cwd=folder))
+    gigabytes, minutes = megabytes / 1000, seconds / 60
     print(f"{title}: {gigabytes:.2f} GB at the peak, {minutes:.1f} minutes", flush=True)
     return gigabytes, minutes
 
@@ -50,7 +45,7 @@ def save_tiny_model(folder: Path) -> None:
     tokenizer = AutoTokenizer.from_pretrained(SMALL_ENCODER)
     tokenizer.save_pretrained(folder / "encoder")
     torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 1}
     BertModel(BertConfig.from_dict(sizes)).save_pretrained(folder / "encoder")
     model = BertForMultiInstanceClassification.from_pretrained(folder / "encoder", pooling="mean")
     logits = model(
@@ -66,7 +61,7 @@ def rows(folder: Path, flags: str = "") -> None:
     """Score 200,000 shuffled rows, then 2 million, with a tiny encoder."""
     save_tiny_model(folder)
     chance, costs = random.Random(0), []
-    for count in (200_000, 2_000_000):
+    for count in (200, 200_000, 2_000_000):  # the first run compiles the model
         with (folder / "export.csv").open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(["thread_id", "body"])
@@ -77,14 +72,14 @@ def rows(folder: Path, flags: str = "") -> None:
             )
         )
     print(
-        f"memory grew {costs[1][0] / costs[0][0]:.2f} times, and time {costs[1][1] / costs[0][1]:.1f} times"
+        f"memory grew {costs[2][0] / costs[1][0]:.2f} times, and time {costs[2][1] / costs[1][1]:.1f} times"
     )
 
 
 def screened(folder: Path) -> None:
     """The same as `rows`, behind the screen."""
     rows(folder, "--screen --flag_share 0.01 --backend onnx --precision fp32")
-    for output in sorted(folder.glob("*.jsonl")):
+    for output in sorted(folder.glob("*000.jsonl")):
         with output.open(encoding="utf-8") as lines:
             count = sum(own["screened"] for line in lines for own in json.loads(line)["instances"])
         print(f"{output.name}: {count:,} messages were screened")
