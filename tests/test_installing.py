@@ -62,6 +62,9 @@ def test_the_tutorial_runs_as_written(scripts):
             label(arguments[1])
         run(scripts / program, *arguments)
     assert Path("tutorial/report.html").is_file()
+    scored = toys.read_jsonl(Path("tutorial/scored.jsonl").read_text(encoding="utf-8"))
+    flags = [own["flagged"] for bag in scored for own in bag["instances"]]
+    assert f"about {round(sum(flags), -2)} of the {len(flags)} messages" in page
 
     setting, _, _, *flags = serving
     server = Server(flags, dict([setting.split("=")]), python=scripts / "python")

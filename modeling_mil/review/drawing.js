@@ -17,7 +17,8 @@ function localTime(time) {
 function drawText(message, query) {
   const characters = Array.from(message.text);
   const kinds = characters.map(() => "");
-  for (const { start, end } of message.highlights ?? []) kinds.fill("why", start, end);
+  // A clear message can have a word that stands out, and marking it would only distract.
+  for (const { start, end } of ((message.flagged || message.marked) && message.highlights) || []) kinds.fill("why", start, end);
   const lowered = message.text.toLowerCase();
   const places = query ? characters.flatMap((character, place) => Array(character.toLowerCase().length).fill(place)) : [];
   for (let at = query ? lowered.indexOf(query) : -1; at >= 0; at = lowered.indexOf(query, at + query.length)) {

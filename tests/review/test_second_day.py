@@ -111,6 +111,14 @@ def test_search_filters_highlights_times_long_texts_and_blur(mil, visit, width):
         prediction("a", 0.9, text="🤡 you clown", author="user_1", id="m77", **why),
         prediction("b", 0.8, text="a long story\n" * 30, author="user_10"),
     ]
+    saved[0]["instances"].append(
+        {
+            "text": "a bow",
+            "score": 0.1,
+            "flagged": False,
+            "highlights": [{"start": 2, "end": 5, "score": 0.6}],
+        }
+    )
     page = page_of(mil, visit, saved, width=width)
     for selector, text in {
         "mark.why": "clown",
