@@ -26,7 +26,7 @@ from modeling_mil.scoring.saved import SavedPredictions
 TOXIC_CHAT, THREAD, LONGEST_LINE, PHRASES = 0.03, 20, 60, 10_000
 CHAT, MIXED = "game chat", "mixed languages"
 # How many messages each platform gives us, and how many of them the slow peer is timed on.
-SIZES = {CHAT: (15_000, 192), "Reddit": (3000, 32), MIXED: (3000, 96)}
+SIZES = {CHAT: (15_000, 192), "Reddit": (6000, 32), MIXED: (3000, 96)}
 
 
 def traffic(platform: str) -> pd.DataFrame:

@@ -12,20 +12,21 @@ import signal
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count, cycle, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import modeling_mil
 
-from .history import CHAT, traffic
+from .history import CHAT, ours, traffic
 from .measuring import megabytes, serving
 
-SECONDS, RELOADS = 5, 10
+SECONDS, ROUNDS, RELOADS = 5, 5, 10
 OURS = [sys.executable, "-m", "modeling_mil", "serve", "--port", "0"]
 Answer = tuple[int, float]  # the status, and the seconds
 NEIGHBOURS: dict[str, Any] = {
@@ -34,6 +35,13 @@ NEIGHBOURS: dict[str, Any] = {
     "30 long texts": lambda n: [[f"{n} {own} " + "word " * 6500 for own in range(30)]],
     "the most tokens allowed": lambda n: [[f"{n} {own} " + "word " * 6000 for own in range(10)]],
 }
+
+
+class Load(NamedTuple):
+    rate: float
+    clients: int
+    waits: str
+    failed: int
 
 
 async def client(port: int, bodies: Iterator[Any], until: float, answers: list[Answer]) -> None:
@@ -58,7 +66,7 @@ def encoded(body: Any) -> bytes:
     return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-async def load(port: int, bodies: Iterator[Any], clients: int, seconds: float, beside: Any = None) -> str:
+async def load(port: int, bodies: Iterator[Any], clients: int, seconds: float, beside: Any = None) -> Load:
     answers, start = list[Answer](), time.perf_counter()
     other = beside and asyncio.create_task(beside)
     await asyncio.gather(*(client(port, bodies, start + seconds, answers) for _ in range(clients)))
@@ -69,7 +77,7 @@ async def load(port: int, bodies: Iterator[Any], clients: int, seconds: float, b
             await other
     p50, p99 = 1000 * np.percentile([own for _, own in answers], [50, 99])
     failed = sum(status != 200 for status, _ in answers)
-    return f"{clients} | {len(answers) / seconds:.0f} | {p50:.1f} ms | {p99:.0f} ms | {failed} failed"
+    return Load(len(answers) / seconds, clients, f"{p50:.1f} ms | {p99:.0f} ms", failed)
 
 
 async def reloading(process: int, link: Path, model: str) -> None:
@@ -84,7 +92,8 @@ async def reloading(process: int, link: Path, model: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=modeling_mil.starter_path(), help="A model's folder.")
-    model, lines, ids = parser.parse_args().model, cycle(traffic(CHAT).text), count()
+    model, chat = parser.parse_args().model, traffic(CHAT)
+    lines, ids = cycle(chat.text), count()
 
     def bodies(context: int = 0, **more: Any) -> Iterator[Any]:
         while True:
@@ -93,24 +102,34 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         (link := Path(folder, "current")).symlink_to(model)
+        chat[["thread_id", "text"]].to_csv(file := Path(folder, "chat.csv"), index=False)
         command = [*OURS, "--model", str(link), "--queue", f"{folder}/queue.db"]
         with serving(command, MIL_REVIEW_KEY="a key") as (port, process):
 
-            def row(
-                name: str, given: Iterator[Any], clients: int, seconds: float = SECONDS, beside: Any = None
-            ) -> None:
-                figures = asyncio.run(load(port, given, clients, seconds, beside))
-                print(f"| {name} | {figures} | {megabytes(process):.0f} MB |", flush=True)
+            def run(given: Iterator[Any], clients: int, seconds: float = SECONDS, beside: Any = None) -> Load:
+                return asyncio.run(load(port, given, clients, seconds, beside))
 
-            row("warming up", bodies(), 1, 1)
-            row("one line", bodies(), 1)
-            row("one line", bodies(), 32)
-            row("with five of context", bodies(5), 32)
-            row("with the queue", bodies(queue=True), 32)
-            row("across ten reloads", bodies(), 32, 3 * RELOADS + 3, reloading(process, link, model))
+            def row(name: str, *rounds: Load) -> None:
+                best, failed = max(rounds), sum(own.failed for own in rounds)
+                figures = f"{best.clients} | {best.rate:.0f} | {best.waits} | {megabytes(process):.0f} MB"
+                print(f"| {name} | {figures} | {failed} failed |", flush=True)
+
+            row("warming up", run(bodies(), 1, 1))
+            # They take turns, since a shared machine's speed wanders.
+            in_files, rounds = [], defaultdict(list)
+            for _ in range(ROUNDS):
+                in_files.append(ours(file, "--model", str(model))[1])
+                rounds["one client"].append(run(bodies(), 1))
+                rounds["one line"].append(run(bodies(), 32))
+                rounds["with five of context"].append(run(bodies(5), 32))
+                rounds["with the queue"].append(run(bodies(queue=True), 32))
+            print(f"| from file to file | | {max(in_files):.0f} |")
+            for name, own in rounds.items():
+                row(name, *own)
+            row("across ten reloads", run(bodies(), 32, 3 * RELOADS + 3, reloading(process, link, model)))
             for name, make in NEIGHBOURS.items():
                 theirs = repeat(encoded({"conversations": make(0)}))
-                row(f"beside {name}", bodies(), 1, beside=client(port, theirs, np.inf, []))
+                row(f"beside {name}", run(bodies(), 1, beside=client(port, theirs, np.inf, [])))
 
 
 if __name__ == "__main__":
