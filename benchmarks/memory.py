@@ -21,6 +21,8 @@ from modeling_mil.training.run_arguments import SMALL_ENCODER
 
 from . import measuring
 
+AS_THE_STARTER = "--backend onnx --precision fp32"  # random weights may fail the check of int8
+
 
 def messages() -> Iterator[str]:
     """Distinct texts, with the words and lengths of OLID's training tweets."""
@@ -57,7 +59,7 @@ def save_tiny_model(folder: Path) -> None:
     model.save_pretrained(folder / "model")
 
 
-def rows(folder: Path, flags: str = "") -> None:
+def rows(folder: Path, flags: str = AS_THE_STARTER) -> None:
     """Score 200,000 shuffled rows, then 2 million, with a tiny encoder."""
     save_tiny_model(folder)
     chance, costs = random.Random(0), []
@@ -78,13 +80,18 @@ def rows(folder: Path, flags: str = "") -> None:
 
 def screened(folder: Path) -> None:
     """The same as `rows`, behind the screen."""
-    rows(folder, "--screen --flag_share 0.01 --backend onnx --precision fp32")
+    rows(folder, f"--screen --flag_share 0.01 {AS_THE_STARTER}")
     for output in sorted(folder.glob("*000.jsonl")):
         with output.open(encoding="utf-8") as lines:
             count = sum(own["screened"] for line in lines for own in json.loads(line)["instances"])
         print(f"{output.name}: {count:,} messages were screened")
         if count < int(output.stem) / 2:
             raise SystemExit("Most messages passed the screen, so this did not measure it.")
+
+
+def in_torch(folder: Path) -> None:
+    """The same as `rows`, in torch, as a model that you trained is run by default."""
+    rows(folder, "")
 
 
 def long_bag(folder: Path) -> None:
@@ -111,7 +118,7 @@ def solid(folder: Path) -> None:
 
 def main() -> None:
     cases: dict[str, Callable[[Path], None]] = {
-        case.__name__: case for case in (rows, screened, long_bag, solid)
+        case.__name__: case for case in (rows, screened, in_torch, long_bag, solid)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=cases, help=" ".join(f"{n}: {c.__doc__}" for n, c in cases.items()))
