@@ -1,6 +1,7 @@
 """The speed of `mil predict`, with and without the screen, beside what users would pick instead."""
 
 import argparse
+import gc
 import json
 import logging
 import tempfile
@@ -72,6 +73,8 @@ def ours(file: Path, *flags: str) -> tuple[pd.DataFrame, float]:
     """The messages, and their rate from file to file, or from when the screen's sample is done."""
     output, fitted = file.with_name("scored.jsonl"), Fitted()
     logging.getLogger("modeling_mil.scoring").addHandler(fitted)
+    gc.collect()
+    gc.freeze()  # or it would pay for sweeping the peers' objects, which `mil` never imports
     start = time.perf_counter()
     assert mil(["predict", str(file), "--output", str(output), *flags]) == 0
     end = time.perf_counter()

@@ -56,7 +56,10 @@ class Phrases:
 
     def _search(self, text: str) -> Iterator[tuple[str, int, int]]:
         encoding = self._tokenizer.encode(encodable(text))
-        words, offsets = tuple(encoding.ids), encoding.offsets
+        words = tuple(encoding.ids)
+        if self._lengths.keys().isdisjoint(words):
+            return
+        offsets = encoding.offsets
         for place, word in enumerate(words):
             for length in self._lengths.get(word, ()):
                 if place + length <= len(words) and (
