@@ -1,7 +1,7 @@
 """Requests that arrive together share a batch, which is scored off the event loop.
 
-Work is counted in tokens. Small requests have a lane and a thread of their own, so a huge one holds up none
-of them. In the other lane, requests take turns, a slice at a time.
+Work is counted in tokens. Small requests have a lane of their own, so a huge one holds up none of them.
+In the other lane, requests take turns, a slice at a time.
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from .refusals import REQUEST_TEXTS, REQUEST_TOKENS, TEXT_CHARACTERS, Refusal
 
 SMALL_REQUEST, SMALL_ROOM, LARGE_ROOM = 256, 8192, REQUEST_TOKENS + 16_384
 TURN = 1024  # tokens of a batch, or of a slice
+SMALL_BATCHES = 2  # at once. One alone would leave a core to the event loop, which needs half of it.
 TEXT_COST = 2  # beside its tokens
 # So few characters are never worth a trip to the counting thread. A plain one is one token at most.
 UNCOUNTED, CHARACTERS_IN_A_TOKEN = SMALL_REQUEST, 3
@@ -38,11 +39,11 @@ class Job:
 
 
 class Lane:
-    def __init__(self, room: int, observe: Callable[[list[Prediction]], None]) -> None:
-        self.room, self.observe = room, observe
+    def __init__(self, room: int, batches: int, observe: Callable[[list[Prediction]], None]) -> None:
+        self.room, self.batches, self.observe = room, batches, observe
         self.jobs: deque[Job] = deque()
-        self.thread = ThreadPoolExecutor(1)
-        self.worker: asyncio.Task[None] | None = None
+        self.threads = ThreadPoolExecutor(batches)
+        self.workers: list[asyncio.Task[None]] = []
 
     def add(self, job: Job) -> None:
         if job.cost > self.room:
@@ -50,8 +51,10 @@ class Lane:
         self.room -= job.cost
         job.done.add_done_callback(lambda _: self._free(job))
         self.jobs.append(job)
-        if not self.worker or self.worker.done():
-            self.worker = asyncio.create_task(self._work())
+        self.workers = [worker for worker in self.workers if not worker.done()]
+        # Torch spreads even a small batch over every core, so a second would only slow it.
+        if len(self.workers) < min(self.batches, job.scorer.onnx.threads if job.scorer.onnx else 1):
+            self.workers.append(asyncio.create_task(self._work()))
 
     def _free(self, job: Job) -> None:
         self.room += job.cost
@@ -59,7 +62,7 @@ class Lane:
     async def _work(self) -> None:
         while batch := list(self._next_batch()):
             try:
-                answers = await asyncio.get_running_loop().run_in_executor(self.thread, self._score, batch)
+                answers = await asyncio.get_running_loop().run_in_executor(self.threads, self._score, batch)
             except Exception as error:
                 answers = [error] * len(batch)
             for job, answer in zip(batch, answers, strict=True):
@@ -110,7 +113,7 @@ class Lane:
 
 class Batcher:
     def __init__(self, observe: Callable[[list[Prediction]], None]) -> None:
-        self.small, self.large = Lane(SMALL_ROOM, observe), Lane(LARGE_ROOM, observe)
+        self.small, self.large = Lane(SMALL_ROOM, SMALL_BATCHES, observe), Lane(LARGE_ROOM, 1, observe)
         self.counters, self.uncounted = (ThreadPoolExecutor(1), ThreadPoolExecutor(1)), 0
 
     async def predict(

@@ -4,6 +4,7 @@ import signal
 import socket
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -20,7 +21,7 @@ from tests.serve.test_proxy import answers as port_answers
 class HeldScorer:
     """It waits to be let go before it scores a batch that holds a text starting with "hold"."""
 
-    policy, linear = Policy(), None
+    policy, linear, onnx = Policy(), None, None
 
     def __init__(self):
         self.batches, self.let_go, self.batcher = [], threading.Event(), Batcher(lambda predictions: None)
@@ -50,6 +51,24 @@ def test_requests_share_a_batch_and_a_full_queue_refuses_until_it_drains():
     assert served == [f"hold {number:04}" for number in range(len(served))] and len(served) > 100
     assert {answer.status for answer in answers[len(served) :]} == {429}
     assert len(scorer.batches) < 15 and again[0]["instances"] == [{"text": "again"}]
+
+
+@pytest.mark.parametrize(("onnx_threads", "at_once"), [(None, 1), (1, 1), (2, 2), (16, 2)])
+def test_a_second_small_batch_starts_only_where_it_has_a_core(onnx_threads, at_once):
+    async def in_turn(scorer):
+        calls = []
+        for number in range(4):
+            calls.append(scorer.ask(f"hold {number}"))
+            await asyncio.sleep(0.01)
+            while len(scorer.batches) < min(len(calls), at_once):
+                await asyncio.sleep(0.01)
+        scorer.let_go.set()
+        return [answer[0]["instances"][0]["text"] for answer in await asyncio.gather(*calls)]
+
+    scorer, texts = HeldScorer(), [f"hold {number}" for number in range(4)]
+    scorer.onnx = onnx_threads and SimpleNamespace(threads=onnx_threads)
+    assert asyncio.run(asyncio.wait_for(in_turn(scorer), 10)) == texts
+    assert scorer.batches == [*([text] for text in texts[:at_once]), texts[at_once:]]
 
 
 def test_a_huge_request_holds_up_no_small_one_and_abandoned_work_is_dropped():
