@@ -27,6 +27,11 @@ ROOM_IF_NOT_GRAVE = 8.0  # for each unit by which the nearest category misses it
 PAIR = 2**32  # a pair's key is (first + 1) * PAIR + second
 
 
+def products(rows: Array, weights: Array) -> Array:
+    """`rows @ weights.T`, but the same in any batch, and with no BLAS thread left spinning on a core."""
+    return np.einsum("rd,...d->r...", rows, weights)
+
+
 class Terms(NamedTuple):
     """Each time that a term stands in some windows, which lie end to end."""
 
@@ -104,14 +109,14 @@ class Correction(NamedTuple):
 
     def of_windows(self, logits: Array, vectors: Array, found: Terms) -> Array:
         """What is added to each window's logit."""
-        changes, corrected = vectors @ self.weight.T + self.bias + self.words.of_windows(found), logits
+        changes, corrected = products(vectors, self.weight) + self.bias + self.words.of_windows(found), logits
         for lesson, (fall, guard) in enumerate(zip(self.falls, self.guards, strict=True)):
             corrected = stepped(corrected, changes[:, lesson], fall, guard)
         return corrected - logits
 
     def of_tokens(self, states: Array, found: Terms) -> Array:
         """Each token's own δ, over all lessons. Their mean is a window's correction, where it has room."""
-        return states @ self.weight.sum(0) + self.bias.sum() + self.words.of_tokens(found).sum(1)
+        return products(states, self.weight.sum(0)) + self.bias.sum() + self.words.of_tokens(found).sum(1)
 
 
 def stepped(logits: Any, changes: Any, fall: Any, guard: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import Encoding
 
 from .bag_input import encodable
-from .correction import Array, Correction, Terms, Words, guarded
+from .correction import Array, Correction, Terms, Words, guarded, products
 from .errors import ModelError
 from .highlights import find_highlights
 from .prediction import BagScores, Highlight, TextScores
@@ -181,9 +181,8 @@ class LinearBackend:
     def _logits(self, encoded: Pass, with_tokens: bool) -> tuple[Array, Array | None]:
         """Each window's logits, and each token's."""
         vectors, states = encoded.vectors, encoded.states if with_tokens else None
-        # Unlike @, einsum gives the same in any batch.
-        logits = (np.einsum("wd,ld->wl", vectors, self.weight) + self.bias).astype(np.float64)
-        of_tokens = None if states is None else states @ self.weight.T + self.bias
+        logits = (products(vectors, self.weight) + self.bias).astype(np.float64)
+        of_tokens = None if states is None else products(states, self.weight) + self.bias
         if self.correction or self.reason_words:
             found = Terms.of(encoded.tokens, encoded.lengths, self.settings.marks_ends)
         if self.reason_words:

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from ...model.correction import Array
+from ...model.correction import Array, products
 from ...model.flags import Policy
 from ...model.linear import LinearBackend, Pass, Windows
 from ...model.prediction import Prediction, TextScores
@@ -99,7 +99,7 @@ class Screen:
         guesses = np.full((len(audited), 2), np.inf)
 
         def gate(depth: int, indices: Array, features: Array) -> Array:
-            guesses[indices, 0] = own = features @ self.exits[depth].weight + self.exits[depth].bias
+            guesses[indices, 0] = own = products(features, self.exits[depth].weight) + self.exits[depth].bias
             guesses[indices, 1] = lead = np.minimum(guesses[indices, 1], own - self.exits[depth].cut)
             return (lead >= self.watch.cut) | audited[indices]
 
