@@ -16,11 +16,11 @@ function openSource(page) {
     return (first.decided_at ?? "").localeCompare(second.decided_at ?? "");
   }
 
-  function apply() {
+  function apply(bags = data.bags) {
     const entries = [...data.earlier.map((line) => JSON.parse(line)), ...history].sort(byTime);
     standing = new Map(entries.map((entry) => [nameOf(entry.bag_key ?? entry.bag_id, entry.instance_key, entry.text_hash), entry]));
     byId("download").disabled = standing.size === 0;
-    for (const bag of data.bags) for (const message of bag.instances) message.label = labelOf(bag, message);
+    for (const bag of bags) for (const message of bag.instances) message.label = labelOf(bag, message);
   }
 
   // A decision of format 1 has other keys, and no hash of its text.
@@ -31,9 +31,9 @@ function openSource(page) {
     return (names.map((name) => standing.get(name)).find(Boolean) ?? message.given).label;
   }
 
-  function keep() {
+  function keep(key) {
     if (!remembered("decisions", history)) show("unsaved", "This browser keeps nothing. Download your decisions before you leave.");
-    apply();
+    apply(data.bags.filter((bag) => bag.key === key));
     page.repaint(totals());
   }
 
@@ -95,10 +95,10 @@ function openSource(page) {
       const { id, key } = message.bag;
       const entry = { format_version: data.formatVersion, bag_id: id, instance_key: message.key, text_hash: message.text_hash, label };
       history.push(Object.assign(entry, key === id ? {} : { bag_key: key }, { decided_at: new Date().toISOString() }));
-      keep();
+      keep(key);
       return () => {
         history = history.filter((other) => nameOf(other) !== nameOf(entry));
-        keep();
+        keep(key);
       };
     },
   };
