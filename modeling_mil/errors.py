@@ -16,6 +16,10 @@ class InputError(ValueError):
     """A file or an argument that can't be used. The message gives the cause and the cure."""
 
 
+class LabelError(InputError):
+    """A label that is neither offensive nor clear, or two that disagree."""
+
+
 def causes(error: BaseException | None) -> list[BaseException]:
     """An error, and those that led to it. Libraries wrap each other's."""
     return [] if error is None else [error, *causes(error.__cause__ or error.__context__)]

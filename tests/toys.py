@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import load_file
 from sklearn.linear_model import LogisticRegression
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, PreTrainedTokenizerFast
 
 from datasets_scripts import sources
 from modeling_mil import BertForMultiInstanceClassification, MultiInstanceConfig, MultiInstanceProcessor
@@ -54,6 +54,18 @@ def encoder_config(family="bert", dropout=0.0, spread=0.1):
 def save_encoder(folder, family="bert", dropout=0.0):
     torch.manual_seed(0)
     AutoModel.from_config(encoder_config(family, dropout)).save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
+    return folder
+
+
+def save_classifier(folder, labels, family="bert", problem_type=None, spread=0.3):
+    """A stock sequence classifier, with random weights."""
+    torch.manual_seed(0)
+    config = encoder_config(family, spread=spread)
+    config.id2label = dict(enumerate(labels))
+    config.label2id = {label: number for number, label in enumerate(labels)}
+    config.problem_type = problem_type
+    AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
     tokenizer().save_pretrained(folder)
     return folder
 

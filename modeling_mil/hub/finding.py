@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import huggingface_hub
 from huggingface_hub import constants
 
 from ..errors import InputError, causes, is_disk_full, is_out_of_memory
 from ..model.errors import ModelError
-from ..model.settings import MODEL_TYPE
 
-STARTER = "starter"
+STARTERS = STARTER, TINY_STARTER = "starter", "starter-tiny"
+OFFENSIVE_LABEL_HELP = "A stock classifier's label that counts as offence. Repeat it for more."
 CONFIG = "config.json"
 MANIFEST, GRAPH, HEAD = "export.json", "encoder.onnx", "head.safetensors"  # an export's
 MODEL_CODE = Path(__file__).parents[1] / "model"
@@ -34,21 +33,21 @@ def model_files(folder: Path) -> list[Path]:
     return sorted({path for pattern in MODEL_FILES for path in folder.glob(pattern)})
 
 
-def model_folder(name: str) -> Path:
-    """The folder of a checkpoint or an export, downloaded if `name` is a Hub id."""
-    if Path(name).exists():
-        return Path(name)
-    with plain_errors(name):
-        # The description comes first, so that the weights of somebody else's model are not fetched.
-        folder = Path(huggingface_hub.snapshot_download(name, allow_patterns=[CONFIG, MANIFEST]))
-        if any(
-            MODEL_TYPE in file.read_text(encoding="utf-8")
-            for file in folder.glob("*.json")
-            if file.name in (CONFIG, MANIFEST)
-        ):
-            wanted = [pattern for pattern in MODEL_FILES if not pattern.endswith((".py", ".md"))]
-            huggingface_hub.snapshot_download(name, revision=folder.name, allow_patterns=wanted)
-    return folder
+def not_a_model(name: str) -> InputError:
+    if Path(name, "adapter_config.json").exists():
+        return InputError(
+            f"{name} holds a PEFT adapter alone. Save it whole, with "
+            "model.merge_and_unload().save_pretrained()."
+        )
+    return InputError(
+        f"{name} is not a trained model. Give the --output_dir of `mil train`, or a sequence classifier."
+    )
+
+
+def no_labels_to_choose(name: str) -> InputError:
+    return InputError(
+        f"{name} is no stock classifier, so it has no labels to choose. Leave out --offensive_label."
+    )
 
 
 @contextmanager

@@ -4,17 +4,21 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
-from ..errors import InputError
 from ..model.modeling import BertForMultiInstanceClassification
-from ..model.settings import MODEL_TYPE
-from .finding import plain_errors
+from ..model.settings import MODEL_TYPE, is_stock_classifier
+from .finding import no_labels_to_choose, not_a_model, plain_errors
 from .starter import located
 
 
 def load_model(name: str, trained: bool = False, **settings: Any) -> BertForMultiInstanceClassification:
     """With `trained`, refuse a bare encoder, whose new head would give noise."""
-    if trained and stored_config(name).get("model_type") != MODEL_TYPE:
-        raise InputError(f"{name} is not a trained model. Give the --output_dir of `mil train`.")
+    stored = stored_config(name)
+    if trained and stored.get("model_type") != MODEL_TYPE and not is_stock_classifier(stored):
+        raise not_a_model(name)
+    if not settings.get("offensive_labels"):
+        settings.pop("offensive_labels", None)
+    elif not is_stock_classifier(stored):
+        raise no_labels_to_choose(name)
     with plain_errors(place := located(name)):
         return BertForMultiInstanceClassification.from_pretrained(place, **settings)
 

@@ -41,7 +41,7 @@ def model_card(
     ]
     metadata = ModelCardData(
         model_name=name,
-        language=config.get("languages", ["en"]),
+        language=config.get("languages", ["en"]) or None,
         library_name="transformers",
         tags=["modeling-mil", "multiple-instance-learning", "content-moderation"],
         base_model=config.get("base_encoder"),

@@ -18,6 +18,7 @@ from huggingface_hub.errors import (
 from huggingface_hub.utils import httpx
 
 from ..errors import InputError, causes, is_disk_full
+from ..model.settings import holds_users_words
 from .dataset_folder import built_metadata, dataset_files
 from .finding import CONFIG, GRAPH, HEAD, MANIFEST, model_files, plain_errors
 from .model_card import model_card
@@ -79,7 +80,7 @@ def publish(
     So is an adapted model, which holds words of users' messages.
     """
     repo_type = repo_type_of(folder)
-    if private is None and (repo_type == "dataset" or any(map(_config(folder).get, ("lessons", "reasons")))):
+    if private is None and (repo_type == "dataset" or holds_users_words(_config(folder))):
         private = True
     repo_id = open_repo(repo_id, repo_type, private, token)
     files = files_to_publish(folder, repo_id)

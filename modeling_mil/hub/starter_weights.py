@@ -1,15 +1,13 @@
-"""The packaged starter's files to a checkpoint, and back.
+"""The packaged `starter`'s files to a checkpoint, and back.
 
-The package holds changes to a public encoder. A matrix's change is in int8, with a step for each row. That
-of the word vectors is the product of two thin matrices, and only the words of `ROWS` are kept.
+The package holds changes to a public encoder. A matrix's change is in whole steps, with a step for each row.
+That of the word vectors is the product of two thin matrices, and only the words of `ROWS` are kept.
 """
 
 import hashlib
 import json
-import lzma
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -24,51 +22,47 @@ from ..model.configuration import MultiInstanceConfig
 from ..model.modeling import BertForMultiInstanceClassification
 from ..model.processing import MultiInstanceProcessor
 from .finding import plain_errors
-from .starter import CARD, CLEANING, SETTINGS, VOCABULARY, WEIGHTS
+from .starter import SETTINGS, STEPS, WEIGHTS, WORDS, tokenizer_json
 
-WORDS = "encoder.embeddings.word_embeddings.weight"
-STEPS, ROWS, BASIS = ".steps", f"{WORDS}.rows", f"{WORDS}.basis"
+ROWS, BASIS = f"{WORDS}.rows", f"{WORDS}.basis"
 WORDS_RANK = 64
+MOST_STEPS = 31  # to either side; a byte holds more, but fewer compress better in the wheel
 PAD, UNKNOWN = "<pad>", "<unk>"
 
 
-def save_merged(packaged: Path, folder: Path) -> None:
-    with torch.random.fork_rng(devices=[]):
-        merged(packaged).save_pretrained(folder)
-    (folder / CARD).write_bytes((packaged / CARD).read_bytes())
-
-
 def merged(packaged: Path) -> BertForMultiInstanceClassification:
-    settings, changes = json.loads((packaged / SETTINGS).read_bytes()), load_file(packaged / WEIGHTS)
+    """Add the packaged changes to the public encoder, which is downloaded if the cache lacks it."""
+    settings = json.loads((packaged / SETTINGS).read_bytes())
+    changes = load_file(packaged / WEIGHTS)
     file = encoder_file(settings["base_encoder"], **settings.pop("pinned"))
-    model = BertForMultiInstanceClassification(MultiInstanceConfig(**settings)).eval()
+    with torch.random.fork_rng(devices=[]):
+        model = BertForMultiInstanceClassification(MultiInstanceConfig(**settings)).eval()
     with torch.no_grad(), safe_open(file, "pt") as public:
         for name, weight in model.named_parameters():
             if name + STEPS not in changes:
                 weight.copy_(changes[name])
                 continue
-            base, change = (
-                public.get_tensor(name.removeprefix("encoder.")),
-                changes[name] * changes[name + STEPS],
-            )
+            base = public.get_tensor(name.removeprefix("encoder."))
+            change = changes[name] * changes[name + STEPS]
             if name == WORDS:
                 torch.index_select(base, 0, changes[ROWS], out=weight).addmm_(change, changes[BASIS])
             else:
                 weight.copy_(base + change)
-    parts = json.loads(lzma.decompress((packaged / VOCABULARY).read_bytes()))
-    parts["normalizer"] = json.loads((packaged / CLEANING).read_bytes())
-    # In the generic class, since an encoder's own drops a normaliser of ours on reload, in silence.
-    tokenizer = Tokenizer.from_str(json.dumps(parts))
-    model.processor = MultiInstanceProcessor(
+    model.processor = processor_of(Tokenizer.from_str(tokenizer_json(packaged)))
+    return model
+
+
+def processor_of(tokenizer: Tokenizer) -> MultiInstanceProcessor:
+    """Wrap it in the generic class, since an encoder's own drops our normaliser on reload, in silence."""
+    return MultiInstanceProcessor(
         PreTrainedTokenizerFast(
             tokenizer_object=tokenizer, pad_token=PAD, unk_token=UNKNOWN, split_special_tokens=True
         )
     )
-    return model
 
 
 def encoder_file(name: str, revision: str, sha256: str) -> str:
-    """On any other weights, the changes would give wrong scores in silence."""
+    """Fetch the public weights and check their hash. On any others, the changes would give wrong scores."""
     with plain_errors(name):
         path = hf_hub_download(name, "model.safetensors", revision=revision)
     with open(path, "rb") as file:
@@ -93,13 +87,11 @@ def save_changes(trained: Mapping[str, Tensor], rows: Tensor, file: str, package
             if name == WORDS:
                 stored[BASIS] = torch.linalg.eigh(change.T @ change).eigenvectors.T[-WORDS_RANK:].contiguous()
                 change = change @ stored[BASIS].T
-            steps = stored[name + STEPS] = change.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
-            stored[name] = (change / steps).round().to(torch.int8)
+            stored[name], stored[name + STEPS] = in_steps(change, MOST_STEPS)
     (packaged / WEIGHTS).write_bytes(save(stored))
 
 
-def save_tokenizer(tokenizer: Tokenizer, packaged: Path) -> None:
-    """The cleaning stands apart, since a policy's phrases need it without the rest."""
-    parts: dict[str, Any] = json.loads(tokenizer.to_str())
-    (packaged / CLEANING).write_text(json.dumps(parts.pop("normalizer"), indent=2) + "\n", encoding="utf-8")
-    (packaged / VOCABULARY).write_bytes(lzma.compress(json.dumps(parts, ensure_ascii=False).encode()))
+def in_steps(matrix: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    """Round each row to at most `most` steps to either side. Gives the whole numbers, and each row's step."""
+    steps = matrix.abs().amax(1, keepdim=True).clamp(min=1e-12) / most
+    return (matrix / steps).round().to(torch.int8), steps

@@ -5,7 +5,15 @@ from typing import Any
 from transformers import AutoConfig, PreTrainedConfig
 
 from .errors import ModelError
-from .settings import DEFAULT_FUSION, HIGHLIGHT_MARGIN, MODEL_TYPE, SEVERE, Settings, check_format
+from .settings import (
+    CLASSIFIER,
+    DEFAULT_FUSION,
+    FORMAT_VERSION,
+    HIGHLIGHT_MARGIN,
+    MODEL_TYPE,
+    Settings,
+    check_format,
+)
 
 POOLINGS = ("first", "mean", "attention")
 LONGEST_DEFAULT_WINDOW = 512
@@ -23,6 +31,7 @@ class MultiInstanceConfig(PreTrainedConfig):
         corpus_features: The kinds that join the encoder's vector. The processor holds them.
         feature_width: Their number of columns.
         pooling: How tokens become one vector: the `"first"` token, the `"mean"`, or learned `"attention"`.
+            It is `"classifier"` where the encoder is a stock classifier, with its own head.
         unpadded: Use the fast path if the encoder's family has one.
         window: The most tokens encoded at once. Longer texts are read in overlapping windows.
         tokens_per_pass: Splits a batch into pieces, to bound memory. It changes no score.
@@ -34,7 +43,7 @@ class MultiInstanceConfig(PreTrainedConfig):
         instance_threshold: The score from which an instance is flagged.
         threshold_source: How the thresholds were chosen, in words.
         consistent_flags: Flag a bag and its instances only when both levels agree.
-        format_version: The checkpoint's layout. It is raised to what the other settings need.
+        format_version: The checkpoint's layout. An earlier one is read, and the latest is written.
         is_trained: Whether the head has been trained.
         category_thresholds: Each category's threshold. `category_logits` has them in alphabetical order.
         highlight_margin: How far above its message's logit a word's must lie to be highlighted.
@@ -42,16 +51,20 @@ class MultiInstanceConfig(PreTrainedConfig):
         lessons: The number of corrections that `mil adapt` has added.
         learned_terms: The number of words and pairs in them. They come from users' messages.
         marks_ends: The tokenizer puts a special token at each end of a text.
-        languages: The codes of the languages that the model was trained for.
+        languages: The codes of the languages that the model was trained for. None are known if it is empty.
         grave_logits: From these logits of its categories, no correction can take a message's flag away.
         threshold_moved: How far `mil adapt` has raised the threshold, in logits.
         reasons: The categories that `mil adapt` learned from the reasons of reports.
         reason_terms: The number of words and pairs in those.
+        offensive_labels: Those of a stock classifier that make the overall score.
+        category_kinds: The kind of offence that each of a stock classifier's labels names, where that is
+            known.
+        classifier_width: The width of what a stock classifier's last layer reads.
     """
 
     model_type = MODEL_TYPE
     sub_configs = {"encoder_config": AutoConfig}
-    keys_to_ignore_at_inference = ["category_logits"]
+    keys_to_ignore_at_inference = ["category_logits", "instance_weights"]
 
     def __init__(
         self,
@@ -85,6 +98,9 @@ class MultiInstanceConfig(PreTrainedConfig):
         threshold_moved: float = 0.0,
         reasons: list[str] | None = None,
         reason_terms: int = 0,
+        offensive_labels: list[str] | None = None,
+        category_kinds: dict[str, str] | None = None,
+        classifier_width: int = 0,
         **kwargs: Any,
     ) -> None:
         check_format(format_version)
@@ -107,9 +123,7 @@ class MultiInstanceConfig(PreTrainedConfig):
         self.instance_threshold = instance_threshold
         self.threshold_source = threshold_source
         self.consistent_flags = consistent_flags
-        needs_third = not marks_ends or grave_logits or reasons or SEVERE in (category_thresholds or {})
-        needed = 3 if needs_third else 2 if category_thresholds or lessons else 1
-        self.format_version = max(format_version, needed)
+        self.format_version = FORMAT_VERSION
         self.is_trained = is_trained
         self.category_thresholds = dict(sorted((category_thresholds or {}).items()))  # as JSON stores them
         self.highlight_margin = highlight_margin
@@ -117,18 +131,28 @@ class MultiInstanceConfig(PreTrainedConfig):
         self.lessons = lessons
         self.learned_terms = learned_terms
         self.marks_ends = marks_ends
-        self.languages = list(languages or ["en"])
+        self.languages = ["en"] if languages is None else list(languages)
         self.grave_logits = dict(grave_logits or {})
         self.threshold_moved = threshold_moved
         self.reasons = list(reasons or [])
         self.reason_terms = reason_terms
-        kwargs.setdefault("id2label", {0: "offensive"})
-        super().__init__(**kwargs)
+        self.offensive_labels = list(offensive_labels or [])
+        self.category_kinds = dict(category_kinds or {})
+        self.classifier_width = classifier_width
+        # For the stock pipeline. A head of ours has one logit, which is the log-odds of the second label.
+        labels: dict[str, Any] = {
+            "id2label": {0: "clear", 1: "offensive"},
+            "label2id": {"clear": 0, "offensive": 1},
+        }
+        super().__init__(**kwargs | labels)
 
     def settings(self) -> Settings:
         return Settings.of(vars(self))
 
     def encoder_width(self) -> int:
+        """The width of the encoder's vector. A stock classifier's ends with its logits."""
+        if self.classifier_width:
+            return self.classifier_width + 1 + getattr(self.encoder_config, "num_labels", 0)
         return getattr(self.encoder_config, "hidden_size", 0)
 
     def vector_width(self) -> int:
@@ -146,7 +170,9 @@ class MultiInstanceConfig(PreTrainedConfig):
             raise ModelError("A model needs an encoder_config, corpus features, or both.")
         if (self.category_thresholds or self.lessons) and not self.settings().is_linear:
             raise ModelError("Categories and corrections need the head score_max or score_noisy_or alone.")
-        if self.pooling not in POOLINGS:
+        if self.classifier_width and self.pooling != CLASSIFIER:
+            raise ModelError("This model pools by its classifier's own head. Leave out the pooling.")
+        if not self.classifier_width and self.pooling not in POOLINGS:
             raise ModelError(f"Unknown pooling {self.pooling!r}. Use one of: {', '.join(POOLINGS)}.")
         if not SHORTEST_WINDOW <= self.window <= self.longest_window():
             raise ModelError(

@@ -1,15 +1,11 @@
-"""What `mil adapt` adds to a frozen model's logit.
+"""What `mil adapt` adds to a frozen model's logit, and the floors that hold grave abuse up.
 
-    z ← z + max(δ, −room(z)),    δ = b + w · h + Σ_t u[term_t] / √n
+    z ← z + δ,    δ = b + w · h + Σ_t u[term_t] / √n
 
-h is the window's vector, and n its number of tokens. A term is a token, or two that follow each other.
-That step is taken once for each lesson: reports are one, and moderators' decisions another.
+h is the window's vector, and n its number of tokens. A term is a token, or two that follow each other. A
+model stores a list of such steps, and takes them in order. A step may limit how far a logit can fall.
 
-The room to fall is the lesson's `fall`. It narrows to nothing at its `guard`, which is so never
-crossed from above.
-
-Whatever the lessons say, a grave message is corrected by at least what the threshold has moved. It is grave
-by the frozen model's categories, which no lesson changes.
+The functions at the end take numpy's arrays and torch's tensors alike.
 """
 
 from collections.abc import Sequence
@@ -107,28 +103,43 @@ class Correction(NamedTuple):
     def words(self) -> Words:
         return Words(self.terms, self.term_weights)
 
-    def of_windows(self, logits: Array, vectors: Array, found: Terms) -> Array:
-        """What is added to each window's logit."""
-        changes, corrected = products(vectors, self.weight) + self.bias + self.words.of_windows(found), logits
-        for lesson, (fall, guard) in enumerate(zip(self.falls, self.guards, strict=True)):
-            corrected = stepped(corrected, changes[:, lesson], fall, guard)
-        return corrected - logits
+    def of_windows(self, vectors: Array, found: Terms) -> Array:
+        """Give each window's δ in each step, before any limit."""
+        return products(vectors, self.weight) + self.bias + self.words.of_windows(found)
 
     def of_tokens(self, states: Array, found: Terms) -> Array:
         """Each token's own δ, over all lessons. Their mean is a window's correction, where it has room."""
         return products(states, self.weight.sum(0)) + self.bias.sum() + self.words.of_tokens(found).sum(1)
 
 
+def corrected(logits: Any, changes: Any, limits: Any, categories: Any, settings: Settings) -> Any:
+    """Give what all the steps add to each logit. `limits` has each step's `falls` and `guards`."""
+    after = logits
+    for step, (fall, guard) in enumerate(zip(limits.falls, limits.guards, strict=True)):
+        after = stepped(after, changes[:, step], fall, guard)
+    return guarded(after - logits, categories, settings)
+
+
 def stepped(logits: Any, changes: Any, fall: Any, guard: Any) -> Any:
-    """One lesson's step, for arrays and tensors alike."""
+    """Add the changes, but let no logit drop by more than `fall`, or cross `guard` from above."""
     room = (ROOM_ABOVE * (logits - guard)).clip(min=ROOM_BELOW * (guard - logits)).clip(max=fall)
     return logits + changes.clip(min=-room)
 
 
 def guarded(changes: Any, categories: Any, settings: Settings) -> Any:
-    """The lessons' changes, raised where a window is grave. `categories` are its logits."""
+    """Take back any fall of a grave message's logit, so that no correction can unflag it.
+
+    A message is grave by the frozen model's categories. One that nearly is may fall only a little.
+    """
     for column, name in enumerate(settings.category_thresholds):
         if name in settings.grave_logits:
             missed_by = (settings.grave_logits[name] - categories[:, column]).clip(min=0)
             changes = changes.clip(min=settings.threshold_moved - ROOM_IF_NOT_GRAVE * missed_by)
     return changes
+
+
+def with_severe_floor(logits: Any, categories: Any, settings: Settings) -> Any:
+    """Raise each overall logit to that of `severe`, and further where an adaptation raised the threshold."""
+    if settings.severe_column is None:
+        return logits
+    return logits.clip(min=categories[:, settings.severe_column] + max(settings.threshold_moved, 0.0))

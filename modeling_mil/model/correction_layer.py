@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .correction import Array, Correction, Terms, Words, stepped
+from .correction import Array, Terms, Words
 
 
 class WordsLayer(nn.Module):
@@ -35,18 +35,11 @@ class CorrectionLayer(WordsLayer):
         self.register_buffer("falls", torch.zeros(lessons))
         self.register_buffer("guards", torch.zeros(lessons))
 
-    def tables(self) -> Correction:
-        return Correction(**{name: as_array(table) for name, table in self.named_buffers()})
-
-    def forward(self, logits: Tensor, vectors: Tensor, found: Terms) -> Tensor:
-        """From the windows' uncorrected logits, their vectors and their terms, to `[windows]`."""
+    def forward(self, vectors: Tensor, found: Terms) -> Tensor:
+        """Give each window's δ in each step, before any limit."""
         with torch.autocast(vectors.device.type, enabled=False):
-            lessons = nn.functional.linear(vectors.to(self.weight), self.weight, self.bias)
-        lessons = lessons + self.of_windows(found)
-        corrected = logits
-        for changes, fall, guard in zip(lessons.T, self.falls, self.guards, strict=True):
-            corrected = stepped(corrected, changes, fall, guard)
-        return corrected - logits
+            changes = nn.functional.linear(vectors.to(self.weight), self.weight, self.bias)
+        return changes + self.of_windows(found)
 
 
 def as_array(values: Tensor) -> Array:

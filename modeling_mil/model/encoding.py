@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
@@ -12,8 +13,9 @@ from .bag_layout import BagLayout
 from .configuration import MultiInstanceConfig
 from .packed_attention import PackedTexts
 from .pooling import pool
+from .settings import CLASSIFIER
 from .unpadded import encode_unpadded, has_unpadded_path, token_states
-from .windows import GPU_PASS, SCORING_PASS, TRAINING_PASS, split_into_passes, window_places
+from .windows import GPU_PASS, SCORING_PASS, TRAINING_PASS, distinct, split_into_passes, window_places
 
 
 def encode_windows(encoder: PreTrainedModel, config: MultiInstanceConfig, windows: list[Tensor]) -> Tensor:
@@ -21,10 +23,9 @@ def encode_windows(encoder: PreTrainedModel, config: MultiInstanceConfig, window
     if encoder.training:
         return _encode_in_passes(encoder, config, windows)
     tokens = iter(torch.cat(windows).tolist())
-    keys = [tuple(islice(tokens, len(window))) for window in windows]
-    distinct = dict(zip(keys, windows, strict=True))
-    rows = {key: row for row, key in enumerate(distinct)}
-    return _encode_in_passes(encoder, config, list(distinct.values()))[[rows[key] for key in keys]]
+    _, rows = distinct(tuple(islice(tokens, len(window))) for window in windows)
+    firsts = np.unique(rows, return_index=True)[1]
+    return _encode_in_passes(encoder, config, [windows[place] for place in firsts])[rows.tolist()]
 
 
 def split_into_windows(text: Tensor, window: int, marks_ends: bool) -> list[Tensor]:
@@ -79,6 +80,8 @@ def encode_states(
 
 def encode_padded(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int], pooling: str) -> Tensor:
     """The reference and the fallback: the encoder's own `forward` on padded texts."""
+    if pooling == CLASSIFIER:
+        return encoder(**_padded(encoder, tokens, lengths)).logits
     hidden, real = padded_states(encoder, tokens, lengths)
     if pooling == "first":
         return hidden[:, 0]
@@ -88,10 +91,15 @@ def encode_padded(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int], 
 
 def padded_states(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
     """The last layer's vectors, `[texts, longest, width]`, and which of them are real."""
+    inputs = _padded(encoder, tokens, lengths)
+    return encoder(**inputs).last_hidden_state, inputs["attention_mask"].bool()
+
+
+def _padded(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int]) -> dict[str, Tensor]:
     pad = getattr(encoder.config, "pad_token_id", None) or 0
     block = nn.utils.rnn.pad_sequence(list(tokens.split(lengths)), batch_first=True, padding_value=pad)
     real = torch.arange(block.shape[1], device=tokens.device) < tokens.new_tensor(lengths)[:, None]
-    return encoder(input_ids=block, attention_mask=real.long()).last_hidden_state, real
+    return {"input_ids": block, "attention_mask": real.long()}
 
 
 def is_unpadded(config: MultiInstanceConfig) -> bool:

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Protocol
+from typing import Any, Protocol
 
-from .prediction import Message, Prediction
+from .bag_input import MadeUpId
+from .prediction import Message, ModelPolicy, Prediction
+from .settings import SEVERE
 
 
 class Phrases(Protocol):
@@ -27,7 +29,9 @@ class Policy:
     conversations: Mapping[str, "Policy"] = field(default_factory=dict)  # by a pattern of ids, each whole
 
     def of(self, bag_id: str) -> "Policy":
-        """That of the first pattern which the id matches."""
+        """Give the policy of the first pattern that the id matches."""
+        if not self.conversations or isinstance(bag_id, MadeUpId):
+            return self
         matching = (own for pattern, own in self.conversations.items() if fnmatchcase(str(bag_id), pattern))
         return next(matching, self)
 
@@ -38,6 +42,18 @@ class Policy:
     def shown(self, text: str) -> str:
         """What the model reads. Every character keeps its place."""
         return self.harmless.hidden_in(text) if self.harmless else text
+
+    def shown_of(self, bag: Mapping[str, Any]) -> list[str]:
+        """Give what the model reads of a bag: its texts after the context, without the harmless phrases."""
+        policy = self.of(bag["id"])
+        texts = bag["texts"][bag.get("context", 0) :]
+        return [*map(policy.shown, texts)] if policy.harmless else texts
+
+    def lowest_flagged_score(self, default: ModelPolicy) -> float:
+        """Give a score below which no message is flagged. Categories and phrases can flag any."""
+        if self.categories or self.always_flag:
+            return 0.0
+        return default["threshold"] if self.threshold is None else self.threshold
 
     def exempts(self, message: Message) -> bool:
         return (
@@ -53,27 +69,37 @@ class Policy:
 
 
 def flagged(prediction: Prediction, policy: Policy) -> Prediction:
-    """The same prediction, with the flags of this policy.
+    """Give a copy of the prediction with the flags of this policy."""
+    copy: Prediction = {**prediction, "instances": [message.copy() for message in prediction["instances"]]}
+    set_flags(copy, policy)
+    return copy
+
+
+def set_flags(prediction: Prediction, policy: Policy) -> None:
+    """Flag a prediction and its messages, in place.
 
     Under the model's own thresholds, a message's score counts only if its conversation passes too. So a
     flagged conversation has a flagged message, and a clear one has none, unless the model says otherwise.
     """
-    policy, default = policy.of(prediction["id"]), prediction["model_policy"]
-    if policy.threshold is None:
-        threshold, passes = default["threshold"], prediction["score"] >= default["bag_threshold"]
-        is_apart = not default["consistent_flags"]
-    else:
-        threshold, passes, is_apart = policy.threshold, True, False
-    messages, is_flagged = [], is_apart and passes
+    policy = policy.of(prediction["id"])
+    default = prediction["model_policy"]
+    has_own_threshold = policy.threshold is not None
+    threshold = default["threshold"] if policy.threshold is None else policy.threshold
+    bag_passes = has_own_threshold or prediction["score"] >= default["bag_threshold"]
+    levels_are_apart = not (has_own_threshold or default["consistent_flags"])
+    lowest = policy.lowest_flagged_score(default)
+
+    prediction["threshold"] = threshold
+    prediction["flagged"] = levels_are_apart and bag_passes
     for message in prediction["instances"]:
-        reasons = _reasons(message, policy, (passes or is_apart) and message["score"] >= threshold)
-        messages.append(own := message.copy())
-        own["flagged"] = bool(reasons)
-        own.pop("flagged_by", None)
-        if reasons:
-            own["flagged_by"] = reasons
-            is_flagged = is_flagged or not is_apart or reasons != ["score"]
-    return {**prediction, "flagged": is_flagged, "instances": messages}
+        # A screen's guess says only that the score was below the threshold of its own run.
+        by_score = message["score"] >= threshold and not message.get("screened")
+        by_score = by_score and (bag_passes or levels_are_apart)
+        reasons = _reasons(message, policy, by_score) if message["score"] >= lowest else []
+        message["flagged"] = bool(reasons)
+        message["flagged_by"] = reasons
+        if reasons and not (levels_are_apart and reasons == ["score"]):
+            prediction["flagged"] = True
 
 
 def _reasons(message: Message, policy: Policy, reaches_threshold: bool) -> list[str]:
@@ -83,6 +109,11 @@ def _reasons(message: Message, policy: Policy, reaches_threshold: bool) -> list[
     for name, threshold in policy.categories.items():
         if name not in policy.ignore_categories and message["categories"][name] >= threshold:
             reasons.append(f"category:{name}")
-    if policy.always_flag:
-        reasons += [f"phrase:{own}" for own in policy.always_flag.found_in(policy.shown(message["text"]))]
+    if policy.always_flag:  # it wins over `harmless`
+        reasons += [f"phrase:{phrase}" for phrase in policy.always_flag.found_in(message["text"])]
     return reasons
+
+
+def is_severe(message: Mapping[str, Any]) -> bool:
+    """Say whether a message calls for haste. One that the policy leaves unflagged never does."""
+    return bool(message["flagged"]) and SEVERE in message.get("category_flags", ())

@@ -37,6 +37,13 @@ class FusionHead(nn.Module):
         """The loss of each bag, `[bags, labels]`, from bag labels alone."""
         return cross_entropy(logits.bags, labels)
 
+    def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor | None:
+        """Give `[instances, labels]`, whose softmax over a bag is each instance's weight in it.
+
+        A head that gives its instances no weights leaves this as it is.
+        """
+        return None
+
 
 class BiasedLinear(nn.Linear):
     """A linear layer whose bias the model starts at `initial_bias`, where others start at zero."""

@@ -62,6 +62,9 @@ class EmbeddingMean(EmbeddingFusion):
     def fuse(self, vectors: Tensor, layout: BagLayout) -> Tensor:
         return layout.mean(vectors)
 
+    def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor:
+        return torch.zeros_like(logits.instances)
+
 
 @register_fusion("embedding_cnn")
 class EmbeddingCnn(EmbeddingFusion):
@@ -130,3 +133,6 @@ class EmbeddingAttention(FusionHead):
         # The weights sum to 1, so W Σ α h + B = Σ α (W h + B).
         weights = layout.log_softmax(attention).exp()
         return Logits(layout.sum(weights * self.classifier(vectors)), attention)
+
+    def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor:
+        return logits.instances

@@ -38,6 +38,9 @@ class LossAttention(FusionHead):
         inherited = cross_entropy(logits.instances, layout.spread(labels))
         return cross_entropy(logits.bags, labels) + self.lam * layout.sum(weights * inherited)
 
+    def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor:
+        return logits.instances
+
 
 @register_fusion("mutual_attention")
 class MutualAttention(FusionHead):
@@ -90,6 +93,9 @@ class MutualAttention(FusionHead):
             share = bags.new_tensor(math.log(self.lam / (1 - self.lam)))
             bags = _blend(bags, mean_probability(updated, log_weights, layout), share)
         return Logits(bags, updated if self.instance_score == "updated" else own)
+
+    def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor:
+        return self.classifier(vectors)
 
 
 def _blend(first: Tensor, second: Tensor, share: Tensor) -> Tensor:

@@ -46,6 +46,10 @@ class ScoreMax(ScoreFusion):
     def fuse(self, logits: Tensor, layout: BagLayout) -> Tensor:
         return layout.max(logits)
 
+    def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor:
+        """The highest instance has all of the weight."""
+        return torch.where(logits.instances == layout.spread(logits.bags), 0.0, -torch.inf)
+
 
 @register_fusion("score_mean")
 class ScoreMean(ScoreFusion):
@@ -53,6 +57,9 @@ class ScoreMean(ScoreFusion):
 
     def fuse(self, logits: Tensor, layout: BagLayout) -> Tensor:
         return mean_probability(logits, torch.zeros_like(logits), layout)
+
+    def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor:
+        return torch.zeros_like(logits.instances)
 
 
 @register_fusion("score_logsumexp")
@@ -73,6 +80,9 @@ class ScoreLogSumExp(ScoreFusion):
         log_sizes = layout.sizes[:, None].to(logits.dtype).log()
         return (layout.logsumexp(self.sharpness * logits) - log_sizes) / self.sharpness
 
+    def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor:
+        return self.sharpness * logits.instances
+
 
 @register_fusion("score_noisy_or")
 class ScoreNoisyOr(ScoreFusion):
@@ -91,6 +101,10 @@ class ScoreNoisyOr(ScoreFusion):
         exact = evidence + torch.log(-torch.expm1(-evidence.clamp(min=faint)))
         return torch.where(evidence > faint, exact, layout.logsumexp(logits))
 
+    def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor:
+        """An instance's weight is its share of −log(1 − P)."""
+        return F.softplus(logits.instances).clamp(min=1e-30).log()
+
 
 @register_fusion("score_attention")
 class ScoreAttention(FusionHead):
@@ -105,6 +119,9 @@ class ScoreAttention(FusionHead):
         logits = self.classifier(vectors)
         log_weights = layout.log_softmax(self.attention(vectors))
         return Logits(mean_probability(logits, log_weights, layout), logits)
+
+    def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor:
+        return self.attention(vectors)
 
 
 @register_fusion("supervised")

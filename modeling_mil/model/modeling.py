@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -15,24 +15,32 @@ from transformers.utils import ModelOutput
 
 from .bag_input import BagInput
 from .bag_layout import IGNORE, BagLayout
+from .classifiers import (
+    classifier_settings,
+    last_layer_width,
+    new_classifier,
+    read_the_labels,
+    with_label_layer,
+)
 from .configuration import MultiInstanceConfig, was_trained
 from .corpus_features import feature_width, fit_features
-from .correction import Terms, guarded
+from .correction import Terms, corrected, with_severe_floor
 from .correction_layer import CorrectionLayer, WordsLayer, as_array
 from .encoding import encode_windows, join_texts, sparse_features, split_into_windows, top_windows
 from .errors import ModelError
 from .fusion import BiasedLinear, LargeLinear, Logits, build_head, costs, instance_loss
 from .fusion_hybrid import MutualAttention  # noqa: F401  (importing a head's file registers it)
 from .fusion_score import ScoreFusion
-from .parts import load_encoder, load_processor, load_tokenizer
+from .parts import load_classifier, load_encoder, load_processor, load_tokenizer, marks_ends
 from .pooling import add_token_attention
 from .prediction import Prediction
 from .processing import MultiInstanceProcessor, bags_of_one, blank_tokenizer
 from .scoring import BATCH_SIZE, score_bags
-from .settings import LINEAR_FUSIONS
+from .settings import CLASSIFIER, LINEAR_FUSIONS, is_stock_classifier
 from .torch_backends import torch_backend
 
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
+BLANK = -100.0  # the logit of a text with no token
 
 
 @dataclass
@@ -40,12 +48,24 @@ class MultiInstanceOutput(ModelOutput):
     """`logits` is `[bags, 1]`. `instance_logits` is `[bags, instances, 1]`, padded with -100.
 
     `category_logits` is `[bags, instances, categories]`, padded alike, where the model has categories.
+    `instance_weights` is `[bags, instances]`, with `output_attentions=True`. Each row sums to 1.
+    For a tokenizer's output, `logits` is `[texts, 2]`, for the labels `clear` and `offensive`.
     """
 
     loss: Tensor | None = None
     logits: Tensor | None = None
     instance_logits: Tensor | None = None
     category_logits: Tensor | None = None
+    instance_weights: Tensor | None = None
+
+
+class BagLogits(NamedTuple):
+    """What both stages make of a batch. Its instances are flat, bag after bag."""
+
+    layout: BagLayout
+    vectors: Tensor
+    logits: Logits
+    categories: Tensor | None
 
 
 class BertForMultiInstanceClassification(PreTrainedModel):
@@ -64,16 +84,18 @@ class BertForMultiInstanceClassification(PreTrainedModel):
     def __init__(self, config: MultiInstanceConfig, encoder: PreTrainedModel | None = None) -> None:
         config.check()
         super().__init__(config)
+        is_classifier = config.pooling == CLASSIFIER
         if encoder is None and config.encoder_config is not None:
-            encoder = AutoModel.from_config(config.encoder_config)
-        if encoder is not None and hasattr(encoder, "pooler"):
+            if is_classifier:
+                encoder = new_classifier(config.encoder_config, config.offensive_labels)
+            else:
+                encoder = AutoModel.from_config(config.encoder_config)
+        if encoder is not None and hasattr(encoder, "pooler") and not is_classifier:
             encoder.register_module("pooler", None)  # unused parameters break data-parallel training
         if encoder is not None and config.pooling == "attention":
             add_token_attention(encoder, config.encoder_width())
         self.encoder: Any = encoder
-        self.head = build_head(
-            config.fusion, config.vector_width(), config.num_labels or 1, config.fusion_settings
-        )
+        self.head = build_head(config.fusion, config.vector_width(), 1, config.fusion_settings)
         width, categories = config.encoder_width(), len(config.category_thresholds)
         self.categories = nn.Linear(width, categories) if categories else None
         self.reason_words = WordsLayer(config.reason_terms, categories) if config.reasons else None
@@ -107,6 +129,11 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         feature_lengths: Tensor | None = None,
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
+        output_attentions: bool | None = None,
+        texts: Any = None,
+        inputs_embeds: None = None,
+        output_hidden_states: None = None,
+        return_dict: bool | None = None,
     ) -> MultiInstanceOutput:
         """Score the processor's output. A tokenizer's output is taken too, each text as a bag of one.
 
@@ -118,17 +145,30 @@ class BertForMultiInstanceClassification(PreTrainedModel):
                 `supervised` head, or when `config.instance_loss_weight` is above 0.
             feature_columns, feature_values, feature_lengths: The processor's corpus features.
             attention_mask, token_type_ids: A tokenizer's, in place of `lengths`. The types are not read.
+            output_attentions: Also give `instance_weights`.
+            texts: Not read. Naming it keeps the stock `Trainer` from dropping that column of a dataset.
+            inputs_embeds, output_hidden_states, return_dict: PEFT passes these. The first two must be None.
         """
+        if inputs_embeds is not None or output_hidden_states:
+            raise ModelError(
+                "This model takes no inputs_embeds, and gives no hidden states. Use model.encode()."
+            )
+        is_blank = None
         if lengths is None:
             input_ids, lengths = bags_of_one(input_ids, attention_mask)
-        layout, logits, categories = self.read(
-            input_ids, lengths, feature_columns, feature_values, feature_lengths
-        )
+            is_blank = lengths <= 2 * self.config.marks_ends
+            lengths = lengths.clamp(min=1)
+        found = self.read(input_ids, lengths, feature_columns, feature_values, feature_lengths)
+        layout, _, logits, categories = found
+        bag_logits = logits.bags
+        if is_blank is not None:
+            bag_logits = nn.functional.pad(bag_logits.masked_fill(is_blank, BLANK), (1, 0))
         return MultiInstanceOutput(
             None if labels is None else self._loss(logits, layout, labels, instance_labels),
-            logits.bags,
+            bag_logits,
             layout.pad(logits.instances, IGNORE),
             None if categories is None else layout.pad(categories, IGNORE),
+            self._instance_weights(found) if output_attentions else None,
         )
 
     def read(
@@ -138,18 +178,31 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         feature_columns: Tensor | None = None,
         feature_values: Tensor | None = None,
         feature_lengths: Tensor | None = None,
-    ) -> tuple[BagLayout, Logits, Tensor | None]:
-        """Both stages. The last is the categories' logits, `[instances, categories]`."""
+    ) -> BagLogits:
+        """Run both stages: the encoder, and then the head."""
         layout = BagLayout(lengths > 0)
         vectors, categories = self._encode_texts(input_ids, lengths)
         features = self._features(layout, feature_columns, feature_values, feature_lengths)
-        if features is not None and type(self.head).forward is ScoreFusion.forward:
-            return layout, cast(ScoreFusion, self.head).with_sparse(vectors, features, layout), categories
-        logits = self.fuse(self._joined(vectors, features, layout), layout)
-        if categories is not None and (column := (own := self.config.settings()).severe_column) is not None:
-            floored = logits.instances.maximum(categories[:, column, None] + own.severe_lift)
-            logits = Logits(cast(ScoreFusion, self.head).fuse(floored, layout), floored)
-        return layout, logits, categories
+        head = cast(ScoreFusion, self.head)
+        if features is not None and type(head).forward is ScoreFusion.forward:
+            return BagLogits(layout, vectors, head.with_sparse(vectors, features, layout), categories)
+        vectors = self._joined(vectors, features, layout)
+        logits = self.fuse(vectors, layout)
+        if categories is not None:
+            floored = with_severe_floor(logits.instances[:, 0], categories, self.config.settings())[:, None]
+            logits = Logits(head.fuse(floored, layout), floored)
+        return BagLogits(layout, vectors, logits, categories)
+
+    def _instance_weights(self, found: BagLogits) -> Tensor:
+        vectors = found.vectors.to(found.logits.instances.dtype)
+        with torch.autocast(vectors.device.type, enabled=False):
+            attention = self.head.attention_logits(vectors, found.logits, found.layout)
+        if attention is None:
+            raise ModelError(
+                f"The fusion {self.config.fusion!r} gives its instances no weights. Leave out "
+                "output_attentions, and read instance_logits."
+            )
+        return found.layout.pad(attention, -torch.inf).softmax(1)[..., 0]
 
     def encode(
         self,
@@ -176,13 +229,12 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         precision: str = "auto",
         highlights: bool = False,
     ) -> list[Prediction]:
-        """A prediction record per bag. A bag is a list of texts, or a record with `texts`.
+        """A prediction record per bag. A bag is a list of texts or messages, or a record with `texts`.
 
         `precision` is `"fp32"`, `"bf16"`, or `"auto"` for bf16 where the hardware has it.
         """
-        return list(
-            score_bags(torch_backend(self, precision), self.config.settings(), bags, batch_size, highlights)
-        )
+        backend = torch_backend(self, precision)
+        return list(score_bags(backend.scores, self.config.settings(), bags, batch_size, highlights))
 
     def head_tensors(self) -> dict[str, Tensor]:
         """All but the encoder's, under the names that an export has for them."""
@@ -225,8 +277,10 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         if self.reason_words is not None and categories is not None:
             categories = categories + self.reason_words.of_windows(found)
         if self.correction is not None:
-            changes = self.correction(self._score_alone(nn.functional.pad(vectors, (0, 1))), vectors, found)
-            vectors = torch.cat([vectors, guarded(changes, categories, self.config.settings())[:, None]], 1)
+            frozen = self._score_alone(nn.functional.pad(vectors, (0, 1)))
+            changes = self.correction(vectors, found)
+            change = corrected(frozen, changes, self.correction, categories, self.config.settings())
+            vectors = torch.cat([vectors, change[:, None]], 1)
         return vectors, categories
 
     def _features(
@@ -257,7 +311,9 @@ class BertForMultiInstanceClassification(PreTrainedModel):
     def _loss(
         self, logits: Logits, layout: BagLayout, labels: Tensor, instance_labels: Tensor | None
     ) -> Tensor:
-        labels, positive_weight = labels.reshape(logits.bags.shape), self.config.positive_weight
+        self.config.is_trained |= self.training  # under any trainer, so that ours never starts the head anew
+        labels = labels.reshape(logits.bags.shape)
+        positive_weight = self.config.positive_weight
         losses = self.head.loss(logits, labels, layout) * costs(labels, positive_weight)
         weight = 1.0 if self.head.needs_instance_labels else self.config.instance_loss_weight
         if weight and instance_labels is not None:
@@ -271,10 +327,12 @@ class BertForMultiInstanceClassification(PreTrainedModel):
     def from_pretrained(  # type: ignore[override]
         cls, pretrained_model_name_or_path: str | PathLike[str], *args: Any, **kwargs: Any
     ) -> Any:
-        """Load a checkpoint with its processor, or put a new head on a bare encoder.
+        """Load a checkpoint or a stock classifier with its processor, or put a new head on an encoder.
 
         Any argument of `MultiInstanceConfig` may be given, such as `fusion="mutual_attention"`.
         With `corpus_features=["tfidf"]` on a bare encoder, give the training texts as `corpus`.
+        A stock classifier keeps its trained head, and needs `offensive_labels` if its labels' names don't
+        tell. Give it a `pooling` to take its encoder alone.
         """
         name = str(pretrained_model_name_or_path)
         hub = {key: kwargs[key] for key in HUB_ARGUMENTS if kwargs.get(key) is not None}
@@ -294,21 +352,41 @@ class BertForMultiInstanceClassification(PreTrainedModel):
                     f"(fusion {stored['fusion']!r}), or start from a bare encoder."
                 )
             model.config.is_trained = was_trained(stored)
-            if model.categories is not None:
-                model.categories.requires_grad_(False)  # no loss reaches them
             model.processor = load_processor(name, model.config, **hub)
         else:
             ours = inspect.signature(MultiInstanceConfig.__init__).parameters
-            encoder = load_encoder(name, **{key: value for key, value in kwargs.items() if key not in ours})
-            settings = {key: value for key, value in kwargs.items() if key in ours}
+            settings = {key: kwargs.pop(key) for key in list(kwargs) if key in ours}
+            keeps_head = is_stock_classifier(stored) and settings.get("pooling", CLASSIFIER) == CLASSIFIER
+            encoder = (load_classifier if keeps_head else load_encoder)(name, **kwargs)
             tokenizer = load_tokenizer(name, encoder.config, **hub)
-            model, report = cls._with_new_head(encoder, tokenizer, corpus, settings), {}
+            if keeps_head:
+                model = cls._around_classifier(name, encoder, tokenizer, corpus, settings)
+            else:
+                model = cls._with_new_head(encoder, tokenizer, corpus, settings)
+            report = {}
+        if model.categories is not None:
+            model.categories.requires_grad_(False)  # no loss reaches them
         return (model, report) if wants_report else model
 
     @classmethod
     def without_encoder(cls, corpus: Iterable[str], **settings: Any) -> "BertForMultiInstanceClassification":
         """A new head over TF-IDF alone, fitted on `corpus`. `settings` are the config's."""
         return cls._with_new_head(None, blank_tokenizer(), corpus, {"corpus_features": ["tfidf"], **settings})
+
+    @classmethod
+    def _around_classifier(
+        cls, name: str, classifier: Any, tokenizer: Any, corpus: Iterable[str], settings: dict[str, Any]
+    ) -> "BertForMultiInstanceClassification":
+        if tokenizer is None:
+            raise ModelError(f"{name} has no tokenizer files. Save its tokenizer into the same folder.")
+        own = classifier_settings(name, classifier.config, settings.pop("offensive_labels", None) or ())
+        own |= {"classifier_width": last_layer_width(classifier), "marks_ends": marks_ends(tokenizer)}
+        if settings.get("fusion", own["fusion"]) not in LINEAR_FUSIONS or settings.get("corpus_features"):
+            own["category_thresholds"] = {}
+        encoder = with_label_layer(classifier, own["offensive_labels"])
+        model = cls._with_new_head(encoder, tokenizer, corpus, own | settings)
+        read_the_labels(model.head, model.categories, model.config)
+        return model
 
     @classmethod
     def _with_new_head(

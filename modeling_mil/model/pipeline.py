@@ -59,7 +59,7 @@ class MultiInstancePipeline(Pipeline):
 
     def _forward(self, bags: Any, precision: str = "auto", **settings: Any) -> Iterator[Prediction]:  # type: ignore[override]
         model = cast(BertForMultiInstanceClassification, self.model)
-        return score_bags(torch_backend(model, precision), model.config.settings(), bags, **settings)
+        return score_bags(torch_backend(model, precision).scores, model.config.settings(), bags, **settings)
 
     def postprocess(self, model_outputs: Any, **unused: Any) -> Any:
         return next(model_outputs)

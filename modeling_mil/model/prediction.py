@@ -1,6 +1,11 @@
 """What scoring gives. The records are plain dicts, which may gain keys and never lose one."""
 
-from typing import NamedTuple, NotRequired, TypedDict
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+from typing import Any, NamedTuple, NotRequired, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 class Highlight(TypedDict):
@@ -15,11 +20,11 @@ class Message(TypedDict):
     text: str
     score: float
     flagged: bool
-    flagged_by: NotRequired[list[str]]  # "score", "category:NAME" or "phrase:PHRASE"
+    flagged_by: list[str]  # "score", "category:NAME" or "phrase:PHRASE"
     categories: NotRequired[dict[str, float]]
     category_flags: NotRequired[list[str]]  # those that reach their own thresholds
     highlights: NotRequired[list[Highlight]]
-    screened: NotRequired[bool]  # the score is the screen's guess, and the encoder never read the text
+    screened: NotRequired[bool]  # the score is the screen's guess, and the full model never read the text
     context: NotRequired[bool]  # it is there for reviewers, and was not scored
     id: NotRequired[str | None]
     author: NotRequired[str | None]
@@ -42,18 +47,54 @@ class Prediction(TypedDict):
     flagged: bool
     instances: list[Message]
     model_policy: ModelPolicy
+    threshold: NotRequired[float]  # from which its messages were flagged, by the policy or by the model
     model: NotRequired[str]  # the fingerprint, from a scorer of `load()`
 
 
 class TextScores(NamedTuple):
-    """What a back end says of one text, before any threshold."""
+    """What a back end says of some texts, before any threshold."""
 
-    score: float
-    categories: dict[str, float] | None = None
-    highlights: list[Highlight] | None = None
-    screened: bool = False
+    scores: NDArray[Any]  # [texts, 1 + categories]: the overall score, and then each category's
+    highlights: list[list[Highlight]] | None = None
+    screened: NDArray[Any] | None = None
+
+    @classmethod
+    def of_rows(cls, rows: Sequence["Row"]) -> "TextScores":
+        """Put single texts' scores together. They all have the same fields."""
+        scores, highlights, screened = zip(*rows, strict=True)
+        return cls(
+            np.array(scores),
+            None if highlights[0] is None else list(highlights),
+            None if screened[0] is None else np.array(screened),
+        )
+
+    def rows(self) -> list["Row"]:
+        """Take the scores apart by text, as a cache keeps them."""
+        screened = repeat(None) if self.screened is None else self.screened.tolist()
+        return [*map(Row, self.scores.tolist(), self.highlights or repeat(None), screened)]
+
+    def take(self, rows: Sequence[int] | NDArray[Any]) -> "TextScores":
+        """Give the scores of those texts, in that order."""
+        return TextScores(
+            self.scores[rows],
+            None if self.highlights is None else [self.highlights[row] for row in rows],
+            None if self.screened is None else self.screened[rows],
+        )
+
+    def with_blanks(self, texts: Iterable[str]) -> "TextScores":
+        """Give each blank text a score of 0. It keeps its place."""
+        has_words = np.array([bool(text) and not text.isspace() for text in texts], bool)
+        return self._replace(scores=self.scores * has_words[:, None])
+
+
+class Row(NamedTuple):
+    """One text's part of `TextScores`."""
+
+    scores: list[float]
+    highlights: list[Highlight] | None
+    screened: bool | None
 
 
 class BagScores(NamedTuple):
-    score: float
-    texts: list[TextScores]
+    bags: NDArray[Any]
+    texts: TextScores  # bag after bag

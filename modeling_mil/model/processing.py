@@ -73,14 +73,15 @@ class MultiInstanceProcessor(ProcessorMixin):
 
 
 def bags_of_one(input_ids: Tensor, attention_mask: Tensor | None) -> tuple[Tensor, Tensor]:
-    """A tokenizer's batch, padded on either side, as the processor's `input_ids` and `lengths`."""
+    """Turn a tokenizer's batch, padded on either side, into the processor's `input_ids` and `lengths`."""
     if not isinstance(input_ids, Tensor):
         raise ModelError(
             "The model takes tensors. Call it as model(**tokenizer(texts, padding=True, "
             "return_tensors='pt'))."
         )
-    real = torch.ones_like(input_ids) if attention_mask is None else attention_mask.long()
-    return input_ids.gather(1, (1 - real).argsort(dim=1, stable=True)), real.sum(1, keepdim=True)
+    real = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+    left_aligned = input_ids.long().gather(1, (1 - real.long()).argsort(dim=1, stable=True))
+    return torch.nn.functional.pad(left_aligned, (0, 1)), real.long().sum(1, keepdim=True)
 
 
 def blank_tokenizer() -> PreTrainedTokenizerBase:

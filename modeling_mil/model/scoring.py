@@ -1,4 +1,7 @@
-"""The one scoring code, behind `model.predict`, the pipeline, `load()` and every command."""
+"""The last stages of scoring: bag fusion, the policy, and the records.
+
+Every way of scoring comes through here.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
@@ -6,12 +9,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .bag_input import INSTANCE_KEYS, BagInput, as_record
+from .bag_input import INSTANCE_KEYS, BagInput, as_record, check_bags
 from .correction import Array
 from .errors import ModelError
-from .flags import Policy, flagged
+from .flags import Policy, set_flags
 from .prediction import BagScores, Message, Prediction, TextScores
 from .settings import Settings
+from .windows import distinct
 
 BATCH_SIZE = 64
 MODELS_OWN = Policy()
@@ -20,8 +24,10 @@ SUREST = 1e-12  # keeps a score's logit finite
 PRECISIONS = ("auto", "fp32", "bf16")
 NO_HIGHLIGHTS = (
     "This model can't give highlights. They need mean pooling, the head score_max or score_noisy_or, and no "
-    "corpus features. An export from an earlier release must be made again. Leave out the highlights."
+    "corpus features, so a stock classifier has none. An export from an earlier release must be made again. "
+    "Leave out the highlights."
 )
+ScoreBags = Callable[[list[list[str]], bool], BagScores]  # the second argument asks for highlights
 
 
 class Backend(Protocol):
@@ -32,11 +38,32 @@ class Backend(Protocol):
 
     def count_tokens(self, text: str) -> int: ...
 
-    def scores(self, bags: list[list[str]], highlights: bool) -> list[BagScores]: ...
+    def scores(self, bags: list[list[str]], highlights: bool) -> BagScores: ...
+
+
+class TextScorer(Protocol):
+    """Something that scores each text alone: a linear back end, or a cache or a screen around one."""
+
+    def score_texts(self, texts: list[str], highlights: bool) -> TextScores: ...
+
+
+def fused_scores(
+    scorer: TextScorer, settings: Settings, bags: list[list[str]], highlights: bool
+) -> BagScores:
+    """Score each distinct text once, and give each bag the maximum, or noisy-or's 1 − Π (1 − p)."""
+    texts, rows = distinct(chain.from_iterable(bags))
+    scored = scorer.score_texts(texts, highlights).take(rows)
+    sizes = np.array([*map(len, bags)])
+    starts = sizes.cumsum() - sizes
+    overall = scored.scores[:, 0]
+    if settings.takes_worst_message:
+        return BagScores(np.maximum.reduceat(overall, starts), scored)
+    with np.errstate(divide="ignore"):  # a score of 1 makes its bag's 1 too
+        return BagScores(-np.expm1(np.add.reduceat(np.log1p(-overall), starts)), scored)
 
 
 def score_bags(
-    backend: Backend,
+    score: ScoreBags,
     settings: Settings,
     bags: Iterable[BagInput],
     batch_size: int = BATCH_SIZE,
@@ -44,82 +71,84 @@ def score_bags(
     policy: Policy = MODELS_OWN,
 ) -> Iterator[Prediction]:
     """Yield a prediction record per bag, in order."""
-    if isinstance(bags, str | Mapping):
-        raise ModelError("Give a list of bags, even for one: predict([['first text', 'second text']]).")
+    check_bags(bags)
     for batch in batches((as_record(bag, place) for place, bag in enumerate(bags)), batch_size):
-        shown = [[*map(policy.of(bag["id"]).shown, bag["texts"][bag["context"] :])] for bag in batch]
-        for bag, texts, scores in zip(batch, shown, backend.scores(shown, highlights), strict=True):
-            yield prediction_record(settings, bag, scores, texts, policy)
+        shown = [policy.shown_of(bag) for bag in batch]
+        yield from prediction_records(settings, batch, shown, score(shown, highlights), policy)
 
 
-def prediction_record(
+def prediction_records(
     settings: Settings,
-    bag: Mapping[str, Any],
+    bags: Iterable[Mapping[str, Any]],
+    shown: list[list[str]],
     scores: BagScores,
-    shown: list[str] | None = None,
     policy: Policy = MODELS_OWN,
-) -> Prediction:
-    """`shown` is what the model read, if that was not all of the bag's texts."""
-    shown = shown or bag["texts"]
-    context = len(bag["texts"]) - len(shown)
-    unread = scores.texts[0]._replace(highlights=scores.texts[0].highlights and [])
+) -> Iterator[Prediction]:
+    """Turn a batch's scores into flagged records. `shown` is what the model read of each bag."""
+    scored = iter(_messages(settings, scores.texts.with_blanks(chain.from_iterable(shown))))
+    for bag, texts, bag_score in zip(bags, shown, scores.bags.tolist(), strict=True):
+        context = len(bag["texts"]) - len(texts)
+        messages = [_unread(settings, scores.texts) for _ in range(context)]
+        messages += [next(scored) for _ in texts]
+        for name, key in {"texts": "text", **INSTANCE_KEYS}.items():
+            if bag.get(name) is not None:
+                for message, value in zip(messages, bag[name], strict=True):
+                    message[key] = value  # type: ignore[literal-required]
+        prediction: Prediction = {
+            "id": bag["id"],
+            "score": max(own["score"] for own in messages) if settings.takes_worst_message else bag_score,
+            "flagged": False,
+            "instances": messages,
+            "model_policy": settings.model_policy(),
+        }
+        set_flags(prediction, policy)
+        yield prediction
+
+
+def _messages(settings: Settings, scored: TextScores) -> list[Message]:
+    """Give each text's record, with no text and no flag yet."""
+    rows = scored.scores.tolist()
     messages: list[Message] = [
-        {**_message(settings, text, "", unread), "context": True} for text in bag["texts"][:context]
+        {"text": "", "score": row[0], "flagged": False, "flagged_by": []} for row in rows
     ]
-    messages += [
-        _message(settings, *own) for own in zip(bag["texts"][context:], shown, scores.texts, strict=True)
-    ]
-    for name, key in INSTANCE_KEYS.items():
-        if bag.get(name) is not None:
-            for message, value in zip(messages, bag[name], strict=True):
-                message[key] = value  # type: ignore[literal-required]
-    scored: Prediction = {
-        "id": bag["id"],
-        "score": max(own["score"] for own in messages) if settings.takes_worst_message else scores.score,
-        "flagged": False,
-        "instances": messages,
-        "model_policy": {
-            "threshold": settings.instance_threshold,
-            "bag_threshold": settings.bag_threshold,
-            "consistent_flags": settings.consistent_flags,
-        },
-    }
-    return flagged(scored, policy)
+    if names := list(settings.category_thresholds):
+        for message, row in zip(messages, rows, strict=True):
+            message["categories"] = dict(zip(names, row[1:], strict=True))
+            message["category_flags"] = []
+        thresholds = np.array([*settings.category_thresholds.values()])
+        for place, column in np.argwhere((scored.scores[:, 1:] >= thresholds) & (thresholds < 1)).tolist():
+            messages[place]["category_flags"].append(names[column])
+    if scored.highlights is not None:
+        for message, highlights in zip(messages, scored.highlights, strict=True):
+            message["highlights"] = [highlight.copy() for highlight in highlights]
+    if scored.screened is not None:
+        for message, is_screened in zip(messages, scored.screened.tolist(), strict=True):
+            message["screened"] = is_screened
+    return messages
 
 
-def _message(settings: Settings, text: str, shown: str, scores: TextScores) -> Message:
-    """A blank message keeps its place, and scores 0."""
-    is_blank = not shown.strip()
-    message: Message = {"text": text, "score": 0.0 if is_blank else scores.score, "flagged": False}
-    if scores.categories is not None:
-        own = dict.fromkeys(scores.categories, 0.0) if is_blank else dict(scores.categories)
-        message["categories"] = own
-        message["category_flags"] = [name for name in own if own[name] >= settings.category_thresholds[name]]
-    if scores.highlights is not None:
-        message["highlights"] = [highlight.copy() for highlight in scores.highlights]
-    if scores.screened:
-        message["screened"] = True
+def _unread(settings: Settings, scored: TextScores) -> Message:
+    """Give the record of a message that is only context. It has the keys of those that were scored."""
+    zeros = np.zeros((1, scored.scores.shape[1]))
+    highlights: Any = None if scored.highlights is None else [[]]
+    screened = None if scored.screened is None else np.zeros(1, bool)
+    [message] = _messages(settings, TextScores(zeros, highlights, screened))
+    message["context"] = True
     return message
 
 
-def each_once(
-    bags: list[list[str]], score: Callable[[list[str]], list[TextScores]]
-) -> list[list[TextScores]]:
-    """`score` is given each distinct text once."""
-    texts = list(dict.fromkeys(chain(*bags)))
-    scored = dict(zip(texts, score(texts), strict=True))
-    return [[scored[text] for text in bag] for bag in bags]
-
-
 def batches(bags: Iterable[Any], batch_size: int) -> Iterator[list[Any]]:
+    """Group bags by `batch_size`, or fewer where they hold very many texts."""
     check_batch_size(batch_size)
-    batch, texts = [], 0
+    batch = []
+    texts = 0
     for bag in bags:
         batch.append(bag)
         texts += len(bag["texts"])
         if len(batch) == batch_size or texts >= MOST_TEXTS:
             yield batch
-            batch, texts = [], 0
+            batch = []
+            texts = 0
     if batch:
         yield batch
 
@@ -134,7 +163,7 @@ def check_precision(precision: str) -> None:
         raise ModelError(f"Unknown precision {precision!r}. Use one of: {', '.join(PRECISIONS)}.")
 
 
-def logits_of(scores: list[float]) -> Array:
+def logits_of(scores: Array | list[float]) -> Array:
     clipped = np.clip(scores, SUREST, 1 - SUREST)
     return np.log(clipped) - np.log1p(-clipped)
 

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from .errors import ModelError
+from .label_names import SEVERE
+from .prediction import ModelPolicy
 
 MODEL_TYPE = "multi-instance"
-FORMAT_VERSION = 3  # the latest. A model is saved in the earliest that can hold it.
+FORMAT_VERSION = 4
 DEFAULT_FUSION, WORST_MESSAGE = "score_noisy_or", "score_max"
 LINEAR_FUSIONS = {DEFAULT_FUSION, WORST_MESSAGE, "supervised"}  # they share their weights
 HIGHLIGHT_MARGIN = 2.0
-SEVERE = "severe"  # the overall score is never below this category's
+CLASSIFIER = "classifier"  # the pooling of a stock classifier, whose own head makes the vector
 
 
 @dataclass(frozen=True)
@@ -33,20 +35,27 @@ class Settings:
     grave_logits: dict[str, float] = field(default_factory=dict)
     threshold_moved: float = 0.0
     reasons: Sequence[str] = ()
+    category_kinds: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "Settings":
         check_format(config.get("format_version", 1))
         return cls(**{own.name: config[own.name] for own in fields(cls) if own.name in config})
 
+    def model_policy(self) -> ModelPolicy:
+        return {
+            "threshold": self.instance_threshold,
+            "bag_threshold": self.bag_threshold,
+            "consistent_flags": self.consistent_flags,
+        }
+
+    def categories_of(self, kind: str) -> list[str]:
+        """Give the model's own names for a kind of offence, as `identity_hate` is Detoxify's for `hate`."""
+        return [name for name in self.category_thresholds if self.category_kinds.get(name, name) == kind]
+
     @property
     def severe_column(self) -> int | None:
         return list(self.category_thresholds).index(SEVERE) if SEVERE in self.category_thresholds else None
-
-    @property
-    def severe_lift(self) -> float:
-        """Its floor rises with the threshold, and so keeps flagging what it did."""
-        return max(self.threshold_moved, 0.0)
 
     @property
     def takes_worst_message(self) -> bool:
@@ -56,6 +65,16 @@ class Settings:
     def is_linear(self) -> bool:
         """A message's logit is a linear function of its vector alone, and numpy can fuse the logits."""
         return self.fusion in LINEAR_FUSIONS and not self.feature_width
+
+
+def is_stock_classifier(config: Mapping[str, Any]) -> bool:
+    """Say whether a `config.json` is that of a sequence classifier that is not ours."""
+    return any(name.endswith("ForSequenceClassification") for name in config.get("architectures") or ())
+
+
+def holds_users_words(config: Mapping[str, Any]) -> bool:
+    """Say whether `mil adapt` has put words of a platform's messages into the model."""
+    return bool(config.get("lessons") or config.get("reasons"))
 
 
 def check_format(version: int) -> None:

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from tokenizers import Encoding
 
 from .correction_layer import as_array
 from .encoding import encode_pass, encode_states, is_unpadded, pass_budget
 from .errors import ModelError
-from .linear import LinearBackend, Pass, Window
+from .linear import LinearBackend, LinearHead, Pass
 from .precision import choose_precision
 from .prediction import BagScores, TextScores
 from .processing import MultiInstanceProcessor
 from .scoring import NO_HIGHLIGHTS, Backend, probabilities
-from .windows import split_into_passes
+from .windows import Window, split_into_passes
 
 
 def torch_backend(model: Any, precision: str) -> Backend:
@@ -27,12 +28,13 @@ def torch_backend(model: Any, precision: str) -> Backend:
         )
     network = Network(model, model.processor, choose_precision(model.device, precision) == "bf16")
     settings = model.config.settings()
-    if not (settings.is_linear and model.processor.tokenizer.is_fast):
+    tensors = model.head_tensors()
+    # A wrapper, such as PEFT's, renames a layer's weights and may add to them, so that layer has to be run.
+    is_plain = "classifier.weight" in tensors and (model.categories is None or "categories.weight" in tensors)
+    if not (settings.is_linear and is_plain and model.processor.tokenizer.is_fast):
         return network
-    tensors = {name: as_array(tensor) for name, tensor in model.head_tensors().items()}
-    return LinearBackend(
-        settings, lambda texts: network.processor.tokenize(texts).encodings or [], network, tensors
-    )
+    head = LinearHead(settings, {name: as_array(tensor) for name, tensor in tensors.items()})
+    return LinearBackend(network.tokenize, network, head)
 
 
 @dataclass
@@ -51,17 +53,20 @@ class Network:
     def count_tokens(self, text: str) -> int:
         return len(self.processor.tokenize([text])["input_ids"][0])
 
-    def scores(self, bags: list[list[str]], highlights: bool) -> list[BagScores]:
+    def tokenize(self, texts: list[str], with_offsets: bool) -> list[Encoding]:
+        return self.processor.tokenize(texts).encodings or [] if texts else []
+
+    def scores(self, bags: list[list[str]], highlights: bool) -> BagScores:
         if highlights:
             raise ModelError(NO_HIGHLIGHTS)
         with self._scoring():
             # Not `forward`, which Accelerate leaves wrapped in the precision of training.
-            _, logits, _ = self.model.read(**self.processor(bags).to(self.model.device))
-        texts = iter(probabilities(as_array(logits.instances[:, 0])).tolist())
-        return [
-            BagScores(score, [TextScores(next(texts)) for _ in bag])
-            for bag, score in zip(bags, probabilities(as_array(logits.bags[:, 0])).tolist(), strict=True)
-        ]
+            found = self.model.read(**self.processor(bags).to(self.model.device))
+        logits = found.logits.instances
+        if found.categories is not None:
+            logits = torch.cat([logits, found.categories], 1)
+        bag_scores = probabilities(as_array(found.logits.bags[:, 0]))
+        return BagScores(bag_scores, TextScores(probabilities(as_array(logits))))
 
     def passes(self, windows: Sequence[Window], with_states: bool) -> Iterator[Pass]:
         encoder, config, device = self.model.encoder, self.model.config, self.model.device

@@ -14,6 +14,7 @@ from torch.utils.checkpoint import checkpoint
 from .dropout import drop
 from .packed_attention import PackedTexts
 from .pooling import pool
+from .settings import CLASSIFIER
 
 Module = Any  # each family names its parts in its own way
 
@@ -22,6 +23,7 @@ class Family(NamedTuple):
     embed: Callable[[Module, Tensor, Tensor], Tensor]
     layers: str
     run_layer: Callable[[Module, Module, Tensor, PackedTexts, bool], Tensor]
+    classify: Callable[[Module, Tensor], Tensor]  # a stock classifier's head, on the pooled vectors
 
 
 def has_unpadded_path(config: Any) -> bool:
@@ -35,6 +37,10 @@ def encode_unpadded(encoder: Module, tokens: Tensor, lengths: list[int], pooling
 
 def run_layers(encoder: Module, tokens: Tensor, texts: Any, pooling: str) -> Tensor:
     """`texts` is a `PackedTexts`, or what stands in for one in an exported graph."""
+    if pooling == CLASSIFIER:
+        own_pooling = "mean" if getattr(encoder.config, "classifier_pooling", None) == "mean" else "first"
+        pooled = run_layers(encoder.base_model, tokens, texts, own_pooling)
+        return FAMILIES[encoder.config.model_type].classify(encoder, pooled)
     hidden = token_states(encoder, tokens, texts, first_only=pooling == "first")
     return hidden if pooling == "first" else pool(encoder, hidden, texts.mean, pooling)
 
@@ -131,11 +137,27 @@ def _rotate(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     return (heads * cos[0, :, None] + turned * sin[0, :, None]).to(heads.dtype)
 
 
-_BERT = Family(_embed_bert, "encoder.layer", _bert_layer)
+def _classify_bert(model: Module, pooled: Tensor) -> Tensor:
+    return model.classifier(model.dropout(model.bert.pooler(pooled[:, None])))
+
+
+def _classify_roberta(model: Module, pooled: Tensor) -> Tensor:
+    return model.classifier(pooled[:, None])
+
+
+def _classify_distilbert(model: Module, pooled: Tensor) -> Tensor:
+    return model.classifier(model.dropout(model.pre_classifier(pooled).relu()))
+
+
+def _classify_modernbert(model: Module, pooled: Tensor) -> Tensor:
+    return model.classifier(model.drop(model.head(pooled)))
+
+
+_ROBERTA = Family(_embed_bert, "encoder.layer", _bert_layer, _classify_roberta)
 FAMILIES = {
-    "bert": _BERT,
-    "roberta": _BERT,
-    "xlm-roberta": _BERT,
-    "distilbert": Family(_embed_distilbert, "transformer.layer", _distilbert_layer),
-    "modernbert": Family(_embed_modernbert, "layers", _modernbert_layer),
+    "bert": Family(_embed_bert, "encoder.layer", _bert_layer, _classify_bert),
+    "roberta": _ROBERTA,
+    "xlm-roberta": _ROBERTA,
+    "distilbert": Family(_embed_distilbert, "transformer.layer", _distilbert_layer, _classify_distilbert),
+    "modernbert": Family(_embed_modernbert, "layers", _modernbert_layer, _classify_modernbert),
 }

@@ -1,9 +1,57 @@
 """Cutting work to size: a long text into windows, and many windows into passes."""
 
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Sized
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 # Scoring is fastest while its values stay in the cache. Training pays twice for all passes but one.
 SCORING_PASS, TRAINING_PASS, GPU_PASS = 1024, 4096, 16384
+Window = tuple[int, ...]  # of tokens
+Item = TypeVar("Item", bound=Hashable)
+
+
+class Windows(NamedTuple):
+    """Some texts' windows, text after text. A window that comes twice is encoded once."""
+
+    distinct: list[Window]
+    rows: NDArray[Any]  # for each window, its place in `distinct`
+    places: list[Sequence[int]]  # for each window, the places of its tokens in its text
+    starts: NDArray[Any]  # for each text, its first window
+
+    @classmethod
+    def of(cls, texts: Iterable[list[int]], window: int, marks_ends: bool) -> "Windows":
+        """Cut each text's tokens into windows. A text with no token gets the padding token."""
+        windows: list[Window] = []
+        places: list[Sequence[int]] = []
+        starts = []
+        for tokens in texts:
+            starts.append(len(windows))
+            if len(tokens) <= window:  # as nearly all are
+                windows.append(tuple(tokens) or (0,))
+                places.append(range(len(windows[-1])))
+                continue
+            for own in window_places(len(tokens), window, marks_ends):
+                windows.append(tuple(tokens[place] for place in own))
+                places.append(own)
+        return cls(*distinct(windows), places, np.array(starts, int))
+
+    def highest(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From values for the distinct windows, give each text's highest."""
+        return np.maximum.reduceat(values[self.rows], self.starts)
+
+    def top(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From a value for each distinct window, give each text's first window that has the highest."""
+        text_of_window = np.searchsorted(self.starts, np.arange(len(self.rows)), side="right")
+        return np.lexsort((-values[self.rows], text_of_window))[self.starts]
+
+
+def distinct(items: Iterable[Item]) -> tuple[list[Item], NDArray[Any]]:
+    """Drop the repeats. Also gives each item's place among those that are left."""
+    places: dict[Item, int] = {}
+    rows = np.array([places.setdefault(item, len(places)) for item in items], int)
+    return list(places), rows
 
 
 def window_places(length: int, window: int, marks_ends: bool) -> list[Sequence[int]]:

@@ -118,5 +118,10 @@ class MultiInstanceTrainingArguments(TrainingArguments):
                 "--label_smoothing_factor, --batch_eval_metrics, --fsdp and --deepspeed don't work with "
                 "bags. Leave them out."
             )
+        if self.torch_compile or self.torch_compile_backend or self.torch_compile_mode:
+            raise InputError(
+                "--torch_compile only slows this model: each batch has another shape, and is compiled anew. "
+                "Leave it out."
+            )
         if min(self.per_device_train_batch_size, self.per_device_eval_batch_size) < 1:
             raise InputError("A batch size must be at least 1.")

@@ -10,9 +10,10 @@ from transformers import AutoConfig, PreTrainedConfig, PreTrainedModel
 from ..errors import InputError
 from ..hub.finding import plain_errors
 from ..hub.loading import load_model, stored_config
+from ..model.classifiers import classifier_settings
 from ..model.configuration import MultiInstanceConfig, was_trained
 from ..model.modeling import BertForMultiInstanceClassification
-from ..model.settings import DEFAULT_FUSION, MODEL_TYPE
+from ..model.settings import CLASSIFIER, DEFAULT_FUSION, MODEL_TYPE, is_stock_classifier
 from ..model.unpadded import FAMILIES, has_unpadded_path
 from .recipe import Recipe, Start
 from .run_arguments import NO_ENCODER, ModelArguments
@@ -41,6 +42,11 @@ def describe_start(name: str, flags: ModelArguments) -> Start:
             encoder = AutoConfig.from_pretrained(name)
         public_name = None if Path(name).exists() else name
         config = MultiInstanceConfig(encoder, public_name, corpus_features=flags.corpus_features)
+        if is_stock_classifier(stored) and not flags.pooling:
+            classifier_settings(
+                name, encoder, flags.offensive_label or ()
+            )  # so that it refuses before any work
+            config.update({"pooling": CLASSIFIER, "is_trained": True, "has_seen_instance_labels": True})
     config.fusion, config.pooling = flags.fusion or config.fusion, flags.pooling or config.pooling
     config.fusion_settings |= _as_dict(flags.fusion_settings or {})
     if flags.encoder_layers is not None:
@@ -57,9 +63,10 @@ def build_model(
         return BertForMultiInstanceClassification.without_encoder(
             corpus, corpus_features=recipe.corpus_features, **settings
         )
+    # No loss reaches the categories, so they would go wrong as the encoder moves.
+    settings |= {"category_thresholds": {}, "reasons": [], "offensive_labels": flags.offensive_label}
     if stored_config(name).get("model_type") == MODEL_TYPE:
-        # No loss reaches the categories, so they would go wrong as the encoder moves.
-        model = load_model(name, category_thresholds={}, reasons=[], **settings)
+        model = load_model(name, **settings)
     else:
         model = load_model(name, corpus=corpus, corpus_features=recipe.corpus_features, **settings)
     if model.encoder is not None and recipe.encoder_layers != model.encoder.config.num_hidden_layers:
@@ -69,7 +76,7 @@ def build_model(
 
 
 def _keep_layers(encoder: PreTrainedModel, count: int) -> None:
-    layers: Any = encoder.get_submodule(FAMILIES[encoder.config.model_type].layers)
+    layers: Any = encoder.base_model.get_submodule(FAMILIES[encoder.config.model_type].layers)
     del layers[count:]
     _set_depth(encoder.config, count)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..data.options import option
+from ..hub.finding import OFFENSIVE_LABEL_HELP
 from ..model.configuration import POOLINGS
 from ..model.corpus_features import KINDS
 from .arguments import SWITCH
@@ -18,9 +19,10 @@ class ModelArguments:
 
     model_name_or_path: str | None = option(
         None,
-        "An encoder, a trained model to go on from, or `none` for TF-IDF alone. "
+        "An encoder, a trained model or a stock classifier to go on from, or `none` for TF-IDF alone. "
         "Default: MiniLM on a CPU, BERT-base on a GPU.",
     )
+    offensive_label: list[str] | None = option(None, OFFENSIVE_LABEL_HELP)
     fusion: str | None = option(None, "The head. Default: score_noisy_or.")
     fusion_settings: str | None = option(None, """The head's settings, as JSON: '{"lam": 0.9}'.""")
     fusion_file: str | None = option(None, "A Python file that registers a head of your own.")

@@ -1,5 +1,6 @@
 """How our Trainer saves and publishes: a whole model with its card, and no pickle."""
 
+import copy
 import logging
 import tempfile
 from pathlib import Path
@@ -10,6 +11,7 @@ from transformers import Trainer
 from ..hub.model_card import model_card
 from ..hub.publishing import open_repo, publish
 from ..model.modeling import BertForMultiInstanceClassification
+from ..model.settings import holds_users_words
 from .arguments import MultiInstanceTrainingArguments
 from .recipe import RECIPE_FILE, Recipe
 
@@ -30,7 +32,12 @@ class SavingTrainer(Trainer):
         if self.args.should_save:
             folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as draft:
-                self.model.save_pretrained(draft)
+                # A checkpoint keeps a PEFT adapter apart, to resume from. The final model is whole.
+                is_merged = hasattr(self.model, "merge_and_unload") and not folder.name.startswith(
+                    "checkpoint-"
+                )
+                model: Any = copy.deepcopy(self.model).merge_and_unload() if is_merged else self.model  # type: ignore[operator]
+                model.save_pretrained(draft)
                 self._write_card(Path(draft), str(folder))
                 Path(draft, RECIPE_FILE).write_text(self.recipe.to_json(), encoding="utf-8")
                 # The config goes last, so a folder that has one holds a whole model.
@@ -47,7 +54,7 @@ class SavingTrainer(Trainer):
         if self.is_world_process_zero():
             name = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
             private = self.args.hub_private_repo if private is None else private
-            if private is None and self.model.config.lessons:  # it holds words of users' messages
+            if private is None and holds_users_words(self.model.config.to_dict()):
                 private = True
             self.hub_model_id = open_repo(name, "model", private, token or self.args.hub_token)
             self.push_in_progress = None

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..evaluation.against_starter import compare_rankings, flags_kept, must_flag_lines, ranking_in_words
+from ..evaluation.comparison import compare_rankings, ranking_in_words
+from ..evaluation.kept_flags import flags_kept, must_flag_lines
+from ..inference.loading import load
 from ..model.modeling import BertForMultiInstanceClassification
 from ..records import Bag
-from ..scoring.loading import load
 
 logger = logging.getLogger(__name__)
 COMPARISON_FILE = "starter_comparison.json"

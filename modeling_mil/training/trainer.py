@@ -37,8 +37,8 @@ class MultiInstanceTrainer(ValidatingTrainer):
 
     def __init__(
         self,
-        model: BertForMultiInstanceClassification,
-        args: MultiInstanceTrainingArguments,
+        model: BertForMultiInstanceClassification | None = None,
+        args: MultiInstanceTrainingArguments | None = None,
         *,
         dataset_name: str | None = None,
         has_decisions: bool = False,
@@ -48,19 +48,22 @@ class MultiInstanceTrainer(ValidatingTrainer):
             raise InputError(
                 "Give args=MultiInstanceTrainingArguments(...). It takes TrainingArguments' settings."
             )
-        model.processor = kwargs.pop("processing_class", None) or model.processor
-        if model.processor is None:
-            raise InputError(
-                "The model has no tokenizer files. Restore them, or give "
-                "processing_class=MultiInstanceProcessor(...)."
-            )
         self._shape = DataShape.of(
             kwargs.get("train_dataset"), kwargs.get("eval_dataset"), args.sample_clear_bags
         )
-        self.recipe = recipe = choose_recipe(Start(model.config), self._shape, args, has_decisions)
-        self.dataset_name, self.results = dataset_name, {}
-        _apply(recipe, model, args)
-        kwargs.setdefault("data_collator", MultiInstanceCollator(model.processor))
+        self.args = args
+        self.dataset_name = dataset_name
+        self.results = {}
+        self._has_decisions = has_decisions
+        self._processor = kwargs.pop("processing_class", None)
+        self._starts_anew = False
+        model_init: Any = kwargs.get("model_init")
+        self.model_init = model_init
+        if model is None and model_init is None:
+            raise InputError("Give a model, or a model_init that makes one.")
+        first = self.call_model_init() if model is None else self._prepared(model)
+        recipe = self.recipe
+        kwargs.setdefault("data_collator", MultiInstanceCollator(first.processor))
         super().__init__(model, args, **kwargs)
         self.add_callback(SaveWithinEpochs())
         if recipe.top_instances:
@@ -78,14 +81,39 @@ class MultiInstanceTrainer(ValidatingTrainer):
             if resume_from_checkpoint:
                 checkpoint = str(checkpoint_to_resume(resume_from_checkpoint, folder))
                 check_resumable(Path(checkpoint), self.recipe)
-            elif self._shape.sizes:
-                self._start()
-            self.model.config.update({"is_trained": True, "prefers_onnx": False})
+            self._starts_anew = checkpoint is None
+            if self.model_init is None:  # or else Trainer makes a new model, which is started then
+                self._start(self.model)
             with self.choosing_thresholds():
                 return super().train(checkpoint, *args, **kwargs)
 
-    def _start(self) -> None:
-        bags, model = self.train_dataset, self.model
+    def call_model_init(self, trial: Any = None) -> Any:
+        """Make a new model, as each trial of a hyperparameter search does."""
+        model = self._prepared(super().call_model_init(trial))
+        if self._starts_anew:
+            self._start(model.to(self.args.device))
+        return model
+
+    def _prepared(self, model: Any) -> Any:
+        """Choose the recipe for this model and the present arguments, and apply it."""
+        own = model.get_base_model() if hasattr(model, "get_base_model") else model  # inside PEFT's wrapper
+        own.processor = self._processor or own.processor
+        if own.processor is None:
+            raise InputError(
+                "The model has no tokenizer files. Restore them, or give "
+                "processing_class=MultiInstanceProcessor(...)."
+            )
+        self.recipe = choose_recipe(Start(own.config), self._shape, self.args, self._has_decisions)
+        _apply(self.recipe, own, self.args)
+        return model
+
+    def _start(self, model: BertForMultiInstanceClassification) -> None:
+        if self._starts_anew and self._shape.sizes:
+            self._before_the_first_step(model)
+        model.config.update({"is_trained": True, "prefers_onnx": False})
+
+    def _before_the_first_step(self, model: BertForMultiInstanceClassification) -> None:
+        bags = self.train_dataset
         seconds = expected_seconds(model, bags, self._shape, self.recipe) / self.args.world_size
         logger.info("Expected time: roughly %d min.", math.ceil(seconds / 60))
         if model.categories is not None:
@@ -121,8 +149,6 @@ def _apply(
     config.has_seen_instance_labels |= bool(recipe.instance_loss_weight) or model.head.needs_instance_labels
     if recipe.fusion_settings != config.fusion_settings:
         config.fusion_settings = dict(recipe.fusion_settings)
-        head = build_head(
-            config.fusion, config.vector_width(), config.num_labels or 1, config.fusion_settings
-        )
+        head = build_head(config.fusion, config.vector_width(), 1, config.fusion_settings)
         head.load_state_dict(model.head.state_dict(keep_vars=True), assign=True)
         model.head = head

@@ -1,6 +1,7 @@
 """Trainer's padded logits to thresholds and metrics, by the records that `predict` gives."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..evaluation.metric import MultiInstanceMetric
 from ..evaluation.metrics import Outcomes
 from ..evaluation.thresholds import Goal, Thresholds, choose_thresholds
 from ..model.prediction import BagScores, Prediction, TextScores
-from ..model.scoring import prediction_record, probabilities
+from ..model.scoring import prediction_records, probabilities
 from ..model.settings import Settings
 from ..records import Bag
 
@@ -28,14 +29,19 @@ class Validation:
         logits, instance_logits = (own[..., 0].astype(float) for own in prediction.predictions[:2])
         rows = np.arange(len(labels)).repeat(np.where(labels, 1, clear_repeats))
         self.logits, self.labels = logits[rows], labels[rows]
-        texts, scores = [list(bag["texts"]) for bag in bags], probabilities(logits).tolist()
-        self.scored, self.references = [], []
-        for row in rows:
-            size = len(texts[row])
-            own = [TextScores(score) for score in probabilities(instance_logits[row, :size]).tolist()]
-            self.scored.append(({"id": str(row), "texts": texts[row]}, BagScores(scores[row], own)))
-            known = instance_labels[row, :size].tolist() if use_instance_labels else None
-            self.references.append({"label": int(labels[row]), "instance_labels": known})
+        all_texts = [list(bag["texts"]) for bag in bags]
+        self.texts = [all_texts[row] for row in rows]
+        flat = np.concatenate([instance_logits[row, : len(all_texts[row])] for row in rows])
+        self.scores = BagScores(probabilities(self.logits), TextScores(probabilities(flat)[:, None]))
+        self.references = [
+            {
+                "label": int(labels[row]),
+                "instance_labels": instance_labels[row, : len(all_texts[row])].tolist()
+                if use_instance_labels
+                else None,
+            }
+            for row in rows
+        ]
 
     def thresholds(self, settings: Settings, goal: Goal) -> Thresholds:
         outcomes = Outcomes.of(zip(self._predictions(settings), self.references, strict=True))
@@ -48,4 +54,6 @@ class Validation:
         return metrics | {"loss": float(np.mean(np.logaddexp(0, self.logits) - self.labels * self.logits))}
 
     def _predictions(self, settings: Settings) -> list[Prediction]:
-        return [prediction_record(settings, *pair) for pair in self.scored]
+        bags = [{"id": str(place), "texts": texts} for place, texts in enumerate(self.texts)]
+        without_categories = replace(settings, category_thresholds={})
+        return list(prediction_records(without_categories, bags, self.texts, self.scores))

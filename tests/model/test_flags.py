@@ -1,17 +1,22 @@
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_mil.model.prediction import BagScores, TextScores
-from modeling_mil.model.scoring import prediction_record
+from modeling_mil.model.scoring import prediction_records
 from modeling_mil.model.settings import Settings
 
 CONSISTENT, APART = Settings(), Settings(consistent_flags=False)
 SCORE = st.floats(0, 1)
 
 
+def record_of(settings, bag, score, scores, *policy):
+    scored = BagScores(np.array([score]), TextScores(np.array(scores).reshape(len(bag["texts"]), -1)))
+    return next(prediction_records(settings, [bag], [bag["texts"]], scored, *policy))
+
+
 def flags(settings, score, scores):
-    scored = BagScores(score, [TextScores(own) for own in scores])
-    record = prediction_record(settings, {"id": "t", "texts": ["hi"] * len(scores)}, scored)
+    record = record_of(settings, {"id": "t", "texts": ["hi"] * len(scores)}, score, scores)
     return record["flagged"], [own["flagged"] for own in record["instances"]]
 
 
@@ -28,8 +33,8 @@ def test_the_papers_flags_may_disagree():
 
 def test_a_blank_message_keeps_its_place_and_is_never_flagged():
     bag = {"id": "t", "texts": [" ", "hi"], "instance_ids": ["a", "b"]}
-    record = prediction_record(CONSISTENT, bag, BagScores(0.9, [TextScores(0.9), TextScores(0.1)]))
+    record = record_of(CONSISTENT, bag, 0.9, [0.9, 0.1])
     assert not record["flagged"] and record["instances"] == [
-        {"text": " ", "score": 0.0, "flagged": False, "id": "a"},
-        {"text": "hi", "score": 0.1, "flagged": False, "id": "b"},
+        {"text": " ", "score": 0.0, "flagged": False, "flagged_by": [], "id": "a"},
+        {"text": "hi", "score": 0.1, "flagged": False, "flagged_by": [], "id": "b"},
     ]

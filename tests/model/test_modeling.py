@@ -175,9 +175,9 @@ def test_a_trained_head_is_not_swapped_in_silence(model_dir):
 
 def test_a_later_format_is_refused(model_dir):
     config = json.loads((model_dir / "config.json").read_bytes())
-    assert config["format_version"] == 1
+    assert config["format_version"] == 4
     with pytest.raises(ModelError, match="Upgrade"):
-        AutoConfig.for_model(**config | {"format_version": 4})
+        AutoConfig.for_model(**config | {"format_version": 5})
 
 
 def test_the_processor_and_forward_give_the_scores_of_predict(model_dir):

@@ -48,14 +48,15 @@ def test_text_classification_scores_each_text_as_a_bag_of_one(model_dir, caplog)
     ]
     for batch_size in (1, 3):
         answers = pipeline("text-classification", model=str(model_dir), batch_size=batch_size)(texts)
-        assert answers == [{"label": "offensive", "score": pytest.approx(own, abs=1e-5)} for own in expected]
+        assert [own["label"] for own in answers] == ["clear", "offensive", "offensive"]
+        assert [own["score"] for own in answers] == pytest.approx([1 - expected[0], *expected[1:]], abs=1e-5)
     assert "not supported" not in caplog.text
     model = AutoModelForSequenceClassification.from_pretrained(model_dir)
     for side in ("left", "right"):
         inputs = AutoTokenizer.from_pretrained(model_dir, padding_side=side)(
             texts, padding=True, return_tensors="pt"
         )
-        assert model(**inputs).logits[:, 0].sigmoid().tolist() == pytest.approx(expected, abs=1e-5)
+        assert model(**inputs).logits[:, 1].sigmoid().tolist() == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_call_that_cannot_work_shows_one_that_does(model_dir, encoder_dir):

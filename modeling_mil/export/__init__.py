@@ -1,1 +1,0 @@
-"""A checkpoint to a folder that ONNX Runtime scores with."""

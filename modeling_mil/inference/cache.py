@@ -1,0 +1,36 @@
+"""Scoring a repeated text once across many batches."""
+
+from collections import OrderedDict
+from typing import Any
+
+from ..model.prediction import TextScores
+from ..model.scoring import TextScorer
+
+MOST_TEXTS, LONGEST = 50_000, 300  # longer texts seldom repeat, and would unbound the memory
+
+
+class KnownScores(dict[str, Any]):
+    """Answers for the texts whose scores were added to it, and for no others."""
+
+    def add(self, texts: list[str], scores: TextScores) -> None:
+        self.update(zip(texts, scores.rows(), strict=True))
+
+    def score_texts(self, texts: list[str], highlights: bool) -> TextScores:
+        return TextScores.of_rows([self[text] for text in texts])
+
+
+class Cache:
+    """Keeps the scores of the texts that it met most lately, and asks `scorer` for the others."""
+
+    def __init__(self, scorer: TextScorer) -> None:
+        self.scorer = scorer
+        self._rows: OrderedDict[tuple[str, bool], Any] = OrderedDict()
+
+    def score_texts(self, texts: list[str], highlights: bool) -> TextScores:
+        known = KnownScores({text: self._rows.pop((text, highlights), None) for text in texts})
+        if new := [text for text, row in known.items() if row is None]:
+            known.add(new, self.scorer.score_texts(new, highlights))
+        self._rows.update(((text, highlights), row) for text, row in known.items() if len(text) <= LONGEST)
+        while len(self._rows) > MOST_TEXTS:
+            self._rows.popitem(last=False)
+        return known.score_texts(texts, highlights)

@@ -1,0 +1,38 @@
+"""What a run found, in a sentence."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from ..model.prediction import Prediction
+
+
+class Summary:
+    def __init__(self) -> None:
+        self.conversations = self.messages = self.flagged_conversations = self.flags = 0
+        self.kinds: Counter[str] = Counter()
+
+    def counting(self, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
+        for bag in predictions:
+            self.conversations += 1
+            self.flagged_conversations += bag["flagged"]
+            self.messages += len(bag["instances"])
+            for message in (own for own in bag["instances"] if own["flagged"]):
+                self.flags += 1
+                kinds = {*message.get("category_flags", ())}
+                for kind, _, name in (reason.partition(":") for reason in message["flagged_by"]):
+                    kinds |= {"category": {name}, "phrase": {"a listed phrase"}}.get(kind, set())
+                self.kinds.update(kinds)
+            yield bag
+
+    def __str__(self) -> str:
+        ranked = sorted(self.kinds.items(), key=lambda pair: (-pair[1], pair[0]))
+        kinds = ", ".join(f"{name} {count:,}" for name, count in ranked)
+        return (
+            f"Scored {_counted(self.messages, 'message')} in {_counted(self.conversations, 'conversation')}. "
+            f"Flagged {_counted(self.flags, 'message')} ({self.flags / max(self.messages, 1):.1%}) in "
+            f"{_counted(self.flagged_conversations, 'conversation')}{': ' * bool(kinds)}{kinds}."
+        )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

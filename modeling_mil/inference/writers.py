@@ -1,0 +1,114 @@
+"""Prediction records to JSON Lines, CSV or Parquet."""
+
+import csv
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from ..data.cells import inert
+from ..model.prediction import Message, Prediction
+from .journal import json_line
+
+Predictions = Iterable[Prediction]
+Writer = Callable[[Predictions, Path], None]
+
+# With their Arrow types.
+BAG_FIELDS = {"id": "string", "score": "float64", "flagged": "bool"}
+INSTANCE_FIELDS = {
+    "text": "string",
+    "score": "float64",
+    "flagged": "bool",
+    "id": "string",
+    "author": "string",
+    "time": "string",
+    "start": "int64",
+    "end": "int64",
+}
+
+
+def print_jsonl(predictions: Predictions) -> None:
+    sys.stdout.buffer.writelines(map(json_line, predictions))
+
+
+def write_jsonl(predictions: Predictions, path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(map(json_line, predictions))
+
+
+def write_csv(predictions: Predictions, path: Path) -> None:
+    """A row per message. The byte order mark tells Excel that it is UTF-8."""
+    first, predictions = _first_message(predictions)
+    categories, extras = list(first.get("categories", {})), _extras(first)
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file)
+        names = ["instance_id" if name == "id" else name for name in INSTANCE_FIELDS]
+        writer.writerow(
+            [*(f"bag_{name}" for name in BAG_FIELDS), *names, "model", *categories, *extras, "flagged_by"]
+        )
+        for bag in predictions:
+            for message in bag["instances"]:
+                cells = [*map(bag.get, BAG_FIELDS), *map(message.get, INSTANCE_FIELDS), bag.get("model")]
+                cells += [message["categories"][name] for name in categories]
+                cells += [json.dumps(message.get(name)) for name in extras]
+                cells.append(json.dumps(message.get("flagged_by", []), ensure_ascii=False))
+                writer.writerow(map(inert, cells))
+
+
+def write_parquet(predictions: Predictions, path: Path) -> None:
+    """A row per bag, as in JSON Lines."""
+    import pyarrow as pa  # slow to import, and large
+    import pyarrow.parquet as pq
+
+    first, predictions = _first_message(predictions)
+    fields: dict[str, Any] = INSTANCE_FIELDS | {"flagged_by": pa.list_(pa.string())}
+    if "categories" in first:
+        fields["categories"] = pa.struct(dict.fromkeys(first["categories"], "float64"))
+        fields["category_flags"] = pa.list_(pa.string())
+    if "highlights" in first:
+        fields["highlights"] = pa.list_(pa.struct({"start": "int64", "end": "int64", "score": "float64"}))
+    if "screened" in first:
+        fields["screened"] = "bool"
+    policy = pa.struct({"threshold": "float64", "bag_threshold": "float64", "consistent_flags": "bool"})
+    schema = pa.schema(
+        BAG_FIELDS
+        | {
+            "instances": pa.list_(pa.struct(fields)),
+            "model": "string",
+            "model_policy": policy,
+            "threshold": "float64",
+        }
+    )
+    rows: Iterator[Any] = map(_encodable, predictions)
+    with pq.ParquetWriter(path, schema) as writer:
+        while group := list(islice(rows, 2048)):
+            writer.write_table(pa.Table.from_pylist(group, schema))
+
+
+def _first_message(predictions: Predictions) -> tuple[Message, Predictions]:
+    """All messages of a run have the same keys for what the model says."""
+    rest = iter(predictions)
+    first = list(islice(rest, 1))
+    blank = Message(text="", score=0, flagged=False, flagged_by=[])
+    return first[0]["instances"][0] if first else blank, chain(first, rest)
+
+
+def _extras(message: Message) -> list[str]:
+    return [name for name in ("category_flags", "highlights", "screened") if name in message]
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _encodable(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_encodable(inner) for inner in value]
+    return value.encode("utf-8", "backslashreplace").decode("utf-8") if isinstance(value, str) else value
+
+
+WRITERS: dict[str, Writer] = {
+    ".jsonl": write_jsonl,
+    ".csv": write_csv,
+    ".parquet": write_parquet,
+}
