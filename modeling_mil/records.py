@@ -19,6 +19,19 @@ class Bag(TypedDict):
     context: NotRequired[int]  # this many of the first texts are shown to reviewers, and not scored
 
 
+class Drawing(TypedDict):
+    """How a sampled message was drawn, and how it was flagged then."""
+
+    traffic: str  # names the messages that it was drawn from
+    draw: str
+    order: int  # its place in the draw's random order
+    score: float
+    threshold: float | None
+    flagged: bool
+    always: bool  # it is flagged at any threshold
+    never: bool  # it reached the threshold, and the policy left it unflagged
+
+
 class Decision(TypedDict):
     """A reviewer's label for one message. A sampled message that still waits for one has None."""
 
@@ -26,9 +39,13 @@ class Decision(TypedDict):
     instance_key: str
     label: int | None
     decided_at: str | None
+    identity: NotRequired[str]  # of the message; formats 1 and 2 have none
     text_hash: NotRequired[str]  # of the text that was decided; format 1 has none
     text: NotRequired[str]  # a queue and a sample keep it
     weight: NotRequired[float]  # in a sample: the number of messages that it stands for
+    drawing: NotRequired[Drawing]
+    drawn_at: NotRequired[str]  # in a queue
+    is_changed: NotRequired[bool]  # a sample's text is no longer the one that was drawn
     author: NotRequired[str]
     time: NotRequired[str]
     model: NotRequired[str]  # the fingerprint of the one that scored it

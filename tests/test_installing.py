@@ -1,7 +1,9 @@
 """New environments. These tests install packages, so they are slow."""
 
+import configparser
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -149,3 +151,28 @@ def test_the_builders_are_loading_scripts_on_datasets_3_6(real_data):
     version, olid_bags, minor = json.loads(done.stdout)
     assert (version, minor) == ("3.6.0", [16, 2, 2])
     assert olid_bags == pytest.approx([4152, 462, 301], rel=0.05)
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])
+@pytest.mark.parametrize(
+    "platform",
+    ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "aarch64-apple-darwin", "x86_64-pc-windows-msvc"],
+)
+def test_every_required_package_has_a_wheel(platform, python, monkeypatch):
+    """It resolves them, and installs nothing. uv asks the index that pip is set to."""
+    settings = configparser.ConfigParser()
+    settings.read(toys.ROOT / "setup.cfg", encoding="utf-8")
+    Path("required.in").write_text(settings["options"]["install_requires"], encoding="utf-8")
+    index = re.findall(r"\.index-url='(.+)'", run(sys.executable, "-m", "pip", "config", "list"))
+    monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "14.0")
+    flags = [
+        "--python-platform",
+        platform,
+        "--python-version",
+        python,
+        "--only-binary",
+        ":all:",
+        "--no-config",
+    ]
+    flags += ["--default-index", index[-1]] if index else []
+    assert "py3langid==" in run(sys.executable, "-m", "uv", "pip", "compile", "required.in", *flags)

@@ -1,5 +1,6 @@
 """Files of decisions: what the review page downloads, a queue's log, and a sample that was filled in."""
 
+import logging
 import math
 import os
 import re
@@ -16,27 +17,49 @@ from .formats import file_records
 from .labels import parse_label
 from .message_keys import text_hash
 from .options import ReadOptions
+from .rows import message_text
+from .sample_notes import decode_note
 from .values import as_id, as_text
 
-FORMAT_VERSION = 2
+logger = logging.getLogger(__name__)
+FORMAT_VERSION = 3
+LARGEST_WEIGHT = 1e12
 SAMPLE_COLUMNS = ("bag_id", "instance_key", "text", "weight", "label")
-OPTIONAL_COLUMNS = ("author", "time", "model")
+OPTIONAL_COLUMNS = ("author", "time", "model", "identity")
 COLUMNS = {
     plain(name): name
-    for name in (*SAMPLE_COLUMNS, *OPTIONAL_COLUMNS, "bag_key", "text_hash", "decided_at", "format_version")
+    for name in (
+        *SAMPLE_COLUMNS,
+        *OPTIONAL_COLUMNS,
+        "bag_key",
+        "text_hash",
+        "note",
+        "decided_at",
+        "format_version",
+    )
 }
 
 
-def file_decisions(path: str | Path) -> Iterator[Decision]:
+def file_decisions(path: str | Path, encoding: str | None = None) -> Iterator[Decision]:
     """A sample's row with no label yet has the label None, and so has an undo."""
     is_sample = False
-    for file in input_files(path, ReadOptions()):
+    changed = []
+    for file in input_files(path, ReadOptions(encoding=encoding)):
         for where, given in file_records(file):
             record = {COLUMNS.get(plain(name), name): value for name, value in given.items()}
             if is_sample := is_sample or "weight" in record:
-                yield _sampled(record, where)
+                entry = _sampled(record, where)
+                changed += [where] if "is_changed" in entry else []
+                yield entry
             else:
                 yield _decided(record, where)
+    if changed:
+        logger.warning(
+            "%d texts have changed since the sample was drawn, as at %s. A spreadsheet does that "
+            "when it saves "
+            "plain CSV: choose CSV UTF-8.",
+            *(len(changed), changed[0]),
+        )
 
 
 def is_sample_file(path: str) -> bool:
@@ -49,7 +72,7 @@ def is_sample_file(path: str) -> bool:
 
 
 def _decided(record: dict[str, Any], where: str) -> Decision:
-    if as_text(record.get("format_version", 1)) not in ("1", str(FORMAT_VERSION)):
+    if as_text(record.get("format_version", 1)) not in [str(own + 1) for own in range(FORMAT_VERSION)]:
         raise InputError(f"{where}: a decision from a later release. Upgrade modeling-mil.")
     label = parse_label(record.get("label"), ReadOptions(), where)
     bag_id, key = record.get("bag_key") or record.get("bag_id"), record.get("instance_key")
@@ -65,6 +88,8 @@ def _decided(record: dict[str, Any], where: str) -> Decision:
     entry = Decision(bag_id=str(bag_id), instance_key=key, label=label, decided_at=record.get("decided_at"))
     if record.get("text_hash"):
         entry["text_hash"] = str(record["text_hash"])
+    if record.get("identity"):
+        entry["identity"] = str(record["identity"])
     return entry
 
 
@@ -75,11 +100,12 @@ def _sampled(record: dict[str, Any], where: str) -> Decision:
         label = parse_label(record.get("label"), ReadOptions(), where)
     except InputError:
         raise InputError(
-            f"{where}: the label {record['label']!r} is neither yes nor no. Write 1 or yes for abuse, "
+            f"{where}: the label {str(record['label'])[:40]!r} is neither yes nor no. Write 1 or yes "
+            "for abuse, "
             "and 0 or "
             "no for the rest."
         ) from None
-    text = as_typed(as_text(record["text"]) or "")
+    text = as_typed(message_text(record["text"], where))
     entry = Decision(
         bag_id=as_typed(as_id(record["bag_id"], "bag_id", where) or "").strip(),
         instance_key=as_typed(as_text(record["instance_key"]) or "").strip(),
@@ -92,6 +118,15 @@ def _sampled(record: dict[str, Any], where: str) -> Decision:
     for name in OPTIONAL_COLUMNS:
         if own := as_text(record.get(name)):
             entry[name] = as_typed(own)  # type: ignore[literal-required]
+    if note := as_text(record.get("note")):
+        try:
+            entry["drawing"], is_same = decode_note(note, text)
+        except ValueError:
+            raise InputError(
+                f"{where}: the `note` has been changed. Copy it back from the file that `mil sample` wrote."
+            ) from None
+        if not is_same:
+            entry["is_changed"] = True
     return entry
 
 
@@ -101,10 +136,9 @@ def _weight(cell: str, where: str) -> float:
         weight = float(re.sub(r"[\s']|[.,](?=.*[.,])", "", cell).replace(",", "."))
     except ValueError:
         weight = math.nan
-    if not 0 < weight < math.inf:
+    if not 0 < weight <= LARGEST_WEIGHT:
         raise InputError(
-            f"{where}: the weight is {repr(cell) if cell.strip() else 'missing'}, and must be a number "
-            "above 0. "
-            "Copy it back from the file that `mil sample` wrote."
+            f"{where}: the weight is {repr(cell[:40]) if cell.strip() else 'missing'}, and must be a number "
+            "above 0, up to a trillion. Copy it back from the file that `mil sample` wrote."
         )
     return weight

@@ -8,10 +8,22 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..records import Bag, Decision
-from .message_keys import first_format_keys, first_message_key, instance_keys, may_follow, text_hash
+from .message_keys import (
+    Identities,
+    Origins,
+    first_format_keys,
+    first_message_key,
+    instance_keys,
+    may_follow,
+    moment,
+    stem_of,
+    still_holds,
+    text_hash,
+)
 
 logger = logging.getLogger(__name__)
 Located = dict[int, dict[int, Decision]]  # by the bag's place, and then by the message's
+Place = tuple[int, int]
 
 
 class Name(NamedTuple):
@@ -20,75 +32,50 @@ class Name(NamedTuple):
     bag: str  # its conversation's id or key
     key: str
     text_hash: str  # empty in format 1
+    identity: str = ""  # empty in formats 1 and 2
 
     @classmethod
     def of(cls, decision: Decision) -> "Name":
+        if identity := decision.get("identity"):
+            return cls("", "", "", identity)
         return cls(decision["bag_id"], decision["instance_key"], decision.get("text_hash", ""))
 
 
 @dataclass
 class Decisions:
-    """The last decision on each message."""
+    """The last decision on each message, the earliest first."""
 
     entries: dict[Name, Decision] = field(default_factory=dict)
 
     @classmethod
     def of(cls, entries: Iterable[Decision]) -> "Decisions":
-        """Later ones replace earlier ones: by time if all have one, else by their order.
+        """Let later decisions replace earlier ones: by time if all have one, and else by their order.
 
-        A message that was drawn for a sample keeps its weight, and one that was drawn twice has both.
+        A sample's row that has no label yet is no decision. A message that a sample drew keeps its weight.
         """
-        listed, last = list(entries), dict[Name, Decision]()
+        listed = [entry for entry in entries if entry["label"] is not None or "weight" not in entry]
         if all(entry["decided_at"] for entry in listed):
             listed.sort(key=lambda entry: str(entry["decided_at"]))
+        last: dict[Name, Decision] = {}
         for entry in listed:
-            earlier = last.pop(name := Name.of(entry), None)
-            last[name] = entry.copy()
-            if earlier and "weight" in earlier:
-                last[name]["weight"] = earlier["weight"] + entry.get("weight", 0)
+            earlier = last.pop(Name.of(entry), None)
+            last[Name.of(entry)] = {**earlier, **entry} if earlier else entry.copy()
         return cls({name: entry for name, entry in last.items() if entry["label"] is not None})
 
     def __len__(self) -> int:
         return len(self.entries)
 
     def locate(self, bags: Iterable[Bag]) -> tuple[Located, list[Decision]]:
-        """Where the decided messages are, and the decisions that match none. In doubt, they match none.
-
-        A conversation's id may change, as when a channel is split anew. A decision may then follow its
-        message, if that message stands only once in `bags`.
-        """
-        wanted = {name[1:] for name in self.entries}
-        exact: dict[Name, list[tuple[int, int]]] = defaultdict(list)
-        anywhere: dict[tuple[str, ...], list[tuple[int, int, str]]] = defaultdict(list)
-        for number, bag in enumerate(bags if self.entries else ()):
-            for place, first, *known in _names(bag, bag["id"] == str(number), wanted):
-                anywhere[tuple(known)] = [*anywhere[tuple(known)][:1], (number, place, bag["id"])]
-                for name in (Name(bag["id"], *known), Name(first, *known)):
-                    if name in self.entries:
-                        exact[name].append((number, place))
-        located: Located = defaultdict(dict)
-        unmatched = []
-        for name, entry in self.entries.items():
-            places = exact[name] or [
-                (number, place)
-                for number, place, bag_id in anywhere[name[1:]] * (len(anywhere[name[1:]]) == 1)
-                # The first release named a conversation with no id by its position alone.
-                if may_follow(name.key, name.bag, bag_id)
-                or (name.bag.isdigit() and not name.text_hash and name.key.startswith("text:"))
-            ]
-            if not places or (len(places) > 1 and name.bag.startswith(first_message_key(""))):
-                unmatched.append(entry)
-                continue
-            for number, place in places:
-                located[number][place] = entry
-        return dict(located), sorted(unmatched, key=Name.of)
+        """Give the messages that are certainly decided, and the decisions that match none."""
+        return self._located(_Search(self.entries, bags), by_text=False)
 
     def for_learning(self, bags: Iterable[Bag]) -> tuple[Located, list[list[Decision]]]:
-        """As `locate`. Those of a queue or a sample bring their own text, and so need not match.
+        """Give each decision a message to teach on: its own, or else another with the same text.
 
-        They are given by conversation.
+        A queue's and a sample's decisions bring their own text, and so need no match. Those that have none
+        are given apart, by conversation.
         """
-        located, unmatched = self.locate(bags)
+        located, unmatched = self._located(_Search(self.entries, bags), by_text=True)
         lost = [(entry["bag_id"], entry["instance_key"]) for entry in unmatched if "text" not in entry]
         if lost and len(lost) == len(self):
             raise InputError(
@@ -96,16 +83,111 @@ class Decisions:
             )
         if lost:
             logger.warning("%d decisions match no message, such as %s.", len(lost), lost[:3])
-        own = defaultdict(list)
+        apart = defaultdict(list)
         for entry in (entry for entry in unmatched if "text" in entry):
-            own[entry["bag_id"]].append(entry)
-        return located, list(own.values())
+            apart[entry["bag_id"]].append(entry)
+        return located, list(apart.values())
+
+    def _located(self, search: "_Search", by_text: bool) -> tuple[Located, list[Decision]]:
+        located: Located = defaultdict(dict)
+        unmatched = []
+        for name, entry in self.entries.items():
+            places = search.places_of(name)
+            for number, place in places:
+                located[number][place] = entry
+            if not places:
+                unmatched.append(entry)
+        left = []
+        for entry in unmatched:
+            twins = search.by_text[entry.get("text_hash", "")] if by_text and "text" not in entry else []
+            if twins:
+                free = (twin for twin in twins if twin[1] not in located.get(twin[0], ()))
+                number, place = next(free, twins[-1])
+                located[number][place] = entry
+            else:
+                left.append(entry)
+        return dict(located), sorted(left, key=Name.of)
+
+
+class _Search:
+    """One pass over the conversations, which keeps only the places that some decision may be about."""
+
+    def __init__(self, entries: dict[Name, Decision], bags: Iterable[Bag]) -> None:
+        self.entries = entries
+        self.exact: dict[Name, list[Place]] = defaultdict(list)
+        self.anywhere: dict[tuple[str, str], list[tuple[Place, str]]] = defaultdict(list)
+        self.by_text: dict[str, list[Place]] = defaultdict(list)
+        self.identities: dict[str, list[Name]] = defaultdict(list)
+        for name in (name for name in entries if name.identity):
+            self.identities[stem_of(name.identity)].append(name)
+        self.keys = {(name.key, name.text_hash) for name in entries if not name.identity}
+        hashes = {entry.get("text_hash") for entry in entries.values()}
+        origins = Origins()
+        for number, bag in enumerate(bags if entries else ()):
+            origin = origins.of(bag)
+            own_hashes = [*map(text_hash, bag["texts"])]
+            decided = [place for place, own in enumerate(own_hashes) if own in hashes]
+            for place in decided:
+                if len(self.by_text[own_hashes[place]]) < len(entries):
+                    self.by_text[own_hashes[place]].append((number, place))
+            if decided and self.identities:
+                self._match_identities(number, Identities.of(bag, origin))
+            if self.keys:
+                self._match_keys(number, bag, origin.is_position, own_hashes)
+
+    def places_of(self, name: Name) -> list[Place]:
+        """A decision of format 1 or 2 may follow its message to another conversation, if that stands once."""
+        places = self.exact[name]
+        if name.identity:
+            return places
+        if len(places) > 1 and name.bag.startswith(first_message_key("")):
+            return []
+        elsewhere = self.anywhere[name.key, name.text_hash]
+        if places or len(elsewhere) != 1:
+            return places
+        [(place, bag_id)] = elsewhere
+        # The first release named a conversation with no id by its position alone.
+        was_position = name.bag.isdigit() and not name.text_hash and name.key.startswith("text:")
+        return [place] if was_position or may_follow(name.key, name.bag, bag_id) else []
+
+    def _match_identities(self, number: int, identities: Identities) -> None:
+        states = set(identities.states)
+        for place, identity in enumerate(identities.of_messages):
+            for name in self.identities.get(stem_of(identity), ()):
+                if still_holds(name.identity, states):
+                    self.exact[name].append((number, place))
+
+    def _match_keys(self, number: int, bag: Bag, is_position: bool, hashes: list[str]) -> None:
+        formats = [(instance_keys(bag, is_position), hashes), (first_format_keys(bag), [""] * len(hashes))]
+        for keys, own_hashes in formats:
+            for place, known in enumerate(zip(keys, own_hashes, strict=True)):
+                if known not in self.keys:
+                    continue
+                names = [Name(bag_key, *known) for bag_key in (bag["id"], first_message_key(keys[0]))]
+                names = [name for name in names if name in self.entries]
+                if any(_contradicts(self.entries[name], bag, place) for name in names):
+                    continue
+                self.anywhere[known] = [*self.anywhere[known][:1], ((number, place), bag["id"])]
+                for name in names:
+                    self.exact[name].append((number, place))
+
+
+def _contradicts(entry: Decision, bag: Bag, place: int) -> bool:
+    """A queue and a sample also keep the author and the time, which tell an id that was used again."""
+    author = bag["instance_authors"][place] if "instance_authors" in bag else None
+    time = bag["instance_times"][place] if "instance_times" in bag else None
+    is_anothers = author and entry.get("author", author) != author
+    return bool(is_anothers or (time and moment(entry.get("time", time)) != moment(time)))
 
 
 def bag_of(decided: list[Decision]) -> Bag:
-    """From one conversation's decisions, which hold their texts."""
-    texts, labels = [entry["text"] for entry in decided], [entry["label"] for entry in decided]
-    return {"id": decided[0]["bag_id"], "texts": texts, "instance_labels": labels}
+    """Make a conversation of its decisions, which hold their texts."""
+    texts = [entry["text"] for entry in decided]
+    return {
+        "id": decided[0]["bag_id"],
+        "texts": texts,
+        "instance_labels": [entry["label"] for entry in decided],
+    }
 
 
 def apply_decisions(decisions: Decisions, train: list[Bag], validation: list[Bag]) -> None:
@@ -124,15 +206,3 @@ def apply_decisions(decisions: Decisions, train: list[Bag], validation: list[Bag
         count + sum(map(len, own)),
         sum(map(len, located.values())) - count,
     )
-
-
-def _names(bag: Bag, id_is_position: bool, wanted: set[tuple[str, str]]) -> list[tuple[int, str, str, str]]:
-    """Each wanted message's place, conversation's key, own key and text's hash, in both formats."""
-    hashes = [*map(text_hash, bag["texts"])]
-    formats = (instance_keys(bag, id_is_position), hashes), (first_format_keys(bag), [""] * len(hashes))
-    return [
-        (place, first_message_key(keys[0]), *known)
-        for keys, own in formats
-        for place, known in enumerate(zip(keys, own, strict=True))
-        if known in wanted
-    ]

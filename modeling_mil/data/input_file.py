@@ -20,12 +20,7 @@ from .options import FORMATS, ReadOptions
 logger = logging.getLogger(__name__)
 SUFFIXES = {f".{name}": name for name in FORMATS} | {".ndjson": "jsonl", ".tab": "tsv"}
 PACKED = re.compile(r"\.(gz|zst|zstd|bz2|xz)$", re.IGNORECASE)
-# Unicode, and what Excel saves in Western, Russian, Japanese, Chinese and Korean Windows.
-ENCODINGS = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
-]
-ENGLISH = b"These are the messages of the conversation.\n"  # so that a lone accent is not taken for Cyrillic
+ENGLISH = b"These are the messages of the conversation.\n"  # a few accents alone say too little
 UNDECODED = re.compile("[\udc80-\udcff]")
 BLOCK, START = 1 << 20, 1 << 16
 
@@ -77,7 +72,7 @@ class InputFile:
     def encoding(self) -> str:
         if self.options.encoding:
             return self.options.encoding
-        found = chardet.detect(self._sample(), include_encodings=ENCODINGS, compat_names=False)
+        found = chardet.detect(self._sample(), compat_names=False)
         encoding = found["encoding"] or "utf-8"
         if not encoding.startswith("utf-8"):
             logger.warning(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..errors import InputError
+from ..errors import LabelError
 from .options import ReadOptions
 from .values import as_text
 
@@ -20,7 +20,7 @@ def parse_label(value: Any, options: ReadOptions, where: str, of_message: bool =
     if number is not None and options.label_threshold is not None:
         return int(number >= options.label_threshold)
     if number is not None and not number.is_integer():
-        raise InputError(
+        raise LabelError(
             f"{where}: the label {value!r} is a score, and not a class. Say where to cut the scores, as with "
             "--label_threshold 0.5."
         )
@@ -29,7 +29,7 @@ def parse_label(value: Any, options: ReadOptions, where: str, of_message: bool =
     ):
         return int(word == positive)
     if word not in WORDS:
-        raise InputError(
+        raise LabelError(
             f"{where}: unknown label {value!r}. Use 1/0, true/false, yes/no or OFF/NOT, or name the "
             "offensive one with --positive_label."
         )

@@ -7,54 +7,84 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
-
-import pycld2
+from functools import cache
+from typing import Any
 
 logger = logging.getLogger(__name__)
 FIRST_TEXTS, STRIDE = 2000, 50  # the first texts are all looked at, and then one in every stride
+MOST_TEXTS = 20_000
 MUCH = 0.2  # of the messages whose language can be told
+SURE = 0.6
+ENGLISH = re.compile(
+    r"\b(?:the|you|your|and|that|this|with|what|have|not|are|for|it|my|of|just|be|can|but|they|how|thanks)\b",
+    re.IGNORECASE,
+)
+
+
+@cache
+def identifier() -> Any:
+    """It takes most of a second to load. Dialects are left out, since they would split a language's odds."""
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    own = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    own.set_languages([code for code in own.labels if len(code) == 2])
+    return own
 
 
 def language_code(text: str) -> str | None:
-    return (language_of(text) or (None, None))[1]
+    """None where the text is too short or too mixed to tell."""
+    if _is_plain(text):
+        return "en" if ENGLISH.search(text) else None
+    code, odds = identifier().classify(text[:1000].encode("utf-8", "replace").decode())
+    return code if odds >= SURE else None
 
 
-def language_of(text: str) -> tuple[str, str] | None:
-    """Its name and its code. None where the text is too short or too mixed to tell."""
-    start = text[:1000]  # the detector refuses control characters
-    printable = start if start.isprintable() else "".join(own if own.isprintable() else " " for own in start)
-    is_reliable, _, [(name, code, *_), *_] = pycld2.detect(printable, isPlainText=True)
-    return (name.title(), code) if is_reliable else None
+def _is_plain(text: str) -> bool:
+    """Say whether a text needs no identifier, as most English does."""
+    return bool(ENGLISH.search(text)) or (text.isascii() and text.count(" ") < 3)
 
 
 def is_known(code: str, languages: Sequence[str]) -> bool:
-    """Any region or script of a language counts as it: `pt-BR`, `zh-Hant`, `hi_Latn`."""
-    return re.split("[-_]", code.lower())[0] in languages
+    """Any region or script of a language counts as it: `pt-BR`, `zh-Hant`, `hi_Latn`.
+
+    A model that lists no languages is taken to know them all.
+    """
+    return not languages or re.split("[-_]", code.lower())[0] in languages
 
 
 class Languages:
     def __init__(self, known: Sequence[str]) -> None:
         self.known = known
-        self.counts: Counter[tuple[str, str] | None] = Counter()
+        self.texts: list[str] = []
         self.seen = 0
 
     def sample(self, texts: Sequence[str]) -> None:
         first = max(FIRST_TEXTS - self.seen, 0)
         later = texts[first + (-self.seen - first) % STRIDE :: STRIDE]
-        self.counts.update(map(language_of, [*texts[:first], *later]))
+        if len(self.texts) < MOST_TEXTS:
+            self.texts += [text[:200] for text in (*texts[:first], *later)]
         self.seen += len(texts)
 
     def warn(self) -> None:
-        told = Counter({own: count for own, count in self.counts.items() if own})
-        others = Counter({own: count for own, count in told.items() if not is_known(own[1], self.known)})
+        if not self.known or ("en" in self.known and self._is_mostly_english()):
+            return
+        told = Counter(filter(None, map(language_code, self.texts)))
+        others = Counter({code: count for code, count in told.items() if not is_known(code, self.known)})
         share = others.total() / max(told.total(), 1)
         # In very short chat few lines can be told at all, and odd spellings pass for foreign.
-        if share >= MUCH and others.total() >= MUCH / 4 * self.counts.total():
+        if share >= MUCH and others.total() >= MUCH / 4 * len(self.texts):
+            from babel import Locale
+
             logger.warning(
                 "%.0f%% of the messages whose language could be told are in one that this model was not "
                 "trained for (%s). It will miss their abuse: a low score there does not mean clear. Its "
                 "languages: %s.",
                 100 * share,
-                ", ".join(name for (name, _), _ in others.most_common(3)),
+                ", ".join(Locale("en").languages.get(code, code) for code, _ in others.most_common(3)),
                 ", ".join(self.known),
             )
+
+    def _is_mostly_english(self) -> bool:
+        english = sum(bool(ENGLISH.search(text)) for text in self.texts)
+        doubtful = sum(not _is_plain(text) for text in self.texts)
+        return doubtful <= MUCH * (english + doubtful)

@@ -1,21 +1,124 @@
-"""The one rule for which message a decision is about.
+"""The one rule for which message a decision is about, for the page, the commands and the queue.
 
-A message is known by its id, or else by its author, time and text. A decision also names the text that was
-decided, and lapses when that changes. Format 1 knew only the id, or else the text.
+A message's `identity` is a hash of all that is known of it: its id, author, time and text. That alone is
+certain only with a dated time, or an id that can't have been used before. Any other identity ends in `@` and
+the state of the whole conversation as the reviewer saw it. It matches only a conversation that still begins
+with all of those messages. When in doubt, a message is shown again.
+
+A message also has a shorter `key`, which stays the same when its text is edited. Decisions of formats 1 and 2
+have only a key.
 """
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import repeat
+from typing import NamedTuple
 
 from ..records import Bag
 
-UNIQUE_ID = 6  # characters; a shorter message id may count from 1 in each conversation
+UNIQUE_ID = 6  # characters; in formats 1 and 2, a shorter message id may count from 1 in each conversation
+# A long number, or a hash. A counter, such as `17` or `msg-0017`, may start again on another day.
+NEVER_REUSED = re.compile(r"[1-9]\d{6}|(?=[^\W_]{6})[^\W\d_]*\d+[^\W\d_]|[^\W\d_]{16}")
+DATE_AND_CLOCK = re.compile(
+    r"(\d{1,4})\D{1,2}(\d{1,2})\D{1,2}(\d{1,4})\D+(\d{1,2})(?:[:.]| ?h ?)(\d\d)(?:[:.](\d\d)(?:\.(\d+))?)?"
+)
+OTHER_DATED_TIME = re.compile(r"\d{9}|\d{4}.*\d:\d\d|\d:\d\d.*\d{4}")  # Unix time, or a year with a clock
+SEEN = "@"
+
+
+class Origin(NamedTuple):
+    """Which conversation some messages are in, as far as the input tells."""
+
+    name: str
+    is_position: bool = False  # its id is only its place in the file, which moves as the export grows
+    twin: str = ""  # sets apart such conversations that begin alike
+
+
+class Origins:
+    """Gives the origin of each conversation of one input. Ask it about every one, in their order."""
+
+    def __init__(self) -> None:
+        self.place = -1
+        self.openings: Counter[str] = Counter()
+        self.earlier_rows = ""
+
+    def of(self, bag: Bag) -> Origin:
+        self.place += 1
+        is_position = bag["id"] == str(self.place)
+        is_lone = len(bag["texts"]) == 1
+        is_row = is_lone and (is_position or bag.get("instance_ids") == [bag["id"]])
+        if not (is_position or is_row):
+            return Origin(bag["id"])
+        opening = _facts(bag)[0]
+        self.openings[opening] += 1
+        twin = f"#{self.openings[opening]}" if is_position else ""
+        if not is_row:
+            return Origin(twin, is_position, twin)
+        # A row of a plain list has no conversation to vouch for it, so the rows before it do.
+        self.earlier_rows = text_hash(self.earlier_rows + opening)
+        return Origin(self.earlier_rows, is_position, twin)
+
+
+class Identities(NamedTuple):
+    """Of a conversation's messages."""
+
+    of_messages: list[str]
+    states: list[str]  # the conversation after each message; empty where every identity is certain
+
+    @classmethod
+    def of(cls, bag: Bag, origin: Origin) -> "Identities":
+        facts = _facts(bag)
+        gaps = repeat(None)
+        pairs = zip(facts, bag.get("instance_ids") or gaps, bag.get("instance_times") or gaps, strict=False)
+        is_certain = [_is_certain(message_id, time) for _, message_id, time in pairs]
+        states = [text_hash(origin.name)]
+        for own in () if all(is_certain) else facts:
+            states.append(text_hash(states[-1] + own))
+        names = [
+            f"m{text_hash(own)}" if certain else f"m{text_hash(origin.name + own)}{SEEN}{states[-1]}"
+            for own, certain in zip(_numbered(facts), is_certain, strict=True)
+        ]
+        return cls(names, states[1:])
+
+
+def stem_of(identity: str) -> str:
+    """Give the part of an identity that stays the same as its conversation grows."""
+    return identity.partition(SEEN)[0]
+
+
+def still_holds(identity: str, states: Iterable[str]) -> bool:
+    """Say whether a conversation with these states is the one that the identity was made in."""
+    seen = identity.partition(SEEN)[2]
+    return not seen or seen in states
 
 
 def text_hash(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:16]
+
+
+def moment(time: str | None) -> str:
+    """Reduce a time to what every reading of it shares, whichever way its date and its half day are read."""
+    if not (time and (found := DATE_AND_CLOCK.search(time))):
+        return time or ""
+    *date, hour, minute, second = (int(number or 0) for number in found.groups()[:6])
+    return repr((sorted(number % 100 for number in date), hour % 12, minute, second, found[7] or ""))
+
+
+def _is_certain(message_id: str | None, time: str | None) -> bool:
+    is_dated = time and (DATE_AND_CLOCK.search(time) or OTHER_DATED_TIME.search(time))
+    return bool(is_dated or (message_id and NEVER_REUSED.search(message_id)))
+
+
+def _facts(bag: Bag) -> list[str]:
+    ids, authors, times = (
+        bag.get(f"instance_{name}") or repeat(None) for name in ("ids", "authors", "times")
+    )
+    return [
+        ascii((message_id or "", author or "", moment(time), text))
+        for text, message_id, author, time in zip(bag["texts"], ids, authors, times, strict=False)  # type: ignore[call-overload]
+    ]
 
 
 def instance_keys(bag: Bag, id_is_position: bool = False) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..errors import InputError
 from ..records import Bag
-from .columns import Chooser, header_merit, plain
+from .columns import Chooser, header_merit, names_of, plain
 from .files import input_files
 from .formats import file_records
 from .formats.tables import table_cells
@@ -18,6 +18,7 @@ from .values import as_id, as_text
 
 logger = logging.getLogger(__name__)
 MOST_UNMATCHED = 0.2
+REASON_COLUMN = re.compile("reason|category$|^(report)?type$")
 
 
 def read_ids(path: str) -> list[str]:
@@ -35,21 +36,34 @@ def read_ids(path: str) -> list[str]:
     return ids
 
 
-def _read_reports(path: str) -> dict[str, list[str]]:
-    """Each id's reasons, one for each of its reports."""
+def _read_reports(path: str, bag_column: str | None) -> dict[str, list[str]]:
+    """Give each id's reasons, one for each of its reports."""
+    # A bare `id` may number the reports themselves, so any column that names what was reported comes first.
+    id_names = [
+        plain(bag_column or ""),
+        *sorted(names_of("bag", 2)),
+        *sorted(names_of("instance_id", 2)),
+        "id",
+    ]
     reports = defaultdict(list)
     for file in input_files(path, ReadOptions()):
         for where, record in file_records(file):
-            cells = {plain(name): value for name, value in record.items()}
-            if not (listed := (as_id(cells.get("id"), "id", where) or "").strip()):
+            cells = {plain(name): value for name, value in record.items() if plain(name)}
+            ids = ((as_id(cells.get(name), name, where) or "").strip() for name in id_names if name in cells)
+            if not (listed := next(ids, "")):
                 raise InputError(
                     f"{where}: a report with no id. Give the columns `id` and `reason`, and fill in each id."
                 )
-            reports[listed].append(as_text(cells.get("reason")) or "")
+            reasons = sorted(
+                filter(REASON_COLUMN.search, cells), key=lambda name: ("reason" not in name, len(name))
+            )
+            reports[listed].append(as_text(cells[reasons[0]]) or "" if reasons else "")
     if not reports:
         raise InputError(
             f"{path} lists no reports. Give it the columns `id` and `reason`, and a row for each."
         )
+    if not any(map(any, reports.values())):
+        logger.info("%s gives no reasons. They are read from a column called `reason`.", path)
     return reports
 
 
@@ -59,7 +73,7 @@ class OutsideLabels:
         if len(named) > 1:
             raise InputError("Give only one of --labels_file, --positive_ids and --reports.")
         self.name, self.options = named[0], options
-        self.reported = _read_reports(self.name) if options.reports else {}
+        self.reported = _read_reports(self.name, options.bag_column) if options.reports else {}
         if options.labels_file:
             self.listed = self._read_table()
         else:

@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 # A column's role, and the list that it fills in the bag's record.
 CARRIED = {"instance_id": "instance_ids", "author": "instance_authors", "time": "instance_times"}
 PLAIN = ReadOptions()
+FEWEST_WORDS = 3  # in another column, for it to look like a message
 OFFSETS = ("instance_starts", "instance_ends")
 
 
@@ -36,6 +37,7 @@ class RowReader:
     def __init__(self, options: ReadOptions, labels: bool) -> None:
         self.options, self.labels = options, labels
         self._said: set[str] = set()
+        self._has_warned = False
         if not labels or options.labels_file or options.positive_ids or options.reports:
             self.options = replace(options, label_column="none")
 
@@ -121,6 +123,8 @@ class RowReader:
             return value
 
         lists: dict[str, list[Any]] = {"texts": [message_text(text, where) for text in texts]}
+        if not self._has_warned and not all(map(str.strip, lists["texts"])):
+            self._warn_of_words_elsewhere(record, columns, lists["texts"], where)
         if columns.instance_label:
             # Our own `instance_labels` are always 0 and 1.
             options = PLAIN if columns.instance_label == "instance_labels" else self.options
@@ -137,6 +141,34 @@ class RowReader:
         return lists | {
             key: [_offset(value, key, where) for value in values(key)] for key in OFFSETS if record.get(key)
         }
+
+    def _warn_of_words_elsewhere(
+        self, record: dict[str, Any], columns: Columns, texts: list[str], where: str
+    ) -> None:
+        for key in columns.unused(record):
+            values = record[key] if columns.listed else [record[key]]
+            if not (isinstance(values, list) and len(values) == len(texts)):
+                continue
+            if any(not text.strip() and _has_words(own) for text, own in zip(texts, values, strict=True)):
+                self._has_warned = True
+                logger.warning(
+                    "%s: %r is blank, while %r holds words, which are not scored. If they are the "
+                    "message, name "
+                    "that with --text_column.",
+                    *(where, columns.text, key),
+                )
+                return
+
+
+def _has_words(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_has_words, value))
+    if not isinstance(value, str):
+        return False
+    words = [word for word in value.split() if any(map(str.isalpha, word))]
+    return (
+        len(words) >= FEWEST_WORDS or sum(own.isalpha() and not own.isascii() for own in value) > FEWEST_WORDS
+    )
 
 
 def message_text(value: Any, where: str) -> str:

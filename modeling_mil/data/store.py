@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, cast
 
-from ..errors import InputError
+from ..errors import InputError, LabelError
 from ..records import Bag
 from . import limits
 from .quotes import QuoteDropper
@@ -101,7 +101,7 @@ class BagStore:
         if conflict := self._db.execute(conflicts).fetchone():
             places = "SELECT place FROM rows WHERE id = ? AND label = ?"
             offensive, clear = (self._db.execute(places, (conflict[0], n)).fetchone()[0] for n in (1, 0))
-            raise InputError(
+            raise LabelError(
                 f"The conversation {conflict[0]} is labelled offensive at {offensive}, and clear at {clear}. "
                 "Give it one label. If the column labels messages, name it with --instance_label_column."
             )

@@ -194,8 +194,8 @@ def test_an_empty_channel_gives_an_empty_output(mil, model_dir):
             "record 3: a message is a dict",
         ),
         (
-            lambda: exports.openai(TEXTS),
-            {"input_format": "jsonl"},
+            lambda: write("a.json", [{"messages": [{"content": "hi"}, {"content": {"rich": "you clown"}}]}]),
+            {},
             "a message has .*'messages.content.",
         ),
         (lambda: exports.twitch(TEXTS), {"input_format": "matrix"}, "not in the shape of Matrix"),

@@ -203,3 +203,12 @@ def test_a_folder_with_someone_elses_card_is_read_as_files(mil, model_dir):
     write("card/README.md", "---\n: [bad\n---\n")
     write("card/a.csv", "thread,text,label\nt1,hi,0\nt2,you fool,1\n")
     assert json.loads(mil("evaluate", "card", "--model", model_dir).out)["bags"] == 2
+
+
+def test_a_reports_own_id_and_its_reason_are_told_apart():
+    Path("a.csv").write_text("thread_id,text\n" + "".join(f"{n},hi\n" for n in range(1, 9)), encoding="utf-8")
+    Path("reports.csv").write_text("id,thread_id,report_reason\n1,7,spam\n2,8,insult\n", encoding="utf-8")
+    reported = {
+        bag["id"]: bag["reasons"] for bag in read_bags("a.csv", reports="reports.csv") if bag["label"]
+    }
+    assert reported == {"7": ["spam"], "8": ["insult"]}

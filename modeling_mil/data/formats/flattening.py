@@ -7,6 +7,7 @@ from ...errors import InputError
 from .. import limits
 from ..columns import names_of, plain
 from ..options import ReadOptions
+from .content_parts import HOLDERS, with_parts_joined
 
 REPLIES = {"replies", "children", "comments", "responses", "answers"}
 MONGO = {"$oid", "$date", "$numberLong", "$numberInt", "$numberDouble", "$numberDecimal"}  # wrap plain values
@@ -18,6 +19,8 @@ def flat_records(record: Any, where: str, options: ReadOptions) -> Iterator[dict
     if type(record) is dict and PLAIN.issuperset(map(type, record.values())):
         yield record
         return
+    if not (options.text_column or "").rpartition(".")[0].endswith(HOLDERS):  # unless the parts are asked for
+        record = with_parts_joined(record)
     keys = (
         _reply_keys(record) if isinstance(record, Mapping) and "." not in (options.text_column or "") else []
     )

@@ -200,6 +200,18 @@ def iso(time: datetime) -> str:
     return (time.astimezone(UTC) if time.tzinfo else time).isoformat(timespec="seconds")
 
 
+def html_text(html: str, without: str = "script") -> str:
+    """Give the words that some HTML shows, less those in the tag `without`."""
+    from bs4 import BeautifulSoup  # slow to import
+
+    page = BeautifulSoup(f"<div>{html}</div>", "html.parser")
+    for tag in page.find_all(without):
+        tag.decompose()
+    for tag in page.find_all(["p", "br", "li", "div", "blockquote", "pre", "tr"]):
+        tag.insert_after("\n")
+    return page.get_text().strip()
+
+
 def unescaped(text: str) -> str:
     """Only these three. Any other entity is what someone typed."""
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

@@ -20,7 +20,9 @@ def is_chat_log(export: Export, key: str, *turn_keys: str) -> bool:
     return turn is not None and OWN_COLUMNS.isdisjoint(plain(name) for name in turn if name != "content")
 
 
-def posts(export: Export, key: str, read_turn: Callable[[Any], Post]) -> Iterator[Post]:
+def posts(
+    export: Export, turns_of: Callable[[Any], list[Any]], read_turn: Callable[[Any], Post]
+) -> Iterator[Post]:
     """A record keeps its own id and label. With no id it has its place, after its file's name in a folder."""
 
     def of_turn(own: Any, label: Any, turn: Any) -> Iterator[Post]:
@@ -34,7 +36,7 @@ def posts(export: Export, key: str, read_turn: Callable[[Any], Post]) -> Iterato
         ids = [named[name] for name in ("id", *sorted(names_of("bag", 2))) if name in named]
         own = ids[0] if ids else f"{export.name}/{place}" if export.file.in_folder else place
         label = next((named[name] for name in sorted(names_of("label")) if name in named), None)
-        return each(record[key], partial(of_turn, own, label), own)
+        return each(turns_of(record), partial(of_turn, own, label), own)
 
     for place, record in enumerate(export.records()):
         yield from each([record], partial(of_record, place), f"{export.name}/{place}")

@@ -18,11 +18,15 @@ def recognises(export: Export) -> bool:
 
 
 def read(export: Export) -> Iterator[Post]:
-    return each(export.records() if export.holds("mapping", "current_node") else (), _chat, export.name)
+    for place, chat in enumerate(export.records() if export.holds("mapping", "current_node") else ()):
+        named = isinstance(chat, dict) and (chat.get("id") or chat.get("conversation_id"))
+        yield from each([chat], _chat, named or f"{export.name}/{place}")
 
 
 def _chat(chat: dict[str, Any]) -> Iterator[Post]:
     """Its last branch, and then the prompts that were edited away."""
+    if "title" in chat and not (chat.get("mapping") or words_in(chat | {"title": None})):
+        return  # it is empty
     own, nodes, key = chat.get("id") or chat["conversation_id"], {}, chat["current_node"]
     while key in chat["mapping"] and key not in nodes:
         nodes[key] = chat["mapping"][key]

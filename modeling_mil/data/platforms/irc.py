@@ -1,11 +1,11 @@
-"""An IRC channel's log, as irssi writes it."""
+"""An IRC channel's log, as irssi writes it or as the protocol's raw lines, with Twitch's tags."""
 
 import re
 from collections.abc import Iterator
 from datetime import datetime, time
 
 from ..values import parse_time
-from . import NOTICE, Export, Post, each, iso
+from . import NOTICE, Export, Post, each, iso, utc
 
 TITLE = "IRC"
 DAY = re.compile(r"--- (?:Log opened|Day changed) (.*)")
@@ -23,10 +23,18 @@ IN_NOTICES = [
     re.compile(r"-!- (?P<author>\S+) changed the topic of \S+ to: (?P<text>.+)"),
     re.compile(r"-(?P<author>[^\s:(!]+)(?:[:(]\S*)?- (?P<text>.+)"),
 ]
+# A logger may put a time before a raw line.
+RAW = re.compile(
+    r"(?:\[?(?P<logged>\d[^ ]*(?: \d[^ \]]*)?)\]? (?:[—>-] )?)?(?:@(?P<tags>\S+=\S*) )?"
+    r"(?::(?P<nick>[^\s!]+)(?P<host>!\S+)? |(?=P[IO]NG ))(?P<command>[A-Z]{3,}|\d{3})"
+    r"(?P<targets>(?: [^:\s]\S*)*)(?: :(?P<text>.*))?\s*$"
+)
+SAID = ("PRIVMSG", "WHISPER", "USERNOTICE", "CLEARMSG")  # a user's words, whoever sends the line
+WORDLESS = ("JOIN", "MODE", "NICK")
 
 
 def recognises(export: Export) -> bool:
-    return any(DAY.match(line) or LINE.match(line) for line in export.first_lines()[:2])
+    return any(own.match(line) for own in (DAY, LINE, RAW) for line in export.first_lines()[:2])
 
 
 def read(export: Export) -> Iterator[Post]:
@@ -41,8 +49,33 @@ def read(export: Export) -> Iterator[Post]:
             if not author and (said := next(filter(None, (own.match(text) for own in IN_NOTICES)), None)):
                 author, text = said["author"], said["text"]
             when = iso(datetime.combine(day, time.fromisoformat(clock))) if day else clock
-            yield Post(export.name, text, author, None, when, None if author else NOTICE)
+            yield Post(
+                export.name,
+                text,
+                author,
+                None,
+                when,
+                NOTICE if text.startswith("-!-") and not author else None,
+            )
+        elif found := RAW.match(line):
+            yield _raw(export.name, found)
         elif line.strip() and not line.startswith("--- Log closed"):
-            yield Post(export.name, line, unknown="a line that irssi does not write")
+            yield Post(export.name, line, unknown="a line that is not IRC")
 
     return each(export.lines(), posts, export.name)
+
+
+def _raw(name: str, line: re.Match[str]) -> Post:
+    tags = dict(tag.partition("=")[::2] for tag in (line["tags"] or "").split(";"))
+    targets = line["targets"].split()
+    text = line["text"] or (" ".join(targets[1:]) if line["command"] == "PRIVMSG" else "")
+    has_words = line["command"] in SAID or (line["host"] and line["command"] not in WORDLESS)
+    logged = line["logged"] and line["logged"].replace("_", "T")
+    return Post(
+        targets[0] if targets and targets[0].startswith("#") else name,
+        text.removeprefix("\x01ACTION ").strip("\x01"),
+        tags.get("login") or line["nick"],
+        tags.get("id"),
+        utc(tags.get("tmi-sent-ts") or tags.get("time")) or logged,
+        None if has_words and text else NOTICE,
+    )

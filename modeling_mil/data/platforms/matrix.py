@@ -1,9 +1,10 @@
 """A Matrix room, as Element exports it."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from . import BOT, DELETED, MEDIA, NOTICE, Export, Post, each, has, utc, words_in
+from . import BOT, DELETED, MEDIA, NOTICE, Export, Post, each, has, html_text, joined, utc, words_in
 
 TITLE = "Matrix"
 WRITTEN = {"m.text": None, "m.emote": None, "m.notice": BOT}
@@ -41,7 +42,20 @@ def recognises(export: Export) -> bool:
 
 
 def read(export: Export) -> Iterator[Post]:
-    return each(export.items("messages.item"), lambda event: _posts(export.name, event), export.name)
+    edits: set[str] = set()
+
+    def posts(event: dict[str, Any]) -> Iterator[Post]:
+        """An edit may stand in the list, be bundled with its original, or both."""
+        bundled = ((event.get("unsigned") or {}).get("m.relations") or {}).get("m.replace") or {}
+        if event["event_id"] not in edits:
+            yield from _posts(export.name, event)
+        if "m.new_content" in event["content"]:
+            edits.add(event["event_id"])
+        if "content" in bundled and bundled["event_id"] not in edits:
+            edits.add(bundled["event_id"])
+            yield from _posts(export.name, event | bundled)
+
+    return each(export.items("messages.item"), posts, export.name)
 
 
 def _posts(room: str, event: dict[str, Any]) -> Iterator[Post]:
@@ -77,6 +91,19 @@ def _message(post: Post, content: dict[str, Any]) -> Iterator[Post]:
     elif kind in FILES and content.get("filename") in (None, content.get("body")):
         yield post._replace(kind=MEDIA)
     elif kind in WRITTEN or kind in FILES:
-        yield post._replace(text=content["body"], kind=WRITTEN.get(kind))
+        yield post._replace(text=_shown(content), kind=WRITTEN.get(kind))
     else:
         yield post._replace(text=words_in(content), unknown=str(kind))
+
+
+def _shown(content: dict[str, Any]) -> str:
+    """Readers see `formatted_body`, whose words need not be those of `body`."""
+    body = content["body"]
+    if not isinstance(html := content.get("formatted_body"), str):
+        return body
+    shown = html_text(html, without="mx-reply")
+    return (
+        body
+        if set(re.findall(r"[^\W_]+", shown)) <= set(re.findall(r"[^\W_]+", body))
+        else joined([body, shown])
+    )

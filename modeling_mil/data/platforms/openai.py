@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ..columns import names_of, plain
 from . import Export, Post, joined, words_in
 from ._chat_logs import is_chat_log, posts
 
@@ -22,14 +23,29 @@ NOT_WORDS = (
 
 
 def recognises(export: Export) -> bool:
-    return is_chat_log(export, "messages", "role")
+    is_request = isinstance(export.first.get("input"), str) and export.holds("model", "input")
+    is_request = is_request and names_of("text").isdisjoint(map(plain, export.first))
+    return is_request or any(is_chat_log(export, key, "role") for key in ("messages", "input"))
 
 
 def read(export: Export) -> Iterator[Post]:
-    return posts(export, "messages", _turn)
+    return posts(export, _turns, _turn)
+
+
+def _turns(record: dict[str, Any]) -> list[Any]:
+    """The Responses API has an `input` and an `output` where the older one has `messages`."""
+    if "input" not in record or "messages" in record:
+        return record["messages"]
+    turns: list[Any] = []
+    for key, role in (("input", "user"), ("output", "assistant")):
+        own = record.get(key) or []
+        turns += [{"role": role, "content": own}] if isinstance(own, str) else own
+    return turns
 
 
 def _turn(message: dict[str, Any]) -> Post:
+    if "role" not in message and str(message.get("type")).endswith(("_call", "_call_output", "reasoning")):
+        return Post(None, "", "tool")
     content, unknown = message.get("content"), None
     if isinstance(content, list | dict):
         parts = [
@@ -39,7 +55,9 @@ def _turn(message: dict[str, Any]) -> Post:
         ]
         unknown = next((kind for kind in map(_kind, parts) if kind not in WORDS), None)
         content = "\n".join(filter(None, map(words_in, parts)))
-    text = joined([content, message.get("refusal"), words_in(message.get("audio"))])
+    text = joined(
+        [content, words_in(message.get("parts")), message.get("refusal"), words_in(message.get("audio"))]
+    )
     is_call = message.get("tool_calls") or message.get("function_call")
     return Post(None, text, "tool" if is_call and not text else message["role"], unknown=unknown)
 

@@ -1,6 +1,7 @@
 """Chat logs in ShareGPT's form."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 from . import Export, Post, words_in
@@ -15,7 +16,7 @@ def recognises(export: Export) -> bool:
 
 
 def read(export: Export) -> Iterator[Post]:
-    return posts(export, "conversations", _turn)
+    return posts(export, itemgetter("conversations"), _turn)
 
 
 def _turn(turn: dict[str, Any]) -> Post:

@@ -5,17 +5,22 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
+from ..half_days import hour_of_day
 from . import DELETED, MEDIA, NOTICE, Export, Post, iso, left_out
 
 logger = logging.getLogger(__name__)
 TITLE = "WhatsApp"
 MARK = "\u200e"  # on iOS, it starts what the app itself wrote
+# Digits may be of any script. Words on either side of the clock may tell the half of the day.
 STAMP = re.compile(
-    r"[\u200e\u200f]*(?P<ios>\[)?(?P<written>(?P<first>\d{1,4})(?P<gap>[./-]) ?"
-    r"(?P<second>\d{1,2})[./-] ?(?P<third>\d{1,4})\.?,?\s(?:[^\s\d:\]]{1,5}\.?\s){0,2}"
+    r"[\u200e\u200f]*(?P<ios>\[)?[\u200e\u200f]*(?P<written>(?P<first>\d{1,4})\u200f?(?P<gap>[./年-]) ?"
+    r"(?P<second>\d{1,2})\u200f?[./月-] ?(?P<third>\d{1,4})[.日]?[,،]?\s(?P<before>[^\d:\]]{0,16}?)"
     r"(?P<hour>\d{1,2})(?:[:.]| ?h ?)(?P<minute>\d\d)(?:[:.](?P<seconds>\d\d))?"
-    r"(?:\s?(?P<half>[AaPp])\.?\s?[Mm]\.?)?)(?(ios)\]\s|\s[-–]\s)",
+    r"(?P<after>[^\d:\]]{0,18}?))(?(ios)\]\s|\s[-–]\s)",
 )
+# After the author. A name may hold a colon too, as in a smiley or a time.
+COLONS = [re.compile(r"(?<=.)[:：](?:\s|$|(?=[^\W\d]))"), re.compile(r"(?<=.)[:：]")]
+QUOTATION = re.compile(r"[\"“„«「]")
 GONE = ("This message was deleted", "You deleted this message")
 EDITED = re.compile(r" ?\u200e?<This message was edited>\Z")
 # Only the English app's own words are known. In another language they are scored, which does no harm.
@@ -81,11 +86,14 @@ def _date_order(export: Export) -> str | None:
 
 
 def _post(chat: str, stamp: re.Match[str], lines: list[str], order: str | None) -> Post:
-    author, colon, first = re.sub(":\xa0", ": ", lines[0], count=1).partition(": ")
+    colon = next(filter(None, (own.search(lines[0]) for own in COLONS)), None)
+    author, first = (lines[0][: colon.start()], lines[0][colon.end() :]) if colon else ("", "")
     is_notice = not colon or ANDROID_NOTICE.match(author)
     text = "\n".join(lines if is_notice else [first, *lines[1:]]).rstrip()
     if (is_notice or text.startswith(MARK)) and (named := GROUP_NAME.match(text)):
         author, text = named["author"], named["text"]
+    elif is_notice and (QUOTATION.search(text) or "\n" in text):  # it may quote a name or a description
+        return Post(chat, text, time=_time(stamp, order))
     elif is_notice or (text.startswith(MARK) and _is_ios_notice(author, text)):
         return left_out(NOTICE)
     own = EDITED.sub("", text) if text.endswith(">") else text
@@ -113,6 +121,6 @@ def _time(stamp: re.Match[str], order: str | None) -> str:
 
 def _read_time(stamp: re.Match[str], order: str) -> str:
     date = dict(zip(order, (int(stamp[key]) for key in ("first", "second", "third")), strict=True))
-    hour = int(stamp["hour"]) % 12 + 12 * (stamp["half"] in "Pp") if stamp["half"] else int(stamp["hour"])
+    hour = hour_of_day(hour_of_day(int(stamp["hour"]), stamp["before"]), stamp["after"])
     year = date["y"] + 2000 * (date["y"] < 100)
     return iso(datetime(year, date["m"], date["d"], hour, int(stamp["minute"]), int(stamp["seconds"] or 0)))
