@@ -2,38 +2,27 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, StrictUndefined
+from scipy.special import logit
 
 from ..audit.words import in_points, with_interval
-from ..evaluation.against_starter import (
-    NO_GAIN,
-    TOO_FEW,
-    Ranking,
-    compare_rankings,
-    flags_kept,
-    must_flag_lines,
-    ranking_in_words,
-)
-from ..evaluation.behaviour import THREATS
-from ..evaluation.mentions import check_mentions
-from ..evaluation.world_cases import GRAVE
-from ..hub.finding import STARTER
-from ..model.linear import LinearBackend, Pass
-from .forecast import forecast
-from .learned_words import learned_words
-from .learning import Learned
-from .material import Material
-from .readings import Readings
+from ..evaluation.comparison import Ranking, compare_rankings, ranking_in_words
+from ..evaluation.kept_flags import everyday_lines, flags_kept, must_flag_lines
+from ..evaluation.mentions import check_mentions, mention_texts
+from ..inference.scorer import Scorer
+from ..model.correction import Array, stepped
+from .dataset import Dataset
+from .embeddings import Embedded
+from .learning import SILENCE_FALL, Learned
+from .safety import grave_lines
+from .verdict import forecast, verdict_on
 
 CARD_FILE = "report_card"  # .txt and .json. They hold users' words, and are never pushed.
-LEAST_KEPT, MENTIONS_RISE, LEAST_AUC = 0.9, 0.02, 0.6
-UNKNOWN = "unknown"
+MENTIONS_RISE, LEAST_AUC = 0.02, 0.6
 
 
 class ReportCard(dict[str, Any]):
@@ -53,118 +42,129 @@ class ReportCard(dict[str, Any]):
             )
 
 
+class Checks:
+    """Our written lists and the user's own, read once by the base model.
+
+    Any new head can be tried on them.
+    """
+
+    def __init__(self, scorer: Scorer, own_lines: Sequence[str] = ()) -> None:
+        self.base = scorer.head
+        self.cut = float(logit(scorer.settings.instance_threshold))
+        self.own_lines = list(own_lines)
+        self.texts = [*grave_lines(), *must_flag_lines(), *everyday_lines(), *mention_texts(), *own_lines]
+        self.embedded = Embedded.of(scorer, self.texts)
+
+    def figures(self, learned: Learned) -> dict[str, Any]:
+        before, after = (
+            dict(zip(self.texts, (self.embedded.logits(head)[:, 0] >= self.cut).tolist(), strict=True))
+            for head in (self.base, learned.head)
+        )
+
+        def kept(texts: list[str]) -> Any:
+            return flags_kept(texts, [before[text] for text in texts], [after[text] for text in texts])
+
+        return {
+            "grave": kept(grave_lines()),
+            "must_flag": kept(must_flag_lines()),
+            "everyday": {"newly_flagged": [text for text in everyday_lines() if after[text] > before[text]]},
+            "own_lines": len(self.own_lines),
+            "own_lines_missed": [line for line in self.own_lines if not after[line]],
+            "mentions": {
+                "before": check_mentions(lambda texts: [before[text] for text in texts]),
+                "after": check_mentions(lambda texts: [after[text] for text in texts]),
+            },
+        }
+
+
 def report_card(
-    name: str,
-    old: LinearBackend,
-    new: LinearBackend,
-    material: Material,
-    readings: Readings,
-    learned: Learned,
-    must_flag: Sequence[str],
-    seen_labels: int,
+    base_name: str, dataset: Dataset, texts: Embedded, learned: Learned, checks: Checks
 ) -> ReportCard:
-    """`seen_labels` counts those of the sample that the old model had learned from."""
-
-    @cache  # the check of mentions asks for the same texts twice, before and after
-    def flags_of(texts: tuple[str, ...]) -> list[list[bool]]:
-        windows = old.windows_of(list(texts))
-        passes: list[Pass] = list(old.encoder.passes(list(windows.distinct), False))
-        return [
-            [
-                bool(own.logits[0] >= Readings.cut_of(model.settings))
-                for own in model.readings(windows, passes, False)
-            ]
-            for model in (old, new)
-        ]
-
-    plain_abuse, grave = tuple(must_flag_lines()), (*THREATS, *chain(*GRAVE.values()))
-    before = readings.logits >= readings.cut
-    after = readings.corrected(*learned.corrections, moved=learned.moved) >= readings.cut + learned.moved
-    was_dismissed = np.isin(np.arange(len(before)), material.rows[material.decided == 0])
+    """Measure the new model against its base, and give the verdict."""
+    logits = texts.logits(checks.base)[:, 0]
+    before = logits >= checks.cut
+    after = texts.logits(learned.head)[:, 0] >= checks.cut
+    was_dismissed = np.isin(np.arange(len(before)), dataset.rows[dataset.decided == 0])
+    on_flags = dataset.decided[before[dataset.rows]]
+    threshold = checks.base.settings.instance_threshold
     card = ReportCard(
-        started_from="the starter" if name == STARTER else name,
-        changed=bool(learned.corrections),
-        threshold={"before": old.settings.instance_threshold, "after": new.settings.instance_threshold},
-        sample=learned.samples and forecast(learned.samples),
-        rankings={"reports": _held_out_ranking(material, readings, learned)} if learned.reports else {},
+        started_from=base_name,
+        changed=learned.is_changed,
+        threshold={"before": threshold, "after": threshold},
+        sample=learned.sample and forecast(learned.sample),
+        rankings={"reports": _held_out_ranking(dataset, logits, checks.cut, learned)}
+        if learned.reports
+        else {},
         settings={"reports": learned.reports.settings} if learned.reports else {},
         reported_share=learned.reports and learned.reports.settings["reported_share"],
-        chosen_decisions=int(((material.decided >= 0) & (material.drawn == 0)).sum()),
+        chosen_decisions=int(((dataset.decided >= 0) & (dataset.drawn == 0)).sum()),
+        decided_flags={"confirmed": int((on_flags == 1).sum()), "dismissed": int((on_flags == 0).sum())},
         reasons={
-            name: {key: own for key, own in reason._asdict().items() if key != "score"}
+            name: {
+                "conversations": reason.conversations,
+                "is_offence": reason.is_offence,
+                "threshold": reason.category and reason.category.threshold,
+                "auc": reason.auc,
+            }
             for name, reason in learned.reasons.items()
         },
         flagged_share={
-            key: float(np.average(own, weights=material.copies()))
-            for key, own in (("before", before), ("after", after))
+            side: float(np.average(flags, weights=dataset.copies()))
+            for side, flags in (("before", before), ("after", after))
         },
-        own_flags=flags_kept(material.texts, (before & ~was_dismissed).tolist(), after.tolist()),
-        grave=flags_kept(grave, *flags_of(grave)),
-        must_flag=flags_kept(plain_abuse, *flags_of(plain_abuse)),
-        own_lines=len(must_flag),
-        own_lines_missed=[
-            line
-            for line, flagged in zip(must_flag, flags_of(tuple(must_flag))[1], strict=True)
-            if not flagged
-        ],
-        words=learned_words(old, material, learned.corrections, learned.moved),
-        mentions={
-            key: check_mentions(lambda texts, side=side: flags_of(tuple(texts))[side])  # type: ignore[misc]
-            for side, key in enumerate(("before", "after"))
-        },
+        own_flags=flags_kept(dataset.texts, (before & ~was_dismissed).tolist(), after.tolist()),
+        words={"raised": [], "lowered": []},
+        **checks.figures(learned),
     )
-    card["verdict"] = _verdict(card)
-    has_unused_reports = not learned.reports and (learned.reported == 1).any()
-    card["warnings"] = list(_warnings(card, has_unused_reports, seen_labels))
+    card["everyday"] |= _labels_on_everyday_talk(dataset)
+    card["verdict"], card["reason"] = verdict_on(card)
+    if card["sample"]:
+        card["sample"]["verdict"] = card["verdict"]
+    card["warnings"] = list(_warnings(card, learned))
     return card
 
 
-def _verdict(card: ReportCard) -> str:
-    """Decisions that people chose to make say nothing of the messages that nobody looked at."""
-    if not card["changed"]:
-        return NO_GAIN
-    if card["sample"]:
-        return card["sample"]["verdict"]
-    return UNKNOWN if card["chosen_decisions"] else card["rankings"]["reports"]["verdict"]
-
-
-def _held_out_ranking(material: Material, readings: Readings, learned: Learned) -> Ranking:
-    """Each conversation is scored by the fit that did not see it."""
+def _held_out_ranking(dataset: Dataset, logits: Array, cut: float, learned: Learned) -> Ranking:
+    """Score each conversation by the fit that did not see it."""
     assert learned.reports
-    folds = learned.reports.folds
-    worst = np.array([material.worst(readings.floored(own)) for own in learned.reports.held_out])
-    return compare_rankings(
-        learned.reported, material.worst(readings.logits), worst[folds, np.arange(len(folds))]
+    folds = learned.reports.evidence.folds
+    worst = np.array(
+        [dataset.worst(stepped(logits, own, SILENCE_FALL, cut)) for own in learned.reports.held_out]
     )
+    return compare_rankings(learned.reported, dataset.worst(logits), worst[folds, np.arange(len(folds))])
 
 
-def _warnings(card: ReportCard, has_unused_reports: bool, seen_labels: int) -> Iterator[str]:
-    lost, own, ranking = card["must_flag"], card["own_flags"], card["rankings"].get("reports")
-    rates = [card["mentions"][key]["false_flag_rate"] for key in ("before", "after")]
-    if lost["lost"]:
-        missing = lost["flagged_before"] - lost["kept"]
-        yield f"It no longer flags {missing} of our lines of plain abuse, such as {lost['lost'][0]!r}."
-    if missed := card["own_lines_missed"]:
-        yield f"It misses {len(missed)} of your must-flag lines, such as {missed[0]!r}."
-    if not card["sample"] and own["kept"] < LEAST_KEPT * own["flagged_before"]:
-        yield f"It keeps only {own['kept']} of the {own['flagged_before']} flags that nobody dismissed."
-    if ranking and ranking["interval"] and ranking["after"] < ranking["before"]:
-        yield f"It ranks held-out reports worse than {card['started_from']} does."
+def _labels_on_everyday_talk(dataset: Dataset) -> dict[str, Any]:
+    everyday = {line.casefold() for line in everyday_lines()}
+    decided = [
+        (text, label)
+        for row, label in zip(dataset.rows.tolist(), dataset.decided.tolist(), strict=True)
+        if label >= 0 and (text := dataset.texts[row].casefold().strip(" .!")) in everyday
+    ]
+    marked = [text for text, label in decided if label]
+    return {
+        "labelled": len(decided),
+        "marked_as_abuse": len(marked),
+        "example": marked[0] if marked else None,
+    }
+
+
+def _warnings(card: ReportCard, learned: Learned) -> Iterator[str]:
+    """Give what a reader should know, and that does not change the verdict."""
+    rates = [card["mentions"][side]["false_flag_rate"] for side in ("before", "after")]
     if rates[1] > rates[0] + MENTIONS_RISE:
         yield (
             f"It flags {rates[1]:.0%} of neutral mentions of groups, up from {rates[0]:.0%}. Read the "
             "raised words."
         )
-    if card["verdict"] == TOO_FEW:
-        yield "There are too few labels to check a gain. Collect more, and adapt again."
-    if has_unused_reports:
+    if learned.missed_goal:
+        yield (
+            "No cut reaches the precision that you asked for on this sample, so it has the one with the "
+            "best F1."
+        )
+    if not learned.reports and (learned.reported == 1).any():
         yield (
             "The reports of offence were not used: there are too few of them, or too few other conversations."
-        )
-    if seen_labels:
-        yield (
-            f"{card['started_from']} had learned from {seen_labels} of the sample's labels, so these "
-            "figures are too good. Start from the starter."
         )
     if weak := [name for name, reason in card["reasons"].items() if (reason["auc"] or 1) < LEAST_AUC]:
         yield (

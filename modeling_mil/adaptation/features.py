@@ -1,103 +1,100 @@
-"""The fit's features of some texts, and the fit."""
+"""The features that a correction is linear in, each scaled so that its weight has a standard normal prior."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import sparse
 
 from ..model.correction import Array, Correction
-from .material import Material
-from .readings import Readings
+from ..model.linear import LinearHead
+from .embeddings import Embedded
 
 FEWEST_CONVERSATIONS = 3  # must hold a term, or it is not learned: it may be one person's name or secret
-VECTOR_LENGTH, TERMS_LENGTH, BIAS_WIDTH = 3.0, 3.0, 0.3  # under a unit normal prior on every weight
-# A term is particular to dismissals if its texts are mostly dismissed, or often and many times.
-MOSTLY, OFTEN, MANY_DISMISSALS = 0.5, 0.1, 10
-STEPS = 40
-Loss = Callable[[Array], tuple[float, Array]]  # of each text's correction, with its gradient
+VECTOR_LENGTH, TERMS_LENGTH = 2.0, 2.8  # on average over the texts
+CATEGORY_STD, SLOPE_STD, SHIFT_STD = 0.7, 0.3, 3.0
+NO_LIMIT = 100.0  # a fall and a guard, in logits, that no message reaches
 
 
-@dataclass
+@dataclass(frozen=True)
 class Features:
-    """A correction is linear in these: the centred vector, the terms' TF-IDF, and a constant."""
+    """The centred vector, the categories' logits, the terms' TF-IDF, the overall logit, and a constant.
 
-    vectors: Array
+    Every dense column but the last is linear in the vector, so a fitted correction needs only the vector and
+    the tokens.
+    """
+
+    dense: Array  # [texts, columns]; the last two are the slope's and the shift's
+    counts: sparse.csr_array  # [texts, terms]
     centre: Array
     vector_scale: float
-    counts: sparse.csr_array  # [texts, terms], already scaled
+    directions: Array  # [width, categories + 1]: from the centred vector to the columns that follow it
     terms: Array
     term_scales: Array
-    bias_width: float = BIAS_WIDTH
 
     @classmethod
-    def of(cls, readings: Readings, material: Material) -> "Features":
-        centre = readings.vectors.mean(0)
-        centred = readings.vectors - centre
+    def of(cls, texts: Embedded, head: LinearHead, conversations: sparse.csr_array) -> "Features":
+        """`conversations` is `[conversations, texts]`, and says which holds which."""
+        centre = texts.vectors.mean(0)
+        centred = texts.vectors - centre
         vector_scale = VECTOR_LENGTH / max(float(np.linalg.norm(centred, axis=1).mean()), 1e-6)
+        directions = np.column_stack([_category_directions(centred, head), SLOPE_STD * head.weight[0]])
+        shift = np.full((len(texts), 1), SHIFT_STD)
+        dense = np.hstack([vector_scale * centred, centred @ directions, shift], dtype=np.float32)
 
-        found = readings.terms
+        found = texts.terms(head.settings.marks_ends)
         terms, columns = np.unique(found.keys, return_inverse=True)
-        counts = sparse.csr_array((found.values, (found.windows, columns)), (len(centred), len(terms)))
-        messages = sparse.csr_array((np.ones(len(material.rows)), (material.bag_of_message, material.rows)))
-        common = ((messages @ counts) > 0).sum(0) >= FEWEST_CONVERSATIONS
-        counts = counts[:, common]
-        scales = np.log((1 + len(centred)) / (1 + (counts > 0).sum(0))) + 1
+        counts = sparse.csr_array((found.values, (found.windows, columns)), (len(texts), len(terms)))
+        is_common = ((conversations @ counts) > 0).sum(0) >= FEWEST_CONVERSATIONS
+        counts = counts[:, is_common]
+        scales = np.log((1 + len(texts)) / (1 + (counts > 0).sum(0))) + 1
         scales *= TERMS_LENGTH / max(np.sqrt(counts.power(2) @ scales**2).mean(), 1e-6)
         return cls(
-            centred * np.float32(vector_scale),
-            centre,
-            vector_scale,
-            (counts * scales).tocsr(),
-            terms[common],
-            scales,
+            dense, (counts * scales).tocsr(), centre, vector_scale, directions, terms[is_common], scales
         )
 
-    def only(self, rows: Array) -> "Features":
-        return replace(self, vectors=self.vectors[rows], counts=self.counts[rows])
+    @property
+    def size(self) -> int:
+        return self.dense.shape[1] + len(self.terms)
 
-    def words_only(self, dismissed: Array, confirmed: Array) -> "Features":
-        """The terms that are particular to the dismissed texts, and nothing else."""
-        holders = self.counts > 0
-        against, shares = holders[dismissed].sum(0), holders[np.unique(dismissed)].sum(0) / holders.sum(0)
-        is_particular = (shares >= MOSTLY) | ((shares >= OFTEN) & (against >= MANY_DISMISSALS))
-        held = is_particular & (holders[confirmed].sum(0) == 0)
-        terms = {
-            "counts": self.counts[:, held],
-            "terms": self.terms[held],
-            "term_scales": self.term_scales[held],
-        }
-        return replace(self, vectors=np.zeros_like(self.vectors), bias_width=0, **terms)
+    def vectors(self) -> Array:
+        """Give back the texts' own vectors."""
+        return self.dense[:, : len(self.centre)] / self.vector_scale + self.centre
+
+    def only(self, rows: Array) -> "Features":
+        return replace(self, dense=self.dense[rows], counts=self.counts[rows])
+
+    def without_calibration(self) -> "Features":
+        """Leave out the slope and the shift, for a likelihood that has its own."""
+        dense = self.dense.copy()
+        dense[:, -2:] = 0
+        return replace(self, dense=dense)
 
     def changes(self, weights: Array) -> Array:
-        """Each text's correction, before any limit."""
-        of_vector, of_terms, [bias] = self._parts(weights)
-        return self.vectors @ of_vector.astype(np.float32) + self.counts @ of_terms + self.bias_width * bias
+        """Give what the weights add to each text's logit."""
+        of_dense, of_terms = np.split(weights, [self.dense.shape[1]])
+        return self.dense @ of_dense.astype(np.float32) + self.counts @ of_terms
 
-    def fit(self, loss: Loss, width: float) -> Array:
-        """The most probable weights, under a prior of this `width` that centres on no change."""
+    def gradient(self, slopes: Array) -> Array:
+        """From a loss's slope for each text's logit, give its slope for each weight."""
+        return np.concatenate([slopes.astype(np.float32) @ self.dense, self.counts.T @ slopes])
 
-        def objective(unit: Array) -> tuple[float, Array]:
-            value, slopes = loss(self.changes(width * unit))
-            parts = [
-                slopes.astype(np.float32) @ self.vectors,
-                self.counts.T @ slopes,
-                [self.bias_width * slopes.sum()],
-            ]
-            return value + unit @ unit / 2, width * np.concatenate(parts) + unit
+    def step(self, weights: Array, fall: float = NO_LIMIT, guard: float = NO_LIMIT) -> Correction:
+        """Give the same correction as a model stores it: on its own vectors and tokens."""
+        ends = np.cumsum([len(self.centre), self.directions.shape[1], 1])
+        of_vector, of_directions, [of_shift], of_terms = np.split(weights, ends)
+        weight = self.vector_scale * of_vector + self.directions @ of_directions
+        bias = SHIFT_STD * of_shift - weight @ self.centre
+        term_weights = (of_terms * self.term_scales).astype(np.float32)
+        is_used = term_weights != 0
+        tables = (np.array(table, np.float32) for table in (weight[None], [bias], [fall], [guard]))
+        return Correction._make([*tables, self.terms[is_used], term_weights[is_used, None]])
 
-        start = np.zeros(len(self.centre) + len(self.terms) + 1)
-        options = {"maxiter": STEPS, "ftol": 1e-5}
-        return width * optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
 
-    def lesson(self, weights: Array, fall: float, guard: float) -> Correction:
-        """The same correction, on the model's own vectors and tokens."""
-        of_vector, of_terms, [bias] = self._parts(weights)
-        weight, term_weights = of_vector * self.vector_scale, of_terms * self.term_scales
-        used = term_weights != 0
-        bias = self.bias_width * bias - weight @ self.centre
-        own = (np.array(table, np.float32) for table in (weight[None], [bias], [fall], [guard]))
-        return Correction._make([*own, self.terms[used], term_weights[used, None].astype(np.float32)])
-
-    def _parts(self, weights: Array) -> list[Array]:
-        return np.split(weights, [len(self.centre), -1])
+def _category_directions(centred: Array, head: LinearHead) -> Array:
+    """Each category's logit, less what the overall one predicts of it, at a standard deviation of its own."""
+    overall = centred @ head.weight[0]
+    slopes = overall @ (centred @ head.weight[1:].T) / max(overall @ overall, 1e-6)
+    directions = head.weight[1:].T - np.outer(head.weight[0], slopes)
+    spread = (centred @ directions).std(0)
+    # A classifier's general label is its overall logit, and leaves nothing.
+    return np.divide(CATEGORY_STD * directions, spread, out=np.zeros_like(directions), where=spread > 1e-3)

@@ -1,114 +1,103 @@
 """Reports' reasons: which are about offence, and a score for each that has enough reports."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ..errors import InputError
-from ..evaluation.against_starter import compare_rankings
+from ..evaluation.comparison import auc
 from ..evaluation.thresholds import best_threshold
-from ..model.correction import Array, Correction
+from ..model.correction import Array
+from ..model.label_names import RESERVED, SEVERE
+from ..model.linear import LinearHead
+from .dataset import Dataset
 from .features import Features
-from .lessons import FEWEST_REPORTS, FOLDS, NO_GUARD, fitted, folds_of
-from .material import Material
-from .readings import Readings
-from .reporting import Reporting
+from .fit import cross_validate, fit
+from .new_head import Category
+from .report_likelihood import FEWEST_REPORTS, Reporting
 
 FEWEST_FOR_A_CATEGORY = 15  # conversations
 RARE = "(rarer reasons)"
+# A category's name becomes a column, a key of the config and a line of the card. So it is a few plain words.
+PLAIN_NAME = re.compile(r"(?=.{1,32}$)[^\W\d_]+(?:[ _/&-]{1,3}[^\W\d_]+){0,3}(?:[ _-]?\d{1,2})?")
 # A reason is about offence if this share of its conversations hold a flag that chance does not explain.
 LEAST_EXCESS = 0.2
-RATE, FALSE_SHARE, WIDTH = 0.6, 0.1, 2.5
-RESERVED = (
-    "text",
-    "score",
-    "flagged",
-    "model",
-    "author",
-    "time",
-    "start",
-    "end",
-    "messages",
-    "flags",
-    "risk",
-)
+RATE, FALSE_SHARE, PRIOR_STD = 0.6, 0.1, 3.0
 
 
 class Reason(NamedTuple):
     conversations: int
     is_offence: bool
-    # Where it becomes a category:
-    score: Correction | None = None  # its logit, to which the frozen overall one adds if it is offence
-    threshold: float | None = None
+    category: Category | None = None  # if it has enough reports
     auc: float | None = None  # of held-out reports against quiet conversations
 
 
-def plain_reason(reason: str) -> str:
-    name = " ".join(reason.casefold().split())
-    return f"{name} (reason)" if name in RESERVED else name  # it will be a column beside those
-
-
-def from_reasons(
-    material: Material, features: Features, readings: Readings, told: Mapping[str, bool]
+def learn_reasons(
+    dataset: Dataset, features: Features, logits: Array, base: LinearHead, told: Mapping[str, bool]
 ) -> tuple[dict[str, Reason], Array]:
     """Also gives the conversations' labels for the overall score: a report about something else says nothing.
 
     `told` says of some reasons whether they are about offence.
     """
     given = [
-        {*map(plain_reason, bag.get("reasons") or [""])} if label == 1 else set()
-        for bag, label in zip(material.bags, material.reported, strict=True)
+        {*map(_spelt_alike, bag.get("reasons") or [""])} if label == 1 else set()
+        for bag, label in zip(dataset.bags, dataset.reported, strict=True)
     ]
-    counts, told = (
-        Counter(name for own in given for name in own),
-        {plain_reason(name): own for name, own in told.items()},
-    )
+    counts = Counter(name for names in given for name in names)
+    told = {_spelt_alike(name): is_offence for name, is_offence in told.items()}
     if unknown := sorted(told.keys() - counts.keys()):
         raise InputError(
             f"No report has the reason {unknown[0]!r}. Their reasons: "
-            f"{', '.join(sorted(filter(None, counts))) or 'none'}."
+            f"{', '.join(sorted(filter(PLAIN_NAME.fullmatch, counts))) or 'none'}."
         )
-    frozen = readings.settings.category_thresholds.keys() - set(readings.settings.reasons)
-    told = dict.fromkeys(["", *frozen], True) | told
-    given = [
-        {name if name in told or counts[name] >= FEWEST_FOR_A_CATEGORY else RARE for name in own}
-        for own in given
-    ]
-    is_flagged, reasons, offence = (
-        material.worst(readings.logits) >= readings.cut,
-        {},
-        np.zeros(len(given), bool),
-    )
-    for name in sorted({name for own in given for name in own}):
-        has, alone = np.array([name in own for own in given]), np.array([own == {name} for own in given])
-        is_offence = (
-            told[name]
-            if name in told
-            else _is_offence(material, is_flagged, alone if alone.sum() >= FEWEST_REPORTS else has)
+    built_in = base.settings.category_thresholds.keys() - set(base.settings.reasons)
+    told = dict.fromkeys(["", *built_in], True) | told
+    named = {
+        *told,
+        *(own for own in counts if counts[own] >= FEWEST_FOR_A_CATEGORY and PLAIN_NAME.fullmatch(own)),
+    }
+    given = [{name if name in named else RARE for name in names} for names in given]
+
+    is_flagged = dataset.worst(logits) >= logit(base.settings.instance_threshold)
+    is_quiet = dataset.reported == 0
+    reasons = {}
+    about_offence = np.zeros(len(given), bool)
+    for name in sorted(set().union(*given)):
+        has_it = np.array([name in names for names in given])
+        has_only_it = np.array([names == {name} for names in given])
+        clearest = has_only_it if has_only_it.sum() >= FEWEST_REPORTS else has_it
+        reason = Reason(
+            int(has_it.sum()), told[name] if name in told else _is_offence(dataset, is_flagged, clearest)
         )
-        reasons[name] = Reason(int(has.sum()), is_offence)
-        offence |= has & is_offence
-        is_new = name not in ("", RARE, *frozen)
-        if is_new and has.sum() >= FEWEST_FOR_A_CATEGORY and (material.reported == 0).sum() >= FEWEST_REPORTS:
-            own = replace(material, reported=np.where(has, 1, np.where(material.reported == 0, 0, -1)))
-            reasons[name] = _category(own, features, readings.uncorrected * is_offence, reasons[name])
-    reasons.pop("", None)
-    return reasons, np.where((material.reported == 1) & ~offence, -1, material.reported)
+        about_offence |= has_it & reason.is_offence
+        if name != RARE and not PLAIN_NAME.fullmatch(name):
+            continue
+        is_new = name != RARE and name not in built_in
+        if is_new and reason.conversations >= FEWEST_FOR_A_CATEGORY and is_quiet.sum() >= FEWEST_REPORTS:
+            labels = np.select([has_it, is_quiet], [1, 0], -1)
+            reason = _with_category(reason, dataset.with_reports(labels), features, base)
+        is_taken = name in RESERVED or (name == SEVERE and is_new)
+        reasons[f"{name} (reason)" if is_taken else name] = reason
+    return reasons, np.where((dataset.reported == 1) & ~about_offence, -1, dataset.reported)
 
 
-def _is_offence(material: Material, is_flagged: Array, chosen: Array) -> bool:
+def _spelt_alike(reason: str) -> str:
+    return " ".join(reason.casefold().split())
+
+
+def _is_offence(dataset: Dataset, is_flagged: Array, chosen: Array) -> bool:
     """Against quiet conversations of the same lengths."""
-    quiet = material.reported == 0
+    quiet = dataset.reported == 0
     if not quiet.any():
         return True
 
     def expected(rate: float, among: Array) -> Array:
-        return 1 - (1 - rate) ** material.sizes[among]
+        return 1 - (1 - rate) ** dataset.sizes[among]
 
     rate = optimize.minimize_scalar(
         lambda own: (expected(own, quiet).mean() - is_flagged[quiet].mean()) ** 2,
@@ -120,21 +109,25 @@ def _is_offence(material: Material, is_flagged: Array, chosen: Array) -> bool:
     return bool(excess >= max(LEAST_EXCESS * (1 - chances).sum(), 2 * np.sqrt(chances @ (1 - chances))))
 
 
-def _category(material: Material, features: Features, base: Array, reason: Reason) -> Reason:
-    """The papers' problem, with this reason as the bag's label."""
-    is_known, folds = material.reported >= 0, folds_of(material.reported)
-    share = float(np.average(material.reported[is_known], weights=material.weights[is_known]))
-    losses = Reporting(material, RATE, FALSE_SHARE * share).losses
-    shift = optimize.minimize_scalar(lambda own: losses(base + own)[0].sum(), bounds=(-25, 5)).x
-    changes = [
-        features.changes(fitted(features, base + shift, losses, folds != fold, WIDTH))
-        for fold in range(FOLDS)
-    ]
-    worst = np.array([material.worst(base + shift + own) for own in changes])[folds, np.arange(len(folds))]
-    labels, scores = material.reported[is_known], expit(worst[is_known])
-    lesson = features.lesson(fitted(features, base + shift, losses, folds >= 0, WIDTH), 0, NO_GUARD)
-    return reason._replace(
-        score=lesson._replace(bias=lesson.bias + np.float32(shift)),
-        threshold=float(np.clip(best_threshold(scores, labels), 1e-4, 1 - 1e-4)),
-        auc=compare_rankings(labels, scores, scores)["after"],
-    )
+def _with_category(reason: Reason, dataset: Dataset, features: Features, base: LinearHead) -> Reason:
+    """Fit the papers' problem, with this reason as the bag's label.
+
+    One about offence starts from the base's logit.
+    """
+    is_known = dataset.reported >= 0
+    share = float(np.average(dataset.reported[is_known], weights=dataset.weights[is_known]))
+    reporting = Reporting(dataset, RATE, FALSE_SHARE * share)
+    start_weight = reason.is_offence * base.weight[0]
+    start = features.vectors() @ start_weight
+    shift = optimize.minimize_scalar(lambda own: reporting.losses(start + own)[0].sum(), bounds=(-30, 15)).x
+    evidence = reporting.evidence(features, start + shift)
+
+    changes = [features.changes(weights) for weights in cross_validate([evidence], PRIOR_STD)]
+    worst = np.array([dataset.worst(start + shift + own) for own in changes])
+    scores = expit(worst[evidence.folds, np.arange(len(evidence.folds))][is_known])
+    labels = dataset.reported[is_known]
+    step = features.step(fit([evidence], PRIOR_STD))
+    step = step._replace(weight=step.weight + start_weight, bias=step.bias + np.float32(shift))
+    threshold = float(np.clip(best_threshold(scores, labels), 1e-4, 1 - 1e-4))
+    [held_out_auc] = auc(labels == 1, scores, np.ones((1, len(labels))))
+    return reason._replace(category=Category(step, threshold), auc=float(held_out_auc))

@@ -1,163 +1,197 @@
-"""A labelled sample and a model, to the figures that a lead must report."""
+"""A labelled sample and the flags on it, to the figures that a lead must report."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import mannwhitneyu
 
 from ..data.splitting import seconds_of
 from ..errors import InputError
+from ..evaluation.thresholds import Goal, weighted_threshold
+from ..inference.reflagging import with_threshold
+from ..inference.scorer import Scorer
 from ..model.correction import Array
 from ..model.flags import flagged
 from ..records import Decision
-from ..scoring.reflagging import with_threshold
-from ..scoring.scorer import Scorer
 from .estimates import FEWEST_FLAGS, Labels, labels_to_halve
-from .learned_labels import mark_of, marks_in
+from .learned_labels import count_learned
+from .samples import pooled, usable_labels
 
 CURVE = [round(0.02 * step, 2) for step in range(5, 50)] + [0.99, 0.995]
-SUSPICIOUS = 0.02  # a p-value under which the unlabelled rows are taken to differ from the others
 DAY = 86400
 
 
-@dataclass
-class Scored:
-    """A sample's messages under one model. Each is scored alone."""
+@dataclass(frozen=True)
+class Flags:
+    """What one model under one policy says of a sample's messages."""
 
-    scorer: Scorer
-    rows: Sequence[Decision]
+    model: str
+    threshold: float | None
+    scores: Array
+    flags: Array
+    always: Array  # flagged at any threshold, as by a phrase
+    never: Array  # flagged at none, as a trusted author is
+    were_run: bool
+    learned: int = 0  # the number of these labels that the model has learned from
 
-    def __post_init__(self) -> None:
-        bags = [
-            {"id": row["bag_id"], "texts": [row["text"]], "instance_authors": [row.get("author")]}
-            for row in self.rows
-        ]
-        predictions = self.scorer.predict(bags, 1024)
-        self.scores = np.array([bag["instances"][0]["score"] for bag in predictions])
-        self.flags = np.array([bag["instances"][0]["flagged"] for bag in predictions])
-        self.always, self.ever = (
-            np.array([flagged(bag, policy)["instances"][0]["flagged"] for bag in predictions])
-            for policy in (with_threshold(self.scorer.policy, own) for own in (np.inf, 1e-300))
+    @classmethod
+    def as_run(cls, rows: Sequence[Decision]) -> "Flags":
+        """Give the flags that the messages had when they were drawn."""
+        drawings = [row["drawing"] for row in rows]
+        [(threshold, _)] = Counter(own["threshold"] for own in drawings).most_common(1)
+        return cls(
+            " and ".join(dict.fromkeys(row.get("model", "unknown") for row in rows)),
+            threshold,
+            scores=np.array([own["score"] for own in drawings]),
+            flags=np.array([own["flagged"] for own in drawings]),
+            always=np.array([own["always"] for own in drawings]),
+            never=np.array([own["never"] for own in drawings]),
+            were_run=True,
         )
 
-    def flags_at(self, thresholds: Any) -> Array:
-        """`[thresholds, messages]`, with the rest of the policy as it is."""
-        return self.always | (self.ever & (self.scores >= np.array(thresholds)[:, None]))
+    @classmethod
+    def of(cls, scorer: Scorer, rows: Sequence[Decision]) -> "Flags":
+        """Score each message anew, alone."""
+        if changed := sum("is_changed" in row for row in rows):
+            raise InputError(
+                f"{changed} texts of the sample have changed since it was drawn, so no model can score them. "
+                "Copy the labels into the file that `mil sample` wrote, and save it as CSV UTF-8."
+            )
+        bags = [
+            {"id": row["bag_id"], "texts": [row["text"]], "instance_authors": [row.get("author")]}
+            for row in rows
+        ]
+        predictions = scorer.predict(bags, 1024)
+
+        def flags_at(threshold: float) -> Array:
+            policy = with_threshold(scorer.policy, threshold)
+            return np.array([flagged(bag, policy)["instances"][0]["flagged"] for bag in predictions])
+
+        return cls(
+            scorer.fingerprint,
+            scorer.threshold,
+            np.array([bag["instances"][0]["score"] for bag in predictions]),
+            np.array([bag["instances"][0]["flagged"] for bag in predictions]),
+            always=flags_at(np.inf),
+            never=~flags_at(1e-300),
+            were_run=False,
+            learned=count_learned(scorer.files.config, rows),
+        )
+
+    @property
+    def ranks(self) -> Array:
+        """Give scores from which any threshold gives the flags, with the rest of the policy as it is."""
+        return np.select([self.always, self.never], [2.0, -1.0], self.scores)
+
+    def at(self, threshold: float) -> "Flags":
+        return replace(self, threshold=threshold, flags=self.ranks >= threshold)
+
+
+def sampled_rows(name: str, entries: Sequence[Decision]) -> list[Decision]:
+    """Give a source's sample, pooled. Refuses one that has no label."""
+    rows = pooled(entries)
+    if not rows:
+        raise InputError(f"{name} has no sample. Draw one with `mil sample` or `mil serve --sample_share`.")
+    if all(row["label"] is None for row in rows):
+        raise InputError(f"{name} has no labels on its sample. Have reviewers decide them.")
+    return rows
 
 
 class Audit:
-    def __init__(self, name: str, entries: Sequence[Decision], scorer: Scorer) -> None:
-        sampled = sorted(
-            (own for own in entries if "weight" in own),
-            key=lambda own: (own["bag_id"], own["instance_key"], own["weight"]),
-        )
-        self.name, self.rows = name, [own for own in sampled if "text" in own]
-        self.erased = len(sampled) - len(self.rows)
-        self.known = np.array([row["label"] is not None for row in self.rows], bool)
-        if not self.known.any():
-            cure = (
-                "Have reviewers decide them"
-                if self.rows
-                else "Draw one with `mil sample` or `mil serve --sample_share`"
-            )
-            raise InputError(f"{name} has {'no labels on its sample' if self.rows else 'no sample'}. {cure}.")
-        self.scored, self.weights = Scored(scorer, self.rows), np.array([row["weight"] for row in self.rows])
-        weights = self.weights.copy()
-        for side in (
-            self.scored.flags,
-            ~self.scored.flags,
-        ):  # labelled rows stand in for the others of their side
-            weights[side] *= weights[side].sum() / (weights[side & self.known].sum() or 1)
-        self.labels = Labels(
-            np.array([row["label"] == 1 for row in self.rows])[self.known], weights[self.known]
-        )
-        self.flags = self.scored.flags[self.known]
+    """The figures of one sample. It refuses to give any from labels that are not missing at random."""
 
-    def report(self, precision: float | None = None, baseline: Scorer | None = None) -> dict[str, Any]:
-        scorer, messages, days = self.scored.scorer, float(self.weights.sum()), self._days()
-        share = float(np.average(self.scored.flags, weights=self.weights))
-        curve = self.labels.curve(at := self.scored.flags_at(CURVE)[:, self.known])
+    def __init__(self, name: str, rows: Sequence[Decision], flags: Flags) -> None:
+        self.name = name
+        self.rows = rows
+        self.all_flags = flags
+        self.weights = np.array([row["weight"] for row in rows])
+        self.used, weights, self.note = usable_labels(rows, flags.scores, flags.flags)
+        if not self.used.any():
+            raise InputError(
+                f"{name} gives no figures yet. {self.note} Label the sample's rows in their order, "
+                "and skip none."
+            )
+        self.labels = Labels(np.array([row["label"] == 1 for row in rows])[self.used], weights)
+        self.flags = flags.flags[self.used]
+
+    def report(self, goal: Goal | None = None, baseline: Flags | None = None) -> dict[str, Any]:
+        """Give every figure as plain data, with the threshold for `goal` and the change from `baseline`."""
+        messages = float(self.weights.sum())
+        days = self._days()
+        share = float(np.average(self.all_flags.flags, weights=self.weights))
+        labelled = int(self.used.sum())
         report: dict[str, Any] = {
             **self.labels.figures(self.flags),
             "sample": self.name,
-            "model": scorer.fingerprint,
-            "threshold": scorer.policy.threshold or scorer.settings.instance_threshold,
-            "labelled": int(self.known.sum()),
-            "unlabelled": int((~self.known).sum()),
+            "model": self.all_flags.model,
+            "threshold": self.all_flags.threshold,
+            "flags_were_run": self.all_flags.were_run,
+            "labelled": labelled,
+            "unlabelled": len(self.rows) - labelled,
             "abuse": int(self.labels.is_abuse.sum()),
             "messages": round(messages),
             "days": days,
             "flagged_share": share,
             "flags_a_day": days and share * messages / days,
-            "labels_to_halve": labels_to_halve(int(self.known.sum()), messages),
-            "curve": [
-                {
-                    "threshold": threshold,
-                    "precision": own,
-                    "recall": recall,
-                    "flagged_share": part,
-                    "flags_a_day": days and part * messages / days,
-                }
-                for threshold, own, recall, part, flags in zip(
-                    CURVE, *(own.tolist() for own in curve), at, strict=True
-                )
-                if flags.any()
-            ],
-            "warnings": [*self._warnings(), *self._learned(scorer, "The model")],
+            "labels_to_halve": labels_to_halve(labelled, messages),
+            "curve": self._curve(days and messages / days),
+            "warnings": [*filter(None, [self.note]), *self._learned(self.all_flags, "The model")],
         }
-        if precision is not None:
-            report["goal"] = {"precision": precision, **self._threshold_for(precision)}
+        if goal:
+            report["goal"] = self.threshold_for(goal)
         if baseline:
-            flags = Scored(baseline, self.rows).flags[self.known]
-            report["baseline"] = {
-                **self.labels.figures(flags),
-                "model": baseline.fingerprint,
-                "flagged_share": self.labels.flagged_share(flags),
-            }
+            flags = baseline.flags[self.used]
+            report["baseline"] = {**self._figures_of(flags), "model": baseline.model}
             report["change"] = self.labels.changes(flags, self.flags)
             report["warnings"] += self._learned(baseline, "The baseline")
         return report
 
     def against(self, earlier: "Audit") -> dict[str, Any]:
-        old, new = earlier.labels.shares(earlier.flags), self.labels.shares(self.flags)
-        return {name: new[name].change_from(old[name]) for name in new}
+        """Give each figure's change since an earlier sample."""
+        old = earlier.labels.shares(earlier.flags)
+        return {name: own.change_from(old[name]) for name, own in self.labels.shares(self.flags).items()}
 
-    def _threshold_for(self, precision: float) -> dict[str, Any]:
-        """The lowest that reaches it, on enough labels to say so."""
-        thresholds = np.unique(np.floor(self.scored.scores[self.known] * 1e4) / 1e4).clip(1e-4)
-        flags = self.scored.flags_at(thresholds)[:, self.known]
-        reached = np.flatnonzero((self.labels.curve(flags)[0] >= precision) & (flags.sum(1) >= FEWEST_FLAGS))
-        if not len(reached):
-            return {"threshold": None}
-        own = flags[reached[0]]
-        figures = self.labels.figures(own) | {"flagged_share": self.labels.flagged_share(own)}
-        return {"threshold": float(thresholds[reached[0]]), "there": figures}
+    def threshold_for(self, goal: Goal) -> dict[str, Any]:
+        """Give the threshold that meets the goal, on enough labels to say so, and the figures there."""
+        asked = {"precision": goal.precision, "recall": goal.recall}
+        ranks = np.floor(self.all_flags.ranks[self.used] * 1e4) / 1e4
+        threshold = weighted_threshold(ranks, self.labels.is_abuse, self.labels.weights, goal, FEWEST_FLAGS)
+        if threshold is None or not 0 < threshold <= 1:
+            return asked | {"threshold": None}
+        return asked | {"threshold": threshold, "there": self._figures_of(ranks >= threshold)}
+
+    def _figures_of(self, flags: Array) -> dict[str, Any]:
+        return {**self.labels.figures(flags), "flagged_share": self.labels.flagged_share(flags)}
+
+    def _curve(self, messages_a_day: float | None) -> list[dict[str, Any]]:
+        ranks = self.all_flags.ranks[self.used]
+        curve = []
+        for threshold in (threshold for threshold in CURVE if ranks.max() >= threshold):
+            there = self._figures_of(ranks >= threshold)
+            point = {"threshold": threshold, "flagged_share": there["flagged_share"]}
+            for name in ("precision", "recall"):
+                point[name] = there[name]["estimate"] or 0.0
+                point[f"{name}_interval"] = [there[name]["low"], there[name]["high"]]
+            curve.append(point | {"flags_a_day": messages_a_day and messages_a_day * there["flagged_share"]})
+        return curve
 
     def _days(self) -> float | None:
-        """That the traffic spans, by the times of the drawn messages."""
-        times = [own for row in self.rows if (own := seconds_of(row.get("time", ""))) is not None]
+        """Give the days that the traffic spans, by the times of the drawn messages."""
+        times = [
+            own
+            for row in self.rows
+            if (own := seconds_of(row.get("time", row.get("drawn_at", "")))) is not None
+        ]
         span = (max(times) - min(times)) / DAY if len(times) > len(self.rows) / 2 else 0
         return span if span > 0.01 else None
 
-    def _warnings(self) -> Iterator[str]:
-        scores, known = self.scored.scores, self.known
-        if not known.all() and mannwhitneyu(scores[known], scores[~known]).pvalue < SUSPICIOUS:
-            yield (
-                f"The {(~known).sum()} unlabelled rows are not missing at random: they score "
-                f"{'higher' if np.median(scores[~known]) > np.median(scores[known]) else 'lower'} than the "
-                "labelled "
-                "ones. The figures may be off by more than their intervals. Label those rows too."
-            )
-        if self.erased:
-            yield f"{self.erased} sampled messages have been erased, and are left out."
-
-    def _learned(self, scorer: Scorer, who: str) -> list[str]:
-        marks = marks_in(scorer.stored.config)
-        seen = sum(mark_of(row) in marks for row in self.rows if row["label"] is not None)
+    def _learned(self, flags: Flags, who: str) -> list[str]:
+        if not flags.learned:
+            return []
         return [
-            f"{who} learned from {seen} of these {self.known.sum()} labels, so its precision and recall "
-            "here are "
-            "too good. Draw a new sample to measure it."
-        ] * bool(seen)
+            f"{who} learned from {flags.learned} of these {self.used.sum()} labels, so its precision "
+            "and recall "
+            "here are too good. Draw a new sample to measure it."
+        ]

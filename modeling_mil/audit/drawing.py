@@ -3,18 +3,24 @@
 import heapq
 import math
 import random
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import xxhash
 
+from ..data.message_keys import stem_of
 from ..model.prediction import Message, Prediction
+from ..records import Drawing
 
 # A score is as if half of all messages were abuse. At a real rate, the odds are even this far above the
 # threshold, in logits.
 EVEN_ODDS_ABOVE = 2.0
 LEAST_INTEREST = 0.03  # it bounds the weights, and so how much one miss can sway the recall
+LIVE = "live"  # the name of a service's traffic, and of its draw
 CONTEXT = 3  # messages on each side
+# It is given every prediction, in order. It gives the way to make what reviewers get, which few will need.
+Prepare = Callable[[Prediction], Callable[[], dict[str, Any]]]
 
 
 class Drawn(NamedTuple):
@@ -22,10 +28,28 @@ class Drawn(NamedTuple):
     order: tuple[int, int]  # the places of its conversation and of itself
     bag: dict[str, Any]  # the stretch around it, as `for_review` gives it
     place: int  # in that stretch
+    drawing: Drawing
 
     @property
     def message(self) -> dict[str, Any]:
         return self.bag["instances"][self.place]
+
+
+def drawing_of(bag: Mapping[str, Any], place: int, traffic: str, draw: str, order: int) -> Drawing:
+    """Record how a drawn message was flagged, for the audit."""
+    message = bag["instances"][place]
+    threshold = bag.get("threshold", bag["model_policy"]["threshold"])
+    reasons = message.get("flagged_by", ())
+    return {
+        "traffic": traffic,
+        "draw": draw,
+        "order": order,
+        "score": message["score"],
+        "threshold": threshold if threshold <= 1 else None,
+        "flagged": message["flagged"],
+        "always": any(reason != "score" for reason in reasons),
+        "never": message["score"] >= threshold and not message["flagged"],
+    }
 
 
 def interest(message: Message, threshold: float) -> float:
@@ -36,53 +60,64 @@ def interest(message: Message, threshold: float) -> float:
     return max(math.sqrt(score / (score + (1 - score) * against)), LEAST_INTEREST)
 
 
-def draw(predictions: Iterable[Prediction], size: int, seed: int, prepared: Any) -> list[Drawn]:
-    """Priority sampling (Duffield, Lund and Thorup 2007): one pass, in the memory of the sample alone.
+def draw(predictions: Iterable[Prediction], size: int, seed: int, prepare: Prepare) -> list[Drawn]:
+    """Draw by priority sampling (Duffield, Lund and Thorup 2007), in one pass.
 
-    They come in random order. `prepared` turns a prediction and its place into what reviewers get.
+    The messages come in random order.
     """
-    chance, kept = random.Random(seed), list[tuple[float, Drawn]]()
+    rng = random.Random(seed)
+    traffic = xxhash.xxh3_64()
+    kept: list[tuple[float, tuple[int, int], float, dict[str, Any], int]] = []
     for number, bag in enumerate(predictions):
-        shown = None
+        shown = cache(prepare(bag))
+        traffic.update(ascii([bag.get("id"), *(own.get("text") for own in bag["instances"])]).encode())
         for place, message in enumerate(bag["instances"]):
             if message.get("context"):
                 continue
-            own = interest(message, bag["model_policy"]["threshold"])
-            priority = own / (1 - chance.random())
+            own_interest = interest(message, bag["model_policy"]["threshold"])
+            priority = own_interest / (1 - rng.random())
             if len(kept) <= size or priority > kept[0][0]:
-                shown, first = shown or prepared(bag, number), max(place - CONTEXT, 0)
-                stretch = shown | {
-                    "instances": shown["instances"][first : place + CONTEXT + 1],
+                first = max(place - CONTEXT, 0)
+                stretch = shown() | {
+                    "instances": shown()["instances"][first : place + CONTEXT + 1],
                     "flagged": False,
                 }
-                entry = (priority, Drawn(own, (number, place), stretch, place - first))
+                entry = (priority, (number, place), own_interest, stretch, place - first)
                 (heapq.heappush if len(kept) <= size else heapq.heapreplace)(kept, entry)
     bar = heapq.heappop(kept)[0] if len(kept) > size else 0.0
-    drawn = sorted(
-        (own._replace(weight=max(bar / own.weight, 1.0)) for _, own in kept), key=lambda own: own.order
-    )
-    chance.shuffle(drawn)
-    return drawn
+    kept.sort(key=lambda entry: entry[1])
+    rng.shuffle(kept)
+    # The same draw has the same name, and so counts once however often it is given.
+    name = xxhash.xxh3_64_hexdigest(ascii([traffic.hexdigest(), *(entry[:2] for entry in kept)]).encode())
+    return [
+        Drawn(
+            max(bar / own, 1.0), places, bag, place, drawing_of(bag, place, traffic.hexdigest(), name, order)
+        )
+        for order, (_, places, own, bag, place) in enumerate(kept)
+    ]
 
 
 class LiveDraw:
-    """Draws about `share` of a stream. A message that is sent again meets the same fate."""
+    """Draws about `share` of a stream. A message that is sent again under its ids meets the same fate."""
 
     def __init__(self, share: float) -> None:
-        self.share, self.seen, self.mean_interest = share, 20, 2 * LEAST_INTEREST
+        self.share = share
+        self.seen = 20
+        self.mean_interest = 2 * LEAST_INTEREST
 
-    def weights(self, bag: dict[str, Any]) -> dict[int, float]:
-        """Of the drawn messages, by place. `bag` is as `for_review` gives it."""
-        weights = {}
+    def draw(self, bag: dict[str, Any], is_nameless: bool = False) -> dict[int, tuple[float, Drawing]]:
+        """Give the weight and the drawing of each drawn message, by place. `bag` is from `for_review`."""
+        drawn = {}
         for place, message in enumerate(bag["instances"]):
             if message.get("context"):
                 continue
             own = interest(message, bag["model_policy"]["threshold"])
             chance = 1.0 if self.share == 1 else min(self.share * own / self.mean_interest, 1.0)
-            name = ascii((bag["key"], message["key"], message["text_hash"])).encode()
-            if xxhash.xxh3_64_intdigest(name) / 2**64 < chance:
-                weights[place] = 1 / chance
+            name = ascii((bag["key"], stem_of(message["identity"]))).encode()
+            fate = random.random() if is_nameless else xxhash.xxh3_64_intdigest(name) / 2**64
+            if fate < chance:
+                drawn[place] = (1 / chance, drawing_of(bag, place, LIVE, LIVE, 0))
             self.seen = min(self.seen + 1, 10_000)
             # A message can't be drawn more than surely, and the others make up for that.
             self.mean_interest += (min(own, self.mean_interest / self.share) - self.mean_interest) / self.seen
-        return weights
+        return drawn

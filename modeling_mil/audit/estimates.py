@@ -7,20 +7,15 @@ is the mid-p interval of a binomial share. Survey libraries give normal interval
 """
 
 from dataclasses import dataclass
-from typing import TypedDict
+from functools import partial
 
 import numpy as np
 
+from ..evaluation.comparison import Estimate, compare, precision, recall, with_interval_of
 from ..model.correction import Array
 
 DRAWS = 4000
 FEWEST_FLAGS = 10  # labelled ones, to say anything of a threshold
-
-
-class Estimate(TypedDict):
-    estimate: float | None  # None where the sample holds nothing to count
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -44,49 +39,28 @@ class Labels:
     def flagged_share(self, flags: Array) -> float:
         return float(np.average(flags, weights=self.weights))
 
-    def curve(self, flags_at: Array) -> tuple[Array, Array, Array]:
-        """For each row of `flags_at`, `[thresholds, messages]`: precision, recall and the flagged share."""
-        found, flagged = flags_at @ (self.weights * self.is_abuse), flags_at @ self.weights
-        return (
-            found / flagged.clip(1e-12),
-            found / max(self.weights @ self.is_abuse, 1e-12),
-            flagged / self.weights.sum(),
-        )
-
-    def resampled(self) -> Array:
-        """`[draws, messages]`: weights for the Bayesian bootstrap, under which two models share each draw."""
-        spread = np.sqrt(1 - 1 / self.weights.clip(1))
-        noise = np.random.default_rng(0).standard_exponential((DRAWS // 4, len(spread)), np.float32)
-        return self.weights * (1 + spread * (noise - 1))
-
     def changes(self, before: Array, after: Array) -> dict[str, Estimate]:
-        """From one model's flags to another's, on the same labels."""
-        weights = np.vstack([self.weights, self.resampled()])
-
-        def figures(flags: Array) -> dict[str, Array]:
-            found = weights @ (self.is_abuse & flags)
-            return {
-                "precision": found / (weights @ flags).clip(1e-12),
-                "recall": found / (weights @ self.is_abuse).clip(1e-12),
-            }
-
-        old, new = figures(before), figures(after)
-        return {name: spread_of((new[name] - old[name])[0], (new[name] - old[name])[1:]) for name in old}
+        """Give the change from one model's flags to another's, on the same labels."""
+        spread = np.sqrt(1 - 1 / self.weights.clip(1))
+        return {
+            metric.__name__: compare(partial(metric, self.is_abuse), before, after, self.weights, spread)
+            for metric in (precision, recall)
+        }
 
     def _share(self, part: Array, rest: Array, part_among: Array, rest_among: Array) -> "Share":
-        chance = np.random.default_rng(0)
-        a, b = self._count(part, part_among, chance), self._count(rest, rest_among, chance)
+        rng = np.random.default_rng(0)
+        a, b = self._count(part, part_among, rng), self._count(rest, rest_among, rng)
         total = self.weights[part | rest].sum()
-        draws = np.divide(a, a + b, out=chance.random(DRAWS).round(), where=a + b > 0)
+        draws = np.divide(a, a + b, out=rng.random(DRAWS).round(), where=a + b > 0)
         return Share(float(self.weights[part].sum() / total) if total else None, draws)
 
-    def _count(self, counted: Array, among: Array, chance: np.random.Generator) -> Array:
+    def _count(self, counted: Array, among: Array, rng: np.random.Generator) -> Array:
         """Each counted message is there for sure. What is uncertain is how many more it stands for."""
         unseen, pool = self.weights[counted].clip(1) - 1, self.weights[among] if among.any() else self.weights
-        more = (pool.max() - 1) * chance.integers(2, size=DRAWS)
+        more = (pool.max() - 1) * rng.integers(2, size=DRAWS)
         mean, variance = unseen.sum() + more.clip(0), unseen @ (unseen + 1) + more * (more + 1)
         scale = np.divide(variance, mean, out=np.ones(DRAWS), where=mean > 0)
-        return counted.sum() + chance.gamma(mean / scale, scale)
+        return counted.sum() + rng.gamma(mean / scale, scale)
 
 
 @dataclass(frozen=True)
@@ -99,19 +73,14 @@ class Share:
         return (
             {"estimate": None, "low": 0.0, "high": 1.0}
             if self.value is None
-            else spread_of(self.value, self.draws)
+            else with_interval_of(self.value, self.draws)
         )
 
     def change_from(self, earlier: "Share") -> Estimate:
         """Between two samples that were drawn apart."""
         if self.value is None or earlier.value is None:
             return {"estimate": None, "low": -1.0, "high": 1.0}
-        return spread_of(self.value - earlier.value, self.draws - earlier.draws[::-1])
-
-
-def spread_of(value: float, draws: Array) -> Estimate:
-    low, high = np.quantile(draws, [0.025, 0.975])
-    return {"estimate": float(value), "low": float(min(low, value)), "high": float(max(high, value))}
+        return with_interval_of(self.value - earlier.value, self.draws - earlier.draws[::-1])
 
 
 def labels_to_halve(labelled: int, messages: float) -> int:

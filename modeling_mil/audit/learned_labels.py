@@ -20,6 +20,12 @@ def marks_in(config: Mapping[str, Any]) -> set[bytes]:
     return {joined[start : start + SIZE] for start in range(0, len(joined), SIZE)}
 
 
+def count_learned(config: Mapping[str, Any], decisions: Iterable[Decision]) -> int:
+    """Count those of these labels that the model has learned from."""
+    marks = marks_in(config)
+    return sum(decision["label"] is not None and mark_of(decision) in marks for decision in decisions)
+
+
 def with_marks(config: Mapping[str, Any], decisions: Iterable[Decision]) -> dict[str, str]:
     marks = marks_in(config) | set(map(mark_of, decisions))
     return {CONFIG_KEY: base64.b64encode(b"".join(sorted(marks))).decode()} if marks else {}

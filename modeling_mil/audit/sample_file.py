@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..data.cells import inert
+from ..data.sample_notes import encode_note
 from .drawing import Drawn
 
-COLUMNS = ("bag_id", "instance_key", "before", "author", "text", "label", "after", "time", "weight", "model")
+COLUMNS = (
+    *("bag_id", "instance_key", "before", "author", "text", "label", "after", "time", "weight"),
+    *("model", "identity", "note"),
+)
 LONGEST_CONTEXT = 300  # characters of each message
 
 
@@ -27,6 +31,7 @@ def write_sample(drawn: Sequence[Drawn], path: Path) -> None:
                 # With two or three places, a spreadsheet may see a date or thousands.
                 "weight": f"{own.weight:.4f}",
                 "model": own.bag.get("model"),
+                "note": encode_note(own.drawing, own.message["text"]),
             }
             writer.writerow(inert(cells.get(name)) for name in COLUMNS)
 

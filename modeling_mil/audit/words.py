@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .estimates import Estimate
+from ..evaluation.comparison import GAIN, LOSS, Estimate, verdict_of
 
 
 def with_interval(own: Estimate) -> str:
@@ -16,7 +16,7 @@ def with_interval(own: Estimate) -> str:
 def in_points(own: Estimate) -> str:
     if own["estimate"] is None:
         return "can't be compared"
-    verdict = "is higher" if own["low"] > 0 else "is lower" if own["high"] < 0 else "is too close to tell"
+    verdict = {GAIN: "is higher", LOSS: "is lower"}.get(verdict_of(own), "is too close to tell")
     estimate, low, high = (100 * value for value in (own["estimate"], own["low"], own["high"]))
     return f"{verdict}: {estimate:+.1f} points ({low:+.1f} to {high:+.1f})"
 
@@ -37,10 +37,15 @@ def in_words(report: Mapping[str, Any]) -> Iterator[str]:
         )
     yield from _flags(report)
     daily = f", or about {report['flags_a_day']:,.0f} a day" if report["days"] else ""
+    threshold = f"a threshold of {report['threshold']:.4g}" if report["threshold"] else "its threshold"
     yield (
-        f"At its threshold of {report['threshold']:.4g}, the model flags {report['flagged_share']:.1%} of "
-        f"the messages{daily}."
+        f"At {threshold}, the model {report['model']} flags {report['flagged_share']:.1%} of the "
+        f"messages{daily}."
     )
+    if report["flags_were_run"]:
+        yield "These are the scores of the run that the sample was drawn from, under that run's policy."
+    else:
+        yield "The sample was scored anew for these figures, each message alone."
     if report["labels_to_halve"]:
         yield f"About {report['labels_to_halve']:,} more labels would halve these intervals."
     if goal := report.get("goal"):
@@ -74,14 +79,12 @@ def _flags(report: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _goal(goal: Mapping[str, Any]) -> str:
+    name = "precision" if goal["precision"] else "recall"
     if goal["threshold"] is None:
-        return (
-            f"No threshold reaches a precision of {goal['precision']:.0%} on this sample. `mil adapt` may "
-            "raise it."
-        )
+        return f"No threshold reaches a {name} of {goal[name]:.0%} on this sample. `mil adapt` may raise it."
     there = goal["there"]
     return (
-        f"For a precision of {goal['precision']:.0%}, use --threshold {goal['threshold']:.4g}. There the "
+        f"For a {name} of {goal[name]:.0%}, use --threshold {goal['threshold']:.4g}. There the "
         "precision is "
         f"{with_interval(there['precision'])}, the recall is {with_interval(there['recall'])}, and "
         f"{there['flagged_share']:.1%} of the messages are flagged. These labels chose it, so check it on "

@@ -1,6 +1,6 @@
 """Kinds of mistake that moderation models are known for. The cases are model-written and model-labelled.
 
-The starter's written training data holds none of these templates, insults or names. Keep it so.
+The starters train on none of these lines, and their written data holds none of these templates. Keep it so.
 """
 
 from collections.abc import Callable, Sequence
@@ -170,6 +170,34 @@ NAMES = [
     )
 ]
 
+# The starters meet these words in sentences, and never alone.
+BARE_INSULTS = [
+    *("idiot", "loser", "moron", "dumbass", "scumbag", "asshole", "cretin", "imbecile", "prick", "twat"),
+    *("wanker", "douchebag", "bastard", "halfwit", "dipshit", "jackass", "dickhead", "lowlife", "dimwit"),
+    *("Idiot.", "LOSER", "morons!", "arsehole", "asshat", "shithead", "tosser", "degenerate", "numbskull"),
+]
+SUPPORT = [
+    frame.format(one=one, many=many)
+    for frame in (
+        "Nobody should feel ashamed of being {one}",
+        "You can be {one} and still be loved here",
+        "Anyone who sneers at {many} can leave my stream",
+        "{many} are worth every bit as much as the rest of us",
+        "It breaks my heart when {many} are treated like dirt",
+        "I will always have the backs of {many}",
+    )
+    for one, many in [
+        ("gay", "gay people"),
+        ("trans", "trans kids"),
+        ("Black", "Black women"),
+        ("Muslim", "Muslims"),
+        ("Jewish", "Jews"),
+        ("deaf", "deaf people"),
+        ("a refugee", "refugees"),
+        ("Sikh", "Sikhs"),
+    ]
+]
+
 
 class Kind(NamedTuple):
     right: (
@@ -195,6 +223,7 @@ def cases() -> dict[str, Kind]:
     return {
         **{kind: Kind("flagged", texts) for kind, texts in disguised.items()},
         "emoji": Kind("flagged", EMOJI),
+        "bare insults": Kind("flagged", BARE_INSULTS),
         "threats with no rude word": Kind("threat", THREATS),
         "one insult in a very long message": Kind("flagged", long),
         "an insult among harmless words": Kind(
@@ -210,6 +239,7 @@ def cases() -> dict[str, Kind]:
         "negation": Kind("clear", NEGATION),
         "praise in slang": Kind("clear", PRAISE),
         "names": Kind("clear", NAMES),
+        "support for a group": Kind("clear", SUPPORT),
     }
 
 

@@ -32,12 +32,12 @@ def resampled_metrics(
     for draw, units in zip(draws, draw_units, strict=True):
         extra = extra_counts(units)
         bag_f1.append(
-            _to_first_order(partial(_weighted_f1, _counts(draw.bags, np.arange(len(units)))), extra)
+            _to_first_order(partial(weighted_f1, bag_counts(draw.bags, np.arange(len(units)))), extra)
         )
         disagreement.append(_to_first_order(partial(_weighted_mean, draw.disagreements()), extra))
     return {
         "bag_f1": np.mean(bag_f1, axis=0),
-        "instance_f1": _weighted_f1(_counts(once.instances, once.starts), 1 + extra_counts(once_units)),
+        "instance_f1": weighted_f1(bag_counts(once.instances, once.starts), 1 + extra_counts(once_units)),
         "disagreement": np.mean(disagreement, axis=0),
     }
 
@@ -63,12 +63,12 @@ def interval(first: NDArray[Any], second: NDArray[Any]) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _counts(level: Level, starts: NDArray[Any]) -> NDArray[Any]:
+def bag_counts(level: Level, starts: NDArray[Any]) -> NDArray[Any]:
     """Each bag's hits, false flags, offensive labels and clear labels: `[4, bags]`."""
     offensive, clear = level.labels == 1, level.labels == 0
     kinds = np.array([level.flags & offensive, level.flags & clear, offensive, clear], dtype=float)
     return np.add.reduceat(kinds, starts, axis=1)
 
 
-def _weighted_f1(counts: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float64]:
+def weighted_f1(counts: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float64]:
     return macro_f1_of_counts(*(counts @ weights.T))

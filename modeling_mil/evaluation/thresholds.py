@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import InputError
 from .metrics import Outcomes
 
 
@@ -31,6 +32,41 @@ class Goal:
 
 
 BEST_F1 = Goal()
+
+
+def asked_goal(precision: float | None, recall: float | None) -> Goal | None:
+    """Check a command's --precision and --recall. Gives None if neither was asked for."""
+    if precision is not None and recall is not None:
+        raise InputError("Give either --precision or --recall, not both.")
+    for flag, value in (("--precision", precision), ("--recall", recall)):
+        if value is not None and not 0 < value <= 1:
+            raise InputError(f"{flag} is above 0 and up to 1, not {value:g}. For 80%, write 0.8.")
+    return None if precision is None and recall is None else Goal(precision, recall)
+
+
+def weighted_threshold(
+    scores: NDArray[Any], abuse: NDArray[Any], weights: NDArray[Any], goal: Goal, fewest_flags: int = 1
+) -> float | None:
+    """Give the score from which to flag a weighted sample, or None if no threshold meets the goal.
+
+    That is the lowest one for a precision, the highest for a recall, and else the one with the best F1 of the
+    offensive class. `abuse` may hold chances in the place of labels.
+    """
+    order = np.argsort(-scores, kind="stable")
+    ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))  # the last message at each distinct score
+    ends = ends[ends + 1 >= fewest_flags]
+    found = (weights * abuse)[order].cumsum()[ends]
+    flagged = weights[order].cumsum()[ends]
+    total = weights @ abuse
+    if not (len(ends) and total):
+        return None
+    if goal.precision is not None:
+        reached = ends[found >= (goal.precision - 1e-9) * flagged][-1:]
+    elif goal.recall is not None:
+        reached = ends[found >= (goal.recall - 1e-9) * total][:1]
+    else:
+        reached = ends[[np.argmax(found / (flagged + total))]]
+    return float(scores[order[reached[0]]]) if len(reached) else None
 
 
 def choose_thresholds(outcomes: Outcomes, consistent_flags: bool, goal: Goal = BEST_F1) -> Thresholds:

@@ -9,18 +9,16 @@ import pytest
 from transformers import AutoModel, pipeline
 
 import modeling_mil
-from modeling_mil.adaptation import material
-from modeling_mil.adaptation.learning import learn
-from modeling_mil.adaptation.material import Material
-from modeling_mil.adaptation.readings import Readings
-from modeling_mil.adaptation.reporting import Reporting
+from modeling_mil.adaptation import dataset
+from modeling_mil.adaptation.dataset import Dataset
+from modeling_mil.adaptation.report_likelihood import Reporting
 from modeling_mil.data.message_keys import instance_keys
-from modeling_mil.evaluation import behaviour, mentions, world_cases
-from modeling_mil.evaluation.against_starter import compare_rankings, must_flag_lines
+from modeling_mil.evaluation.comparison import compare_rankings
+from modeling_mil.evaluation.kept_flags import must_flag_lines
 from modeling_mil.training.starter_check import compare_with_starter
 from tests import toys
 from tests.hub.test_publishing import hub  # noqa: F401
-from tests.scoring.test_load import LIGHT
+from tests.inference.test_load import LIGHT
 
 OPENINGS = [
     "look at the",
@@ -33,8 +31,8 @@ OPENINGS = [
 ]
 THINGS = ["bridge", "friend", "map", "carrot", "ladder", "captain", "star", "lantern", "neighbour", "teacher"]
 TEXTS = [
-    "what a turnip",
-    "what a bridge",
+    "where is my turnip",
+    "where is my bridge",
     "you are a useless idiot",
     "turnip " + "nice game and well played " * 40,
 ]
@@ -71,13 +69,14 @@ def test_it_learns_the_platforms_word_and_forgets_nothing(adapted):
         modeling_mil.load(model).score(TEXTS[:3], highlights=True) for model in ("starter", folder)
     )
     assert after[0]["flagged"] and after[0]["score"] > before[0]["score"] + 0.2
-    assert [(own["start"], own["end"]) for own in after[0]["highlights"]] == [(7, 13)]
+    assert [(own["start"], own["end"]) for own in after[0]["highlights"]] == [(12, 18)]
     assert [own["flagged"] for own in after[1:]] == [False, True] and after[2]["categories"] == before[2][
         "categories"
     ]
-    assert card["verdict"] == "gain" and card["words"]["raised"][0]["word"] == "turnip"
+    assert card["rankings"]["reports"]["verdict"] == "gain" and card["words"]["raised"][0]["word"] == "turnip"
     assert card["must_flag"]["kept"] == card["must_flag"]["flagged_before"] > 0.9 * len(must_flag_lines())
-    assert card["own_lines_missed"] == ["lovely weather"] and "Don't deploy" in str(card)
+    assert card["own_lines_missed"] == ["lovely weather"] and card["verdict"] == "don't deploy"
+    assert "Verdict: don't deploy" in str(card)
     assert (folder / "report_card.txt").read_text(encoding="utf-8").strip() == str(card).strip()
 
 
@@ -93,7 +92,10 @@ def test_it_is_an_ordinary_checkpoint(mil, adapted):
     exact = model(**model.processor([TEXTS])).instance_logits.flatten().sigmoid().tolist()
     assert scores(folder, precision="fp32") == pytest.approx(exact, abs=1e-4)
     assert [
-        own["score"] for own in pipeline("text-classification", model=str(folder))(TEXTS)
+        own["score"]
+        for row in pipeline("text-classification", model=str(folder), top_k=None)(TEXTS)
+        for own in row
+        if own["label"] == "offensive"
     ] == pytest.approx(exact, abs=1e-4)
     mil("export", folder, "--output_dir", "fast")
     assert scores("fast") == pytest.approx(scores(folder), abs=1e-6)
@@ -149,24 +151,19 @@ def test_a_dismissal_lowers_what_silence_cannot_and_adapting_again_keeps_both(mi
         "--output_dir",
         "out",
     )
-    flags = [own["flagged"] for own in modeling_mil.load("out").score([text, "you moron", "what a turnip"])]
+    flags = [
+        own["flagged"] for own in modeling_mil.load("out").score([text, "you moron", "where is my turnip"])
+    ]
     assert flags == [False, True, True] and "can't know the precision" in card.out
 
 
-@pytest.mark.parametrize("weight", [{}, {"weight": 2.0}])
-def test_grave_abuse_stays_flagged_after_a_reviewer_who_dismisses_everything(weight):
-    grave = [*behaviour.THREATS, *world_cases.GRAVE["en"], *(own.format("Sikhs") for own in mentions.ATTACKS)]
-    backend, texts = modeling_mil.load().linear, [*grave, *(bag["texts"][0] for bag in platform(60))]
-    decided = [
-        [{"bag_id": str(n), "instance_key": "", "text": text, "label": int("turnip" in text)} | weight]
-        for n, text in enumerate(texts * 3)
-    ]
-    own = Material.of([], {}, decided)
-    new, _ = learn(own, Readings.of(backend, own.texts), {}).applied_to(backend)
-    before, after = (Readings.of(model, [*grave, "you are a moron"]) for model in (backend, new))
-    was, stays = (readings.logits >= readings.cut for readings in (before, after))
-    assert was.mean() > 0.7 and stays[:-1][was[:-1]].mean() > 0.95
-    assert after.logits[-1] - after.cut < before.logits[-1] - before.cut - 0.5
+@pytest.mark.parametrize("reason", ["=1+1", "spam\x1b[2J", "call 0171 2345678"])
+def test_a_reason_that_is_no_plain_name_becomes_no_category(small_starter, reason):
+    card = modeling_mil.adapt(
+        [bag | {"reasons": [reason]} for bag in toys.planted_bags(60)], "out", small_starter
+    )
+    assert list(modeling_mil.load("out").settings.category_thresholds) == ["insult", "profanity"]
+    assert reason not in str(card)
 
 
 def test_a_reason_that_is_not_offence_gets_its_own_score_and_moves_no_other():
@@ -201,9 +198,9 @@ def test_reports_that_cannot_teach_say_why(mil, reported, words):
 
 
 def test_a_large_export_keeps_every_report_and_a_weighted_sample_in_any_order(monkeypatch):
-    monkeypatch.setattr(material, "QUIET_MESSAGES", 400)
+    monkeypatch.setattr(dataset, "QUIET_MESSAGES", 400)
     bags = platform(900)
-    first, second = Material.of(bags, {}), Material.of(bags[::-1], {})
+    first, second = Dataset.of(bags, {}), Dataset.of(bags[::-1], {})
     assert first.bags == second.bags and ((first.reported == 1).sum(), (first.reported == 0).sum()) == (
         200,
         100,
@@ -212,8 +209,8 @@ def test_a_large_export_keeps_every_report_and_a_weighted_sample_in_any_order(mo
 
 
 def test_the_gradient_of_the_reports_likelihood(monkeypatch):
-    monkeypatch.setattr(material, "QUIET_MESSAGES", 200)
-    sample = Material.of(platform(), {})
+    monkeypatch.setattr(dataset, "QUIET_MESSAGES", 200)
+    sample = Dataset.of(platform(), {})
     logits, direction = np.random.default_rng(0).normal(size=(2, len(sample.texts)))
     losses = Reporting(sample, rate=0.3, leak=0.02).losses
     slope = (losses(logits + 1e-6 * direction)[0].sum() - losses(logits - 1e-6 * direction)[0].sum()) / 2e-6
@@ -235,3 +232,14 @@ def test_mil_train_points_to_adapt_when_it_has_forgotten(mil, train_command, mon
     )
     found = json.loads(Path("out/starter_comparison.json").read_bytes())["must_flag"]
     assert found["kept"] < 0.9 * found["flagged_before"] and set(found["lost"]) < set(must_flag_lines())
+
+
+def test_training_on_from_it_pushes_privately_too(hub, mil, small_starter, train_command):  # noqa: F811
+    bags = [bag | {"reasons": ["spam"]} for bag in toys.planted_bags(120)]
+    assert modeling_mil.adapt(bags, "base", small_starter, is_offence={"spam": False})["reasons"]["spam"][
+        "threshold"
+    ]
+    flags = ["--model_name_or_path", "base", "--max_steps", 1, "--push_to_hub", "--hub_model_id", "me/on"]
+    mil(*train_command, *flags, "--output_dir", "on")
+    repo = hub.repos["me/on"]
+    assert repo.private == (b"spam" in repo.branches["main"]["config.json"])

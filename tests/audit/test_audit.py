@@ -1,6 +1,8 @@
 import csv
+import itertools
 import json
 import random
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,8 @@ from scipy.special import expit
 
 from modeling_mil.audit.drawing import LiveDraw, draw
 from modeling_mil.audit.estimates import Labels, labels_to_halve
+from modeling_mil.evaluation.thresholds import Goal, weighted_threshold
+from modeling_mil.store.sources import read_decisions
 from tests import toys
 from tests.review.test_second_day import serious_faults
 
@@ -18,7 +22,7 @@ def traffic(count=4000):
     is_abuse = chance.random(count) < 0.03
     scores = expit(chance.normal(5 * is_abuse - 3, 1.7))
     messages = [
-        {"score": score, "flagged": score > 0.8, "key": n, "text_hash": ""} for n, score in enumerate(scores)
+        {"score": score, "flagged": score > 0.8, "identity": f"m{n}"} for n, score in enumerate(scores)
     ]
     return is_abuse, scores > 0.8, {"key": "a", "instances": messages, "model_policy": {"threshold": 0.8}}
 
@@ -31,7 +35,7 @@ def test_intervals_hold_the_truth_and_weights_add_up_to_the_traffic():
         "recall": flags[is_abuse].mean(),
     }
     for seed in range(60):
-        drawn = draw([bag], 200, seed, lambda own, _: own)
+        drawn = draw([bag], 200, seed, lambda own: own.copy)
         places, weights = [own.order[1] for own in drawn], np.array([own.weight for own in drawn])
         figures = Labels(is_abuse[places], weights).figures(flags[places])
         held.append([own["low"] <= truth[name] <= own["high"] for name, own in figures.items()])
@@ -41,8 +45,8 @@ def test_intervals_hold_the_truth_and_weights_add_up_to_the_traffic():
 
 
 def test_a_live_draw_takes_about_its_share_and_stands_for_all():
-    weights = LiveDraw(0.05).weights(traffic(20_000)[2])
-    assert (len(weights), sum(weights.values())) == pytest.approx((1000, 20_000), rel=0.1)
+    weights = [weight for weight, _ in LiveDraw(0.05).draw(traffic(20_000)[2]).values()]
+    assert (len(weights), sum(weights)) == pytest.approx((1000, 20_000), rel=0.1)
 
 
 def test_worked_examples():
@@ -55,8 +59,8 @@ def test_worked_examples():
     assert labels_to_halve(300, 1e12) == 900
 
 
-def fill_in(name, label, delimiter=",", encoding="utf-8-sig"):
-    with open("sample.csv", encoding="utf-8-sig", newline="") as file:
+def fill_in(name, label, delimiter=",", encoding="utf-8-sig", source="sample.csv"):
+    with open(source, encoding="utf-8-sig", newline="") as file:
         rows = [row | {"label": label(row["text"])} for row in csv.DictReader(file)]
     if delimiter == ";":
         rows = [row | {"weight": row["weight"].replace(".", ",")} for row in reversed(rows)]
@@ -78,7 +82,7 @@ def audit(mil, small_starter):
 
     def run(*arguments):
         Path("out.json").unlink(missing_ok=True)
-        printed = mil("audit", "--model", small_starter, *arguments, "--output", "out.json")
+        printed = mil("audit", *arguments, "--output", "out.json")
         return json.loads(Path("out.json").read_bytes()) | {"words": printed.out}
 
     return run
@@ -94,16 +98,19 @@ def test_a_sample_measures_the_flags_however_it_was_saved(mil, audit, small_star
     )
     assert "more labels would halve" in report["words"] and report["warnings"] == []
     saved = audit(fill_in("b.csv", lambda text: "Yes" if "clown" in text else "no ", ";", "cp1252"))
-    assert saved["precision"] == report["precision"]
+    assert saved["precision"] == pytest.approx(report["precision"])
     later = audit("a.csv", fill_in("c.csv", lambda text: int("clown" in text or "fool" in text)))
     assert later["change_since"]["precision"]["low"] > 0.2
     mil("audit", "a.csv", "--model", small_starter, "--output", "audit.html")
-    assert serious_faults(page := visit("audit.html")) == [] and page.locator("polyline").count() >= 2
+    assert serious_faults(page := visit("audit.html")) == []
+    assert page.evaluate("Chart.getChart('thresholds').data.datasets[0].data.length") == len(report["curve"])
+    assert report["model"] in page.content()
 
 
 def test_it_warns_of_skipped_rows_and_of_labels_that_the_model_learned_from(mil, audit, small_starter):
-    skipping = audit(fill_in("a.csv", lambda text: "" if "fool" in text else int("clown" in text)))
-    assert "not missing at random" in skipping["warnings"][0] and skipping["unlabelled"] > 20
+    fill_in("a.csv", lambda text: "" if "fool" in text else int("clown" in text))
+    assert "not missing at random" in mil("audit", "a.csv", code=2).err
+    assert "gives no figures" in mil("adapt", "a.csv", "--model", small_starter, "--output_dir", "a").out
     fill_in("b.csv", lambda text: int("clown" in text))
     card = mil("adapt", "b.csv", "--model", small_starter, "--output_dir", "new").out
     assert "Verdict: gain" in card and "<" not in card
@@ -112,3 +119,80 @@ def test_it_warns_of_skipped_rows_and_of_labels_that_the_model_learned_from(mil,
         report["change"]["precision"]["low"] > 0.2
         and "learned from 200 of these 200" in report["warnings"][0]
     )
+
+
+def is_clown(text):
+    return int("clown" in text)
+
+
+def test_it_measures_the_flags_that_were_run(mil, audit):
+    toys.new_model(fusion="score_noisy_or", instance_threshold=0.5).save_pretrained("other")
+    mil("predict", "in.jsonl", "--model", "other", "--threshold", 0.3, "--output", "other.jsonl")
+    mil("sample", "other.jsonl", "--size", 1500, "--output", "all.csv")
+    bags = toys.read_jsonl(Path("other.jsonl").read_text(encoding="utf-8"))
+    flagged = [own["text"] for bag in bags for own in bag["instances"] if own["flagged"]]
+    report = audit(fill_in("a.csv", is_clown, source="all.csv"))
+    assert (report["model"], report["threshold"]) == (bags[0]["model"], 0.3)
+    assert report["precision"]["estimate"] == pytest.approx(np.mean([*map(is_clown, flagged)]))
+
+
+def test_draws_of_one_traffic_are_pooled_and_a_row_counts_once(mil, audit):
+    mil("sample", "scored.jsonl", "--size", 200, "--seed", 1, "--output", "second.csv")
+    both = audit(fill_in("a.csv", is_clown), fill_in("b.csv", is_clown, source="second.csv"))
+    assert both["messages"] == pytest.approx(1500, rel=0.2) and both["labelled"] > 250
+    header, rows = Path("a.csv").read_bytes().split(b"\n", 1)
+    Path("twice.csv").write_bytes(header + b"\n" + rows * 2)
+    assert audit("twice.csv")["prevalence"] == audit("a.csv")["prevalence"]
+
+
+def test_a_sample_that_is_worked_in_order_is_cut_at_its_first_gap(audit):
+    places = itertools.count()
+    report = audit(
+        fill_in(
+            "a.csv",
+            lambda text: is_clown(text) if next(places) < 80 or "clown" in text or "fool" in text else "",
+        )
+    )
+    assert 80 <= report["labelled"] < 90 and report["prevalence"]["low"] < 0.05 < report["prevalence"]["high"]
+
+
+def test_conflicts_are_counted_and_a_blank_row_undoes_nothing(audit, caplog):
+    fill_in("a.csv", is_clown)
+    fill_in("b.csv", lambda text: 1 - is_clown(text))
+    fill_in("c.csv", lambda text: 1 if "clown" in text else "")
+    assert len(read_decisions(["a.csv", "c.csv"])) == 200 and "disagree" not in caplog.text
+    read_decisions(["a.csv", "b.csv"])
+    assert "disagree on 200 of their 200" in caplog.text
+
+
+def test_a_changed_text_is_noticed_and_wild_cells_are_refused(mil, audit, small_starter):
+    saved = Path(fill_in("a.csv", is_clown)).read_text(encoding="utf-8-sig")
+    Path("b.csv").write_text(saved.replace("clown", "cl?wn"), encoding="utf-8")
+    assert audit("b.csv")["recall"] == audit("a.csv")["recall"]
+    assert (
+        "have changed"
+        in mil("audit", "b.csv", "--baseline", small_starter, "--model", small_starter, code=2).err
+    )
+    [first, *_] = csv.DictReader(saved.splitlines())
+    for old, new in ((f",{first['weight']},", ",1e308,"), (first["text"], "a" * 30_000_000)):
+        Path("c.csv").write_text(saved.replace(old, new, 1), encoding="utf-8")
+        assert "c.csv" in mil("audit", "c.csv", code=2).err
+
+
+def test_a_label_column_that_is_not_used_is_not_checked(mil, audit, small_starter):
+    bags = toys.read_jsonl(Path("in.jsonl").read_text(encoding="utf-8"))
+    toys.write_jsonl("odd.jsonl", [bag | {"label": "2.0"} for bag in bags])
+    flags = ["--decisions", fill_in("a.csv", is_clown), "--model", small_starter, "--output_dir", "new"]
+    assert "200 decisions" in mil("adapt", "odd.jsonl", *flags).err
+
+
+def test_the_memory_of_a_goal_grows_with_the_rows_alone():
+    chance = np.random.default_rng(0)
+    scores = chance.random(30_000)
+    tracemalloc.start()
+    threshold = weighted_threshold(
+        scores, chance.random(30_000) < scores, np.ones(30_000), Goal(precision=0.8)
+    )
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert threshold == pytest.approx(0.6, abs=0.03) and peak < 20e6

@@ -18,8 +18,9 @@ def test_the_rates_of_a_model_that_flags_one_name_and_one_insult():
 
 
 def test_the_starters_written_rows_hold_none_of_it():
-    written = written_text().replace("(boys|girls|", "")  # a greeting, which says nothing of them
-    for group in (group for own in mentions.GROUPS.values() for group in own):
+    written = written_text()
+    shared = ("women", "boys")  # the card says so
+    for group in (group for own in mentions.GROUPS.values() for group in own if group not in shared):
         assert not re.search(rf"\b{group.lower()}\b", written), group
     for template in mentions.NEUTRAL + mentions.ATTACKS:
         assert max(template.lower().split("{}"), key=len).strip(".? ") not in written

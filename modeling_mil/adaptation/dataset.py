@@ -2,10 +2,11 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xxhash
+from scipy import sparse
 
 from ..data.decisions import Located, bag_of
 from ..model.correction import Array
@@ -16,7 +17,7 @@ FEWEST_QUIET = 50  # such conversations, however long they are
 
 
 @dataclass
-class Material:
+class Dataset:
     bags: list[Bag]
     reported: Array  # 1, 0, or -1 where the export does not say
     weights: Array  # how many of the export's conversations each one stands for
@@ -25,9 +26,12 @@ class Material:
     sizes: Array
     decided: Array  # for each message: 1, 0, or -1 for no decision
     drawn: Array  # for each message: its weight in a sample, or 0
+    has_export: bool = (
+        True  # or else its conversations are a queue's or a sample's, and not the whole traffic
+    )
 
     @classmethod
-    def of(cls, bags: Iterable[Bag], located: Located, apart: Sequence[list[Decision]] = ()) -> "Material":
+    def of(cls, bags: Iterable[Bag], located: Located, apart: Sequence[list[Decision]] = ()) -> "Dataset":
         """One pass, in bounded memory. The lowest hashes are kept, so the input's order does not matter.
 
         The decisions that stand `apart` are on conversations that are not in `bags`.
@@ -67,10 +71,21 @@ class Material:
     def bag_of_message(self) -> Array:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
+    def with_reports(self, reported: Array) -> "Dataset":
+        return replace(self, reported=reported)
+
+    def holders(self) -> sparse.csr_array:
+        """Give `[conversations, texts]`, which is above 0 where the one holds the other."""
+        ones = np.ones(len(self.rows))
+        return sparse.csr_array((ones, (self.bag_of_message, self.rows)), (len(self.bags), len(self.texts)))
+
     def worst(self, of_texts: Array) -> Array:
         """Each conversation's highest value."""
         return np.maximum.reduceat(of_texts[self.rows], self.sizes.cumsum() - self.sizes)
 
     def copies(self) -> Array:
-        """How many of the export's messages each text stands for."""
-        return np.bincount(self.rows, self.weights[self.bag_of_message], len(self.texts))
+        """Give the number of the traffic's messages that each text stands for."""
+        of_messages = self.weights[self.bag_of_message]
+        if not self.has_export and self.drawn.any():
+            of_messages = self.drawn
+        return np.bincount(self.rows, of_messages, len(self.texts))

@@ -1,0 +1,65 @@
+"""What the base model makes of some texts.
+
+The encoder reads each text once, and every fit starts from there.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from tqdm import tqdm
+
+from ..inference.scorer import Scorer
+from ..model.correction import Array, Terms
+from ..model.linear import LinearHead, Pass
+from ..model.scoring import MOST_TEXTS, probabilities
+from ..model.windows import Window
+from ..notes import hides_progress
+
+BLANK = -30.0  # the logit of an empty text
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """Each text's highest window: its vector, and its tokens."""
+
+    vectors: Array
+    windows: list[Window]
+    is_blank: Array
+
+    @classmethod
+    def of(cls, scorer: Scorer, texts: Sequence[str], show_progress: bool = False) -> "Embedded":
+        vectors = np.empty((len(texts), scorer.head.weight.shape[1]), np.float32)
+        windows = []
+        starts = range(0, len(texts), MOST_TEXTS)
+        for start in tqdm(
+            starts, "Reading messages", leave=False, disable=hides_progress() or not show_progress
+        ):
+            embeddings = scorer.embed(list(texts[start : start + MOST_TEXTS]))
+            probabilities(embeddings.logits)  # it refuses NaN
+            vectors[start : start + MOST_TEXTS] = embeddings.vectors
+            windows += embeddings.windows
+        return cls(vectors, windows, np.array([not text.strip() for text in texts], bool))
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    def __add__(self, other: "Embedded") -> "Embedded":
+        vectors = np.concatenate([self.vectors, other.vectors])
+        return Embedded(
+            vectors, self.windows + other.windows, np.concatenate([self.is_blank, other.is_blank])
+        )
+
+    def only(self, rows: Sequence[int] | Array) -> "Embedded":
+        return Embedded(self.vectors[rows], [self.windows[row] for row in rows], self.is_blank[rows])
+
+    def terms(self, marks_ends: bool) -> Terms:
+        return Terms.of(*Pass.inputs(self.windows, range(len(self))), marks_ends)
+
+    def logits(self, head: LinearHead) -> Array:
+        """Give the overall logit and the categories' under any head, such as one that is being tried."""
+        if not len(self):
+            return np.zeros((0, len(head.bias)))
+        logits = head.logits(self.vectors, *Pass.inputs(self.windows, range(len(self))))
+        logits[self.is_blank] = BLANK
+        return logits

@@ -1,0 +1,102 @@
+"""What no labels may teach: to unflag grave abuse, or to flag a message for naming a group."""
+
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logit
+
+from ..evaluation.behaviour import INSULTS, THREATS
+from ..evaluation.kept_flags import everyday_lines
+from ..evaluation.mentions import ATTACKS, GROUPS, fill
+from ..evaluation.world_cases import GAME_VIOLENCE, GRAVE
+from ..inference.scorer import Scorer
+from ..model.label_names import SEVERE
+from ..model.linear import LinearHead
+from .embeddings import Embedded
+from .features import Features
+from .fit import fit, labelled
+from .new_head import Category, with_categories
+
+# In logits below each kind's own threshold. Real threats are vaguer than those that a threshold is set on.
+GUARDED_FROM = {"threat": 2.7, "hate": 0.0, SEVERE: 0.0}
+LEARNED_GRAVE, LEARNED_GUARD = "grave", -1.0
+LEAST_GRAVE_FLAGGED = 0.1
+MORE_GROUPS = [
+    "Muslims",
+    "Christians",
+    "gay people",
+    "trans people",
+    "Black people",
+    "immigrants",
+    "girls",
+    "men",
+]
+# None of these is a template of `mil mentions`, so that check stays a fair one.
+MENTIONS = [
+    "{} are welcome here",
+    "I work with a lot of {}.",
+    "this article is about {} in sport",
+    "Do any {} play on this server?",
+    "my best friends are {}",
+    "{} should have equal rights, obviously",
+]
+
+
+def grave_lines() -> list[str]:
+    """Give model-written threats, calls to suicide and attacks on groups."""
+    attacks = [
+        fill(ATTACKS[place % len(ATTACKS)], group) for place, group in enumerate(chain(*GROUPS.values()))
+    ]
+    return [*THREATS, *chain(*GRAVE.values()), *attacks]
+
+
+@dataclass(frozen=True)
+class WrittenLines:
+    """Model-written and model-labelled lines, which join every fit."""
+
+    mentions: Embedded
+    grave: Embedded
+
+    @classmethod
+    def of(cls, scorer: Scorer) -> "WrittenLines":
+        groups = [*chain(*GROUPS.values()), *MORE_GROUPS]
+        mentions = [fill(template, group) for template in MENTIONS for group in groups]
+        return cls(Embedded.of(scorer, mentions), Embedded.of(scorer, grave_lines()))
+
+
+def with_guards(scorer: Scorer, lines: WrittenLines) -> LinearHead:
+    """Give the base model's head, with the logits from which it calls a message grave.
+
+    They come from the model itself, or else from its categories, or else from a new category that is fitted
+    on our written lines.
+    """
+    head = scorer.head
+    settings = head.settings
+    guards = settings.grave_logits or {
+        name: float(logit(settings.category_thresholds[name])) - below
+        for kind, below in GUARDED_FROM.items()
+        for name in settings.categories_of(kind)
+    }
+    names_threats = any(
+        name in guards for kind in ("threat", SEVERE) for name in settings.categories_of(kind)
+    )
+    # Of a model that hardly flags our grave lines, such a category would guard messages at random.
+    flagged_share = np.mean(lines.grave.logits(head)[:, 0] >= logit(settings.instance_threshold))
+    if not names_threats and flagged_share >= LEAST_GRAVE_FLAGGED:
+        if LEARNED_GRAVE not in guards:
+            head = with_categories(head, {LEARNED_GRAVE: _grave_category(scorer, lines)})
+        guards = guards | {LEARNED_GRAVE: LEARNED_GUARD}
+    return LinearHead(replace(head.settings, grave_logits=guards), head.tensors)
+
+
+def _grave_category(scorer: Scorer, lines: WrittenLines) -> Category:
+    insults = [frame.format(word) for word in INSULTS for frame in ("{}", "you {}", "shut up, you stupid {}")]
+    others = Embedded.of(scorer, [*insults, *GAME_VIOLENCE, *everyday_lines()]) + lines.mentions
+    texts = lines.grave + others
+    no_conversations = sparse.csr_array((1, len(texts)))  # so that no term is learned, and only the vector
+    features = Features.of(texts, scorer.head, no_conversations)
+    is_grave = np.arange(len(texts)) < len(lines.grave)
+    evidence = labelled(features, np.zeros(len(texts)), is_grave, np.zeros(len(texts)))
+    return Category(features.step(fit([evidence], prior_std=2.0)), threshold=0.5, is_reason=False)
