@@ -10,6 +10,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from modeling_mil.store.database import Database
 from tests import programs
 
 
@@ -29,10 +30,10 @@ class PostgreSQL:
             [*command, *arguments], user=self.user, cwd=self.folder, check=True, capture_output=True
         )
 
-    def new_database(self):
+    def new_database(self, settings=""):
         name, address = f"queue{next(self.numbers)}", f"postgresql://mil@127.0.0.1:{self.port}"
         with psycopg.connect(f"{address}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {settings}")
         return f"{address}/{name}"
 
     def stop(self):
@@ -59,3 +60,9 @@ def new_queue(request, tmp_path):
 @pytest.fixture
 def queue(new_queue):
     return new_queue()
+
+
+@pytest.fixture
+def database(queue):
+    yield (database := Database(queue))
+    database.engine.dispose()

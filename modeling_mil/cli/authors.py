@@ -11,8 +11,8 @@ from typing import Any
 from ..atomic import claimed, output_file, staged
 from ..data.cells import inert
 from ..evaluation.authors import rank_authors
+from ..inference.saved_predictions import SavedPredictions
 from ..notes import printable
-from ..scoring.saved import SavedPredictions
 from .parser import Parser
 
 logger = logging.getLogger(__name__)

@@ -4,7 +4,6 @@ import json
 import logging
 import tempfile
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,8 @@ from datasets_scripts import minor, toxichat
 from ..atomic import claimed
 from ..errors import InputError
 from ..hub.dataset_folder import BUILDERS, build_dataset, check_replaceable
-from ..hub.loading import stored_config
+from ..inference.loading import load
 from ..model.flags import Policy
-from ..scoring.loading import load
 from .parser import Parser
 from .train_flags import train_what_is_left
 
@@ -77,8 +75,9 @@ def _annotator(data_dir: str | None) -> str:
 
 
 def _build_annotated(name: str, folder: Path, bags: list[Any], annotator: str, **settings: Any) -> None:
-    scorer, config = load(annotator, "torch"), stored_config(annotator)
-    scorer = replace(scorer, policy=Policy(scorer.settings.instance_threshold))  # each message for itself
+    scorer = load(annotator, "torch")
+    config = scorer.files.config
+    scorer = scorer.with_policy(Policy(scorer.threshold))  # each message for itself
     with tempfile.TemporaryDirectory() as scratch:
         labels_file = Path(scratch, "labels.jsonl")
         with labels_file.open("w", encoding="utf-8") as file:

@@ -34,9 +34,9 @@ def _learn(encoder: str | None, folder: Path) -> None:
     # These are slow to import, and --sample_only needs none of them.
     from ..data.reading import read_bags
     from ..evaluation.metrics import Outcomes, compute_metrics
+    from ..inference.loading import load
     from ..review.conversations import QueueOptions, Skipping
     from ..review.queue import write_queue_page
-    from ..scoring.loading import load
     from ..training.run_arguments import SMALL_ENCODER
     from .train_flags import train_what_is_left
 

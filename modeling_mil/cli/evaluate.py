@@ -9,13 +9,13 @@ from ..atomic import staged
 from ..data.options import ReadOptions, paths_read
 from ..data.reading import read_labelled
 from ..errors import InputError
-from ..evaluation.comparison import advice, compare, in_words
+from ..evaluation.comparison import advice, compare_outcomes, in_words
 from ..evaluation.metrics import Outcomes, compute_metrics
 from ..hub.dataset_folder import built_metadata, open_dataset
+from ..inference.reflagging import at_share
 from ..model.prediction import Prediction
 from ..records import Bag
 from ..review.evaluation import write_evaluation
-from ..scoring.reflagging import at_share
 from .parser import Parser
 from .reports import print_report
 from .scoring_arguments import ScoringArguments
@@ -35,7 +35,7 @@ def run(argv: list[str]) -> None:
         [".json", ".html"], [args.data, *paths_read(options)], args.baseline
     ) as output:
         names = {"model": scoring.model} | ({"baseline": args.baseline} if args.baseline else {})
-        scorers = {role: scoring.file_scorer(name) for role, name in names.items()}
+        scorers = {role: scoring.file_scorer(name if args.baseline else None) for role, name in names.items()}
         with scoring.processes.main_first():
             bags = _labelled_bags(args, options)
         predictions = {
@@ -63,7 +63,10 @@ def _report(
     report: dict[str, Any] = {**compute_metrics(outcomes["model"]), "bags": len(bags)}
     report["model"] = predictions["model"][0]["model"]
     if "baseline" in outcomes:
-        report |= {"baseline": compute_metrics(outcomes["baseline"]), "comparison": compare(**outcomes)}
+        report |= {
+            "baseline": compute_metrics(outcomes["baseline"]),
+            "comparison": compare_outcomes(**outcomes),
+        }
     verdicts = in_words(report.get("comparison", {}))
     verdicts = [advice(report["comparison"], **names), *verdicts] if verdicts else []
     page = output if output and output.suffix.lower() == ".html" else None

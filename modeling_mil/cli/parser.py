@@ -1,5 +1,4 @@
-"""Flags from collections.abc import Iterator
-from dataclasses, in the manner of transformers' example scripts but without importing it."""
+"""Flags from dataclasses, in the manner of transformers' example scripts but without importing it."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterator

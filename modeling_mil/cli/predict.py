@@ -7,10 +7,10 @@ from ..data.options import ReadOptions, paths_read
 from ..data.reading import open_bags
 from ..data.store import BagStore
 from ..errors import InputError
+from ..inference.file_scoring import FileScorer
+from ..inference.writers import WRITERS, Predictions, print_jsonl
 from ..review.conversations import QueueOptions, Skipping
 from ..review.queue import write_queue_page
-from ..scoring.file_scoring import FileScorer
-from ..scoring.writers import WRITERS, Predictions, print_jsonl
 from .parser import Parser
 from .scoring_arguments import ScoringArguments
 
@@ -42,6 +42,8 @@ def run(argv: list[str]) -> None:
         skipping.look_at(bags)
         scorer = scoring.file_scorer()
         scorer.highlights = args.highlights or (suffix == PAGE and scorer.scorer.gives_highlights)
+        if suffix == PAGE and not scorer.highlights:
+            logger.info("This model gives no highlights, so the page marks no words.")
         if args.screen:
             scorer.add_screen(bags, args.screen_recall or RECALL)
         else:
@@ -50,7 +52,7 @@ def run(argv: list[str]) -> None:
             scorer.stream(bags, lambda predictions: print_jsonl(skipping.left(predictions)))
         else:
             _write(scorer, bags, output, skipping, queue.top)
-        logger.info("%s", scorer.findings)
+        logger.info("%s", scorer.summary)
 
 
 def _write(scorer: FileScorer, bags: BagStore, output: Path, skipping: Skipping, top: int) -> None:

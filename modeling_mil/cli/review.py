@@ -12,12 +12,12 @@ from pathlib import Path
 from ..atomic import claimed, output_file, staged
 from ..data.options import paths_read
 from ..errors import InputError
-from ..review.conversations import Conversation, QueueOptions, Skipping, Twins, as_bag
+from ..inference.journal import json_line
+from ..inference.policy import read_policy
+from ..inference.reflagging import check_choice
+from ..inference.saved_predictions import SavedPredictions
+from ..review.conversations import Conversation, QueueOptions, Skipping, as_bag
 from ..review.queue import write_queue_page
-from ..scoring.journal import json_line
-from ..scoring.policy import read_policy
-from ..scoring.reflagging import check_choice
-from ..scoring.saved import SavedPredictions
 from .parser import Parser
 from .scoring_arguments import PolicyFlags
 
@@ -95,11 +95,11 @@ def _take(args: Namespace, flags: PolicyFlags, skipping: Skipping, page: Path | 
 
 
 def _add(queue: str, bags: Iterable[Conversation], skipped: int) -> None:
+    from ..store.arrivals import Arrival
     from ..store.database import Database
-    from ..store.filling import Arrival, add_all
+    from ..store.filling import add_all
 
-    twins = Twins()
-    counts = add_all(Database(queue), (Arrival(bag, twins.of(bag)) for bag in bags))
+    counts = add_all(Database(queue), map(Arrival, bags))
     logger.info(
         "Of %s conversations, %s joined the queue and %s were there already. %s were not flagged, and %s "
         "were skipped.",

@@ -1,16 +1,16 @@
 """Draw the messages that are worth a person's time from saved predictions, each with its weight."""
 
 import logging
+from functools import partial
 from pathlib import Path
-
-import xxhash
 
 from ..atomic import claimed, output_file, staged
 from ..audit.drawing import Drawn, draw
 from ..audit.sample_file import write_sample
+from ..data.message_keys import Origins
 from ..errors import InputError
-from ..review.conversations import Twins, for_review
-from ..scoring.saved import SavedPredictions
+from ..inference.saved_predictions import SavedPredictions
+from ..review.conversations import as_bag, for_review
 from .parser import Parser
 
 logger = logging.getLogger(__name__)
@@ -45,9 +45,9 @@ def run(argv: list[str]) -> None:
 
 
 def _drawn(predictions: Path, size: int, seed: int) -> list[Drawn]:
-    drawn = draw(
-        SavedPredictions(predictions), size, seed, lambda bag, place: for_review(bag, bag["id"] == str(place))
-    )
+    origins = Origins()
+    saved = SavedPredictions(predictions)
+    drawn = draw(saved, size, seed, lambda bag: partial(for_review, bag, origins.of(as_bag(bag))))
     if not drawn:
         raise InputError(f"{predictions} holds no messages. Give the output of `mil predict`.")
     logger.info(
@@ -57,14 +57,11 @@ def _drawn(predictions: Path, size: int, seed: int) -> list[Drawn]:
 
 
 def _add(drawn: list[Drawn], queue: str) -> None:
+    from ..store.arrivals import Arrival
     from ..store.database import Database
-    from ..store.filling import Arrival, add
+    from ..store.filling import add
 
-    # The same draw counts once, however often it is added.
-    name = xxhash.xxh3_64_hexdigest(ascii([(own.weight, own.message["key"]) for own in drawn]).encode())
-    twins, ordered = Twins(), sorted(drawn, key=lambda own: own.order)
-    of_bags = {number: twins.of(bag) for number, bag in {own.order[0]: own.bag for own in ordered}.items()}
-    arrivals = [
-        Arrival(own.bag, of_bags[own.order[0]], weights={own.place: own.weight}, draw=name) for own in ordered
-    ]
-    add(Database(queue), arrivals)
+    ordered = sorted(drawn, key=lambda own: own.order)
+    add(
+        Database(queue), [Arrival(own.bag, sampled={own.place: (own.weight, own.drawing)}) for own in ordered]
+    )

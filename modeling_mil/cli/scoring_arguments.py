@@ -3,20 +3,21 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
 from ..atomic import claimed, output_file
 from ..data.options import option, paths_read
-from ..hub.finding import STARTER, import_fusion_file, model_files
+from ..hub.finding import OFFENSIVE_LABEL_HELP, STARTER, STARTERS, import_fusion_file, model_files
+from ..hub.resolve import names_a_classifier
+from ..inference.file_scoring import FileScorer
+from ..inference.loading import BACKENDS, load
+from ..inference.processes import Processes
+from ..inference.reflagging import check_choice, for_share
+from ..inference.scorer import Scorer
 from ..model.scoring import BATCH_SIZE, PRECISIONS, check_batch_size
-from ..scoring.file_scoring import FileScorer
-from ..scoring.loading import BACKENDS, load
-from ..scoring.processes import Processes
-from ..scoring.reflagging import check_choice, for_share
-from ..scoring.scorer import Scorer
 
 logger = logging.getLogger(__name__)
 
@@ -34,9 +35,12 @@ class PolicyFlags:
 class ModelFlags(PolicyFlags):
     TITLE: ClassVar[str] = "the model, and what it flags"
 
-    model: str = option(STARTER, "A trained model or an export: its folder, or its Hub id.")
+    model: str = option(STARTER, "starter, starter-tiny, or the folder or Hub id of a model or a classifier.")
+    offensive_label: list[str] | None = option(None, OFFENSIVE_LABEL_HELP)
     backend: str = option(
-        "auto", "auto is onnx for an export and for the starter on a CPU.", choices=BACKENDS
+        "auto",
+        "auto is onnx for an export and on a CPU for the starters and stock classifiers.",
+        choices=BACKENDS,
     )
     precision: str = option(
         "auto", "auto is int8 in onnx, and bf16 where the hardware has it.", choices=PRECISIONS
@@ -51,9 +55,11 @@ class ModelFlags(PolicyFlags):
         return self.precision
 
     def scorer(self, model: str | None = None, threads: int | None = None) -> Scorer:
-        """For `--model`, or for another model with the same settings."""
+        """Load `--model`. A command that compares two models names each, and gives both the same settings."""
         name = model or self.model
-        if name == STARTER:
+        # Of two models, --offensive_label is for the one that is a stock classifier.
+        takes_labels = self.offensive_label and (model is None or names_a_classifier(name))
+        if name in STARTERS:
             logger.info(
                 "Using the starter model. One adapted to your own reports will suit your platform better."
             )
@@ -67,6 +73,7 @@ class ModelFlags(PolicyFlags):
             threshold=self.threshold,
             ignore_categories=self.ignore_category or (),
             threads=threads,
+            offensive_labels=self.offensive_label if self.offensive_label and takes_labels else (),
         )
 
     def files_read(self, baseline: str | None = None) -> list[str | Path]:
@@ -107,7 +114,7 @@ class ScoringArguments(ModelFlags):
         if self.flag_share is None:
             return scorer
         predictions = scorer.predict([text] for text in texts)
-        return replace(scorer, policy=for_share(predictions, scorer.policy, self.flag_share))
+        return scorer.with_policy(for_share(predictions, scorer.policy, self.flag_share))
 
     @contextmanager
     def claimed_output(

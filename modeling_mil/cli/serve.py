@@ -1,21 +1,24 @@
 """Score live messages over HTTP: in our own protocol, Perspective's, or OpenAI's for moderation."""
 
+import ipaddress
 import logging
 import multiprocessing
 import os
 import signal
 import tempfile
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ..errors import InputError, require_extra
+from ..inference.onnx_encoder import usable_cores
+from ..inference.scorer import Scorer
+from ..model.settings import Settings
 from ..notes import is_quiet, notes_on_stderr
-from ..scoring.onnx_encoder import usable_cores
-from ..scoring.scorer import Scorer
 from .parser import Parser
 from .scoring_arguments import ModelFlags
 
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 API_KEY, REVIEW_KEY, ALERT_URL = "MIL_API_KEY", "MIL_REVIEW_KEY", "MIL_ALERT_URL"
-Description = tuple[str, str, list[str]]  # of a model: its fingerprint, how it computes, and its categories
+Description = tuple[str, str, Settings]  # of a model: its fingerprint, how it computes, and its settings
 
 
 def run(argv: list[str]) -> None:
@@ -37,12 +40,18 @@ def run(argv: list[str]) -> None:
     parser.add_flag("public_url", default="", help="Its address behind a proxy, with any prefix.")
     parser.add_flag(
         "trusted_proxy",
+        type=_network,
         action="append",
         default=[],
-        help="An address or network whose forwarded headers count.",
+        help="An address or a network whose forwarded headers count, or * for any.",
     )
     parser.add_flag(
         "queue", metavar="Q", help="Serve this review queue at /review: a file, or a postgresql:// address."
+    )
+    parser.add_flag(
+        "queue_all",
+        action="store_true",
+        help="Queue the flagged traffic of every protocol, whatever a client asks, even with doNotStore.",
     )
     parser.add_flag("keep_days", type=float, help="Erase the queue's texts and authors after this many days.")
     parser.add_flag(
@@ -60,14 +69,21 @@ def run(argv: list[str]) -> None:
     )
     flags, args = parser.parse(argv)
     _check(args)
-    for module in ("fastapi_offline", "json5", "prometheus_client", "standardwebhooks", "uvicorn"):
+    for module in (
+        "fastapi_offline",
+        "json5",
+        "prometheus_client",
+        "requests",
+        "standardwebhooks",
+        "uvicorn",
+    ):
         require_extra(module, "serve")
     from ..serve.metrics import SHARED_FOLDER
     from ..serve.running import listen, serve
 
     may_be_reached = bool(os.environ.get(API_KEY) or args.no_key)
     with listen(args.host, args.port, may_be_reached) as listener, tempfile.TemporaryDirectory() as folder:
-        options = _options(args, _address(*listener.getsockname()[:2]), folder)
+        options = _options(args, flags.model, _address(*listener.getsockname()[:2]), folder)
         if args.workers == 1:
             service = _service(flags, options, 1)
             _introduce(_described(service.scorer), options)
@@ -81,6 +97,13 @@ def run(argv: list[str]) -> None:
         serve(make_app, listener, args.workers, args.trusted_proxy)
 
 
+def _network(text: str) -> str:
+    try:
+        return text if text == "*" else str(ipaddress.ip_network(text, strict=False))
+    except ValueError:
+        raise ArgumentTypeError(f"give an address such as 10.0.0.5 or 10.0.0.0/24, not {text!r}.") from None
+
+
 def _check(args: Namespace) -> None:
     if args.workers < 1:
         raise InputError(f"--workers is 1 or more, not {args.workers}.")
@@ -91,6 +114,12 @@ def _check(args: Namespace) -> None:
             "--sample_share goes with --queue, and is above 0 and up to 1. For one in a thousand, "
             "write 0.001."
         )
+    if args.queue_all and not args.queue:
+        raise InputError("--queue_all fills a --queue. Give both.")
+    if args.public_url and not (os.environ.get(API_KEY) or args.no_key):
+        raise InputError(
+            f"Others can reach a --public_url, and there is no key. Set {API_KEY}, or pass --no_key."
+        )
     if args.webhook and not args.queue:
         raise InputError("--webhook sends the decisions of a --queue. Give both.")
     for flag in ("public_url", "webhook"):
@@ -100,29 +129,34 @@ def _check(args: Namespace) -> None:
             raise InputError(f"--{flag} is a whole address, such as https://example.com/mil.")
 
 
-def _options(args: Namespace, own_url: str, folder: str) -> "Options":
+def _options(args: Namespace, model: str, own_url: str, folder: str) -> "Options":
     """All that can be wrong with them shows here, before any worker starts."""
     from ..serve.alerts import notifier
     from ..serve.service import Options
     from ..serve.webhook import SECRET, signer
     from ..store.accounts import SignIns
     from ..store.database import Database
+    from ..store.traffic import sample_share, set_sample_share
 
     options = Options(
+        model=model,
         allowed_hosts=[args.host, *args.allowed_host],
         public_url=args.public_url.rstrip("/"),
         own_url=own_url,
         api_key=os.environ.get(API_KEY),
         review_key=os.environ.get(REVIEW_KEY, ""),
-        **{name: getattr(args, name) for name in ("queue", "keep_days", "sample_share", "webhook")},
+        **{
+            name: getattr(args, name)
+            for name in ("queue", "queue_all", "keep_days", "sample_share", "webhook")
+        },
         webhook_secret=os.environ.get(SECRET, ""),
         alerts=[*args.alert, *os.environ.get(ALERT_URL, "").split()],
         shared_folder=folder,
     )
     if options.webhook:
         signer(options.webhook_secret)
-    if options.alerts:
-        notifier(options.alerts)
+    for address in options.alerts:
+        notifier(address)
     if options.queue:
         has_key = options.review_key not in ("", options.api_key)
         is_new = not (has_key or "://" in options.queue or os.path.exists(options.queue))
@@ -132,17 +166,24 @@ def _options(args: Namespace, own_url: str, folder: str) -> "Options":
                 "or make "
                 "accounts with `mil reviewers add`."
             )
-        with Database(options.queue).writing():
-            pass
+        database = Database(options.queue)
+        # It shows that the queue can be written. The flag replaces what a lead had set.
+        set_sample_share(database, None if options.sample_share else sample_share(database))
     return options
 
 
 def _service(flags: ModelFlags, options: "Options", workers: int) -> "Service":
+    from ..serve.last_policy import LastPolicy
     from ..serve.running import tune_threads
     from ..serve.service import Service
 
     tune_threads()
-    return Service(partial(flags.scorer, threads=max(usable_cores() // workers, 1)), options)
+    threads = max(usable_cores() // workers, 1)
+
+    def load(policy: str | None) -> Scorer:
+        return replace(flags, policy=policy).scorer(threads=threads)
+
+    return Service(LastPolicy(load, flags.policy, options.shared_folder).scorer, options)
 
 
 def _app(service: "Service") -> Any:
@@ -166,7 +207,7 @@ def _checked_model(flags: ModelFlags, quiet: bool) -> Description:
 
 
 def _described(scorer: Scorer) -> Description:
-    return scorer.fingerprint, scorer.computes, list(scorer.settings.category_thresholds)
+    return scorer.fingerprint, scorer.computes, scorer.settings
 
 
 def _address(host: str, port: int) -> str:
@@ -177,14 +218,17 @@ def _address(host: str, port: int) -> str:
 def _introduce(model: Description, options: "Options") -> None:
     from ..serve.openai import lacking
 
-    (fingerprint, computes, categories), address = model, options.own_url
+    fingerprint, computes, settings = model
+    address = options.own_url
     key = f' -H "Authorization: Bearer ${API_KEY}"' * bool(options.api_key)
     lines = [
         f"Serving the model {fingerprint} at {address}, in {computes}. Try it, or open {address}/docs:",
         f"""  curl {address}/v1/predict{key} -d '{{"conversations": [["nice shot", "you clown"]]}}'""",
         "It does NOT detect self-harm, or harm to minors. In OpenAI's protocol these categories are always "
-        f"0 and false: {', '.join(lacking(categories))}.",
-        "Perspective's suggestscore feedback is discarded.",
+        f"0 and false: {', '.join(lacking(settings))}.",
+        "Flagged messages of every protocol are stored, even with doNotStore, and suggestscore is a decision."
+        if options.queue_all
+        else "Perspective's suggestscore feedback is discarded. --queue_all keeps it.",
         f"The review queue is at {options.public_url or address}/review. It stores what is sent to it."
         if options.queue
         else "No message is stored or logged.",

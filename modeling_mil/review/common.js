@@ -15,6 +15,14 @@ function show(id, text) {
   Object.assign(byId(id), { textContent: text, hidden: !text });
 }
 
+async function posted(address, body, keepalive = false) {
+  const headers = { "Content-Type": "application/json" };
+  const reply = await fetch(address, { method: "POST", headers, body: JSON.stringify(body), keepalive });
+  const content = await reply.json();
+  if (!reply.ok) throw Object.assign(new Error(content.error.message), { status: reply.status });
+  return content;
+}
+
 // A browser may refuse its storage.
 function orElse(otherwise, action) {
   try {
@@ -28,7 +36,8 @@ const recalled = (name, otherwise) => orElse(otherwise, () => JSON.parse(localSt
 const remembered = (name, value) => orElse(false, () => localStorage.setItem(STORED + name, JSON.stringify(value)) ?? true);
 const storedNames = () => orElse([], () => Object.keys(localStorage).filter((key) => key.startsWith(STORED))).map((key) => key.slice(STORED.length));
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const waits = (message) => message.marked && message.label === null;
+const waits = (message) => message.marked && (message.label === null || Boolean(message.is_reopened));
+const isSevere = (message) => message.flagged && (message.category_flags ?? []).includes("severe");
 const isBy = (message, author) => author !== "" && String(message.author ?? "").toLowerCase() === author.toLowerCase();
 
 // An author or an id must match whole, so that user_1 is not user_10.

@@ -1,15 +1,23 @@
 """Predictions as reviewers get them: each message with its key, and without what has been dealt with."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ..data.decisions import Located
-from ..data.message_keys import first_format_keys, first_message_key, instance_keys, text_hash
+from ..data.message_keys import (
+    Identities,
+    Origin,
+    Origins,
+    first_format_keys,
+    first_message_key,
+    instance_keys,
+    text_hash,
+)
 from ..data.options import option
 from ..data.outside_labels import read_ids
+from ..data.values import as_text
 from ..errors import InputError
 from ..model.prediction import Prediction
 from ..records import Bag, Decision
@@ -50,7 +58,7 @@ class Skipping:
             logger.log(
                 logging.INFO if self.located else logging.WARNING,
                 "%d of the %d decisions match no message here, and skip nothing. A decision lapses when its "
-                "text is edited, or when its conversation gets another name, as from a renamed file.",
+                "text is edited, or when nothing proves that a message is the one that was decided.",
                 *(len(unmatched), len(self.decisions)),
             )
 
@@ -60,9 +68,11 @@ class Skipping:
         return (bag for place, bag in enumerate(predictions) if not self._skips(place, bag))
 
     def for_review(self, predictions: Iterable[Prediction]) -> Iterator[Conversation]:
+        origins = Origins()
         for place, bag in enumerate(predictions):
+            origin = origins.of(as_bag(bag))
             if not self._skips(place, bag):
-                yield for_review(bag, bag["id"] == str(place), self.located.get(place))
+                yield for_review(bag, origin, self.located.get(place))
 
     def _skips(self, place: int, bag: Prediction) -> bool:
         decided = self.located.get(place)
@@ -74,42 +84,35 @@ class Skipping:
         return skips
 
 
-class Twins:
-    """Sets apart the conversations of one export that have no id, and begin alike."""
-
-    def __init__(self) -> None:
-        self.seen: Counter[str] = Counter()
-
-    def of(self, bag: Conversation) -> str:
-        if bag["key"] == bag["id"]:
-            return ""
-        self.seen[bag["key"]] += 1
-        return f"#{self.seen[bag['key']]}"
-
-
 def for_review(
-    bag: Prediction, id_is_position: bool = False, decided: dict[int, Decision] | None = None
+    prediction: Prediction, origin: Origin | None = None, decided: dict[int, Decision] | None = None
 ) -> Conversation:
-    """A `marked` message waits for a decision: each flagged one, or else the highest."""
-    instances, own = bag["instances"], as_bag(bag)
-    keys, old_keys = instance_keys(own, id_is_position), first_format_keys(own)
-    highest = (
-        None
-        if any(message["flagged"] for message in instances)
-        else max(instances, key=lambda one: one["score"])
-    )
+    """Add the keys that decisions name.
+
+    A `marked` message waits for one: each flagged one, or else the highest.
+    """
+    instances = prediction["instances"]
+    bag = as_bag(prediction)
+    origin = origin or Origin(bag["id"])
+    identities = Identities.of(bag, origin)
+    keys = instance_keys(bag, origin.is_position)
+    first_keys = first_format_keys(bag)
+    has_flag = any(message["flagged"] for message in instances)
+    highest = None if has_flag else max(instances, key=lambda message: message["score"])
     messages = [
         {
             **message,
+            "identity": identities.of_messages[place],
             "key": keys[place],
-            "old_key": old_keys[place],
+            "old_key": first_keys[place],
             "text_hash": text_hash(message["text"]),
             "marked": message["flagged"] or message is highest,
             "label": decided[place]["label"] if decided and place in decided else None,
         }
         for place, message in enumerate(instances)
     ]
-    return {**bag, "key": first_message_key(keys[0]) if id_is_position else bag["id"], "instances": messages}
+    key = first_message_key(keys[0]) if origin.is_position else bag["id"]
+    return {**prediction, "key": key, "twin": origin.twin, "states": identities.states, "instances": messages}
 
 
 def as_bag(prediction: Prediction) -> Bag:
@@ -117,7 +120,7 @@ def as_bag(prediction: Prediction) -> Bag:
     return {
         "id": prediction["id"],
         "texts": [own["text"] for own in messages],
-        "instance_ids": [own.get("id") for own in messages],
-        "instance_authors": [own.get("author") for own in messages],
-        "instance_times": [own.get("time") for own in messages],
+        "instance_ids": [as_text(own.get("id")) for own in messages],
+        "instance_authors": [as_text(own.get("author")) for own in messages],
+        "instance_times": [as_text(own.get("time")) for own in messages],
     }

@@ -7,7 +7,7 @@ from sklearn.metrics import precision_recall_curve
 
 from ..evaluation.metrics import Level, Outcomes, compute_metrics
 from ..model.prediction import Prediction
-from .rendering import page_html
+from .rendering import CHARTS, page_html
 
 WORST = 10
 F1_NAMES = {"bag": "The F1 on conversations", "instance": "The F1 on messages"}
@@ -50,6 +50,7 @@ def write_evaluation(
     path.write_bytes(
         page_html(
             "evaluation.html",
+            [*CHARTS, "evaluation.js"],
             names=names,
             verdicts=[
                 re.sub(r"\b(bag|instance)_f1\b", lambda found: F1_NAMES[found[1]], line) for line in verdicts
@@ -72,10 +73,9 @@ def metric_in_words(name: str) -> str:
     return f"{noun}: {MEANINGS.get(rest, rest)}" if noun else MEANINGS.get(name, name)
 
 
-def _points(level: Level) -> str:
+def _points(level: Level) -> list[tuple[float, float]]:
     precision, recall, _ = precision_recall_curve(level.labels, level.scores)
-    points = (f"{100 * x:.1f},{100 - 100 * y:.1f}" for x, y in zip(recall, precision, strict=True))
-    return " ".join(dict.fromkeys(points))
+    return [*dict.fromkeys(zip(recall.round(3).tolist(), precision.round(3).tolist(), strict=True))]
 
 
 def _mistakes(

@@ -2,7 +2,8 @@
 // The page as one file. Its decisions stay in this browser, in one history for all such pages.
 function openSource(page) {
   const data = JSON.parse(byId("data").textContent);
-  const nameOf = (...parts) => JSON.stringify(parts);
+  const nameOf = (entry) => entry.identity?.split("@")[0] ?? [entry.bag_key ?? entry.bag_id, entry.instance_key, entry.text_hash].join("\n");
+  const seenIn = (entry) => entry.identity?.split("@")[1];
   let history = recalled("decisions", null) ?? fromEarlierRelease();
   let standing;
 
@@ -18,22 +19,23 @@ function openSource(page) {
 
   function apply(bags = data.bags) {
     const entries = [...data.earlier.map((line) => JSON.parse(line)), ...history].sort(byTime);
-    standing = new Map(entries.map((entry) => [nameOf(entry.bag_key ?? entry.bag_id, entry.instance_key, entry.text_hash), entry]));
+    standing = new Map(entries.map((entry) => [entry.identity ?? nameOf(entry), entry]));
     byId("download").disabled = standing.size === 0;
-    for (const bag of bags) for (const message of bag.instances) message.label = labelOf(bag, message);
+    const byName = new Map();
+    for (const entry of entries) byName.set(nameOf(entry), [entry, ...(byName.get(nameOf(entry)) ?? [])]);
+    for (const bag of bags) for (const message of bag.instances) message.label = labelOf(bag, message, byName);
   }
 
-  // A decision of format 1 has other keys, and no hash of its text.
-  function labelOf(bag, message) {
+  // The page is handed each message's names, and its conversation's states. It computes neither.
+  function labelOf(bag, message, byName) {
     message.given ??= { label: message.label };
-    const oldKey = bag.key === bag.id ? bag.id : `first:${bag.instances[0].old_key}`;
-    const names = [nameOf(bag.key, message.key, message.text_hash), nameOf(oldKey, message.old_key, null)];
-    return (names.map((name) => standing.get(name)).find(Boolean) ?? message.given).label;
+    const holds = (entry) => !seenIn(entry) || bag.states.includes(seenIn(entry));
+    return (message.names.flatMap((name) => byName.get(name) ?? []).find(holds) ?? message.given).label;
   }
 
-  function keep(key) {
+  function keep(message) {
     if (!remembered("decisions", history)) show("unsaved", "This browser keeps nothing. Download your decisions before you leave.");
-    apply(data.bags.filter((bag) => bag.key === key));
+    apply(data.bags.filter((bag) => bag.instances.some((other) => other.names[0] === message.names[0])));
     page.repaint(totals());
   }
 
@@ -41,7 +43,7 @@ function openSource(page) {
     const has = (test) => bag.instances.some(test);
     const isOfCategory = (message) => !category || (message.flagged && tagsOf(message).includes(category));
     return (
-      (author !== "" || bag.score >= byId("threshold").valueAsNumber) &&
+      (author !== "" || search !== "" || bag.score >= byId("threshold").valueAsNumber) &&
       (state === "all" || (state === "open") === has(waits)) &&
       has((message) => isOfCategory(message) && (!author || isBy(message, author))) &&
       (bag.id.toLowerCase().includes(search) || has((message) => isFound(message, search)))
@@ -56,6 +58,12 @@ function openSource(page) {
     return { open, confirmed, dismissed: decided.length - confirmed, agreed };
   }
 
+  function countBy(author) {
+    const own = data.bags.flatMap((bag) => bag.instances.filter((message) => isBy(message, author)));
+    const count = (test) => own.filter(test).length;
+    return { messages: own.length, flagged: count((message) => message.flagged), confirmed: count((message) => message.label === 1) };
+  }
+
   const tallest = Math.log1p(Math.max(1, ...data.histogram));
   for (const height of data.histogram) {
     const bar = Object.assign(make("span", ""), { title: `${height} conversations` });
@@ -64,7 +72,6 @@ function openSource(page) {
   }
   const lowestFlagged = data.bags.reduce((lowest, bag) => (bag.flagged ? Math.min(lowest, bag.score) : lowest), 2);
   byId("threshold").value = lowestFlagged > 1 ? 0 : Math.floor(100 * lowestFlagged) / 100;
-  byId("threshold").oninput = page.redraw;
   byId("download").onclick = () => {
     const lines = [...standing.values()].map((entry) => `${JSON.stringify(entry)}\n`);
     const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
@@ -86,19 +93,20 @@ function openSource(page) {
       [...byId("histogram").children].forEach((bar, bin, bars) => {
         bar.classList.toggle("passing", (bin + 1) / bars.length > threshold);
       });
-      return { bags: data.bags.filter((bag) => passes(bag, filters)), after: null, totals: totals() };
+      const bags = data.bags.filter((bag) => passes(bag, filters));
+      return { bags, after: null, totals: totals(), by_author: filters.author ? countBy(filters.author) : null };
     },
     update() {},
     async claim() {},
     // It gives the way to undo the decision.
     decide(message, label) {
       const { id, key } = message.bag;
-      const entry = { format_version: data.formatVersion, bag_id: id, instance_key: message.key, text_hash: message.text_hash, label };
+      const entry = { format_version: data.formatVersion, bag_id: id, instance_key: message.key, identity: message.identity, text_hash: message.text_hash, label };
       history.push(Object.assign(entry, key === id ? {} : { bag_key: key }, { decided_at: new Date().toISOString() }));
-      keep(key);
+      keep(message);
       return () => {
-        history = history.filter((other) => nameOf(other) !== nameOf(entry));
-        keep(key);
+        history = history.filter((other) => JSON.stringify(other) !== JSON.stringify(entry));
+        keep(message);
       };
     },
   };

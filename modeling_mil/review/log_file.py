@@ -12,7 +12,7 @@ from ..store.labels import events
 
 COLUMNS = (
     *("number", "decided_at", "reviewer", "action", "label", "bag_id", "message_id"),
-    *("bag_key", "instance_key", "text_hash", "format_version", "id"),
+    *("bag_key", "instance_key", "text_hash", "format_version", "id", "identity"),
 )
 
 

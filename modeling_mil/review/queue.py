@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..data.decision_files import FORMAT_VERSION
-from ..model.settings import SEVERE
+from ..data.message_keys import first_message_key, stem_of
+from ..model.flags import is_severe
 from ..records import Decision
 from .conversations import Conversation, Skipping
-from .rendering import page_html
+from .rendering import CHARTS, page_html
 
 BINS = 40
-KEPT = ("bag_id", "instance_key", "text_hash", "label", "decided_at")
+KEPT = ("bag_id", "instance_key", "identity", "text_hash", "label", "decided_at")
 
 
 def write_queue_page(conversations: Iterable[Conversation], path: Path, top: int, skipping: Skipping) -> None:
@@ -26,7 +27,7 @@ def write_queue_page(conversations: Iterable[Conversation], path: Path, top: int
             histogram[min(int(bag["score"] * BINS), BINS - 1)] += 1
             yield bag
 
-    bags = heapq.nlargest(top, counted(), key=_rank)
+    bags = [*map(_with_names, heapq.nlargest(top, counted(), key=_rank))]
     counts.update(
         skipped=skipping.count,
         held=len(bags),
@@ -52,14 +53,30 @@ def served_page(categories: Iterable[str]) -> bytes:
     return page_html("queue.html", _scripts("server_source.js"), served=True, categories=categories)
 
 
+def overview_page() -> bytes:
+    return page_html("overview.html", [*CHARTS, "overview.js"], served=True)
+
+
 def _line(entry: Decision) -> str:
     kept = {key: value for key, value in entry.items() if key in KEPT}
-    return json.dumps({"format_version": FORMAT_VERSION if "text_hash" in entry else 1} | kept)
+    version = FORMAT_VERSION if "identity" in entry else 2 if "text_hash" in entry else 1
+    return json.dumps({"format_version": version} | kept)
+
+
+def _with_names(bag: Conversation) -> Conversation:
+    """Hand the page each message's names in decisions of formats 3, 2 and 1, so that it computes none."""
+    first_key = bag["id"] if bag["key"] == bag["id"] else first_message_key(bag["instances"][0]["old_key"])
+    for message in bag["instances"]:
+        message["names"] = [
+            stem_of(message["identity"]),
+            "\n".join([bag["key"], message["key"], message["text_hash"]]),
+            "\n".join([first_key, message.pop("old_key"), ""]),
+        ]
+    return bag
 
 
 def _rank(bag: Conversation) -> tuple[bool, bool, float]:
-    is_severe = any(own["flagged"] and SEVERE in own.get("category_flags", ()) for own in bag["instances"])
-    return bag["flagged"], is_severe, bag["score"]
+    return bag["flagged"], any(map(is_severe, bag["instances"])), bag["score"]
 
 
 def _scripts(source: str) -> list[str]:

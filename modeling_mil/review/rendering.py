@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
 ASSETS = Path(__file__).parent
+CHARTS = ("vendor/chart.umd.min.js", "common.js", "charts.js")
 HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     '<meta http-equiv="Content-Security-Policy" content="{}"><style>{}</style>'
@@ -19,7 +20,7 @@ HEAD = Markup(
 def page_html(template: str, scripts: Sequence[str] = (), served: bool = False, **values: Any) -> bytes:
     """The policy runs only our own style and script, and allows requests only to the page's server."""
     style = (ASSETS / "page.css").read_text(encoding="utf-8")
-    code = "".join((ASSETS / script).read_text(encoding="utf-8") for script in scripts)
+    code = "\n".join((ASSETS / script).read_text(encoding="utf-8") for script in scripts)
     policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_digest(style)}"
     policy += f"; script-src {_digest(code)}" * bool(code) + "; connect-src 'self'" * served
     page = Environment(loader=FileSystemLoader(ASSETS), autoescape=True).get_template(template)

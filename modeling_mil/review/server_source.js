@@ -6,21 +6,27 @@ function openSource(page) {
   const unstored = new Map(); // the outbox, if the browser keeps nothing
   let reviewer = null;
   let revision = -1;
-  let isSending = false;
+  let erasures = 0;
+  let turn = Promise.resolve();
   let isLooking = false;
+  const folder = location.pathname.replace(/\/$/, "");
 
   async function call(route, body) {
-    const headers = { "Content-Type": "application/json" };
-    const address = `${location.pathname.replace(/\/$/, "")}/${route}`;
-    const reply = await fetch(address, { method: "POST", headers, body: JSON.stringify(body) });
-    const content = await reply.json();
-    if (reply.status === 401 && byId("sign-in").hidden) {
-      byId("sign-in").hidden = false;
-      byId("signed-in").hidden = true;
-      byId("reviewer").focus();
+    try {
+      return await posted(`${folder}/${route}`, body);
+    } catch (error) {
+      if (error.status === 401 && byId("sign-in").hidden) askToSignIn();
+      throw error;
     }
-    if (!reply.ok) throw Object.assign(new Error(content.error.message), { status: reply.status });
-    return content;
+  }
+
+  // Whoever is no longer signed in keeps no message on the screen.
+  function askToSignIn() {
+    byId("sign-in").hidden = false;
+    byId("signed-in").hidden = true;
+    document.body.classList.add("signed-out");
+    page.clear();
+    byId("reviewer").focus();
   }
 
   // Each entry has a name of its own, so that two tabs don't overwrite each other's.
@@ -34,21 +40,16 @@ function openSource(page) {
     if (!remembered(`outbox ${own.token}`, own)) unstored.set(own.token, own);
   }
 
-  // Release 0.2 kept one list for each reviewer.
-  function takeOverEarlierOutbox() {
-    const seen = new Map();
-    for (const { message, label } of recalled(`outbox ${reviewer}`, [])) {
-      post({ message, label, changes: seen.get(message) ?? 0 });
-      seen.set(message, (seen.get(message) ?? 0) + 1);
-    }
-    orElse(null, () => localStorage.removeItem(`${STORED}outbox ${reviewer}`));
+  // Decisions and claims go in turn, so that a conversation is held until its decisions are saved.
+  function inTurn(action) {
+    const result = turn.then(action);
+    turn = result.catch(() => null);
+    return result;
   }
 
-  async function send() {
-    if (isSending) return;
-    isSending = true;
+  async function sendOutbox(until) {
     try {
-      for (let [entry] = outbox(); entry; [entry] = outbox()) {
+      for (const entry of outbox().filter((own) => own.at <= until)) {
         await call("decide", entry).then(page.repaint, (error) => refused(entry, error));
         unstored.delete(entry.token);
         orElse(null, () => localStorage.removeItem(`${STORED}outbox ${entry.token}`));
@@ -57,8 +58,12 @@ function openSource(page) {
     } catch (error) {
       show("unsaved", `Not saved (${error.message}). Decisions kept here to try again: ${outbox().length}.`);
     }
-    isSending = false;
-    byId("retry").hidden = !outbox().length;
+    byId("retry").hidden = byId("unsaved").hidden;
+  }
+
+  function send() {
+    const until = Date.now();
+    return inTurn(() => sendOutbox(until));
   }
 
   function refused(entry, error) {
@@ -70,8 +75,8 @@ function openSource(page) {
   }
 
   function take(bags) {
-    for (const { number, label, by, changes } of bags.flatMap((bag) => bag.instances)) {
-      if (changes >= (states.get(number)?.changes ?? 0)) states.set(number, { label, by, changes });
+    for (const { number, label, by, changes, is_reopened } of bags.flatMap((bag) => bag.instances)) {
+      if (changes >= (states.get(number)?.changes ?? 0)) states.set(number, { label, by, changes, is_reopened });
     }
     return bags;
   }
@@ -81,23 +86,16 @@ function openSource(page) {
     isLooking = true;
     const [asked, seen] = [page.inView(), revision];
     const found = await call("changes", { ...asked.filters, numbers: asked.numbers, revision }).catch(() => null);
-    isLooking = false;
+    if (found && found.totals.erasures !== erasures) {
+      page.dropUnwatched(asked.numbers);
+      erasures = found.totals.erasures;
+    }
     if (found && asked.isCurrent()) {
       if (seen === revision) revision = found.totals.revision;
       page.merge(take(found.bags), found.holders, found.totals);
     }
-    send();
-  }
-
-  async function showFigures() {
-    const { oldest_open, median_wait, decisions } = await call("figures", {});
-    const span = (seconds) => (seconds < 7200 ? counted(Math.round(seconds / 60), "minute") : counted(Math.round(seconds / 3600), "hour"));
-    const lines = [
-      oldest_open === null ? "Nothing is open." : `The oldest open conversation has waited ${span(oldest_open)}.`,
-      median_wait === null ? "Nothing is decided yet." : `Half of the latest decisions came within ${span(median_wait)}.`,
-      ...decisions.map(({ day, reviewer, count }) => `${day}: ${reviewer}, ${counted(count, "decision")}`),
-    ];
-    byId("figures").replaceChildren(...lines.map((line) => make("p", "quiet", line)));
+    await send();
+    isLooking = false;
   }
 
   byId("sign-in").onsubmit = async (event) => {
@@ -114,7 +112,8 @@ function openSource(page) {
   };
   byId("sign-out").onclick = () => call("sign-out", {}).then(() => location.reload());
   byId("retry").onclick = send;
-  byId("team").ontoggle = () => byId("team").open && showFigures();
+  byId("overview").href = `${folder}/overview`;
+  window.onpagehide = () => reviewer && posted(`${folder}/claim`, { number: null }, true).catch(() => null);
   window.onbeforeunload = (event) => {
     if (outbox().length) event.preventDefault();
   };
@@ -127,10 +126,11 @@ function openSource(page) {
         reviewer = byId("me").textContent = found.reviewer;
         revision = after ? revision : found.totals.revision;
         byId("signed-in").hidden = false;
-        byId("team").hidden = !found.is_lead;
+        byId("overview").hidden = !found.is_lead;
+        erasures = after ? erasures : found.totals.erasures;
+        document.body.classList.remove("signed-out");
         document.body.classList.toggle("leading", found.is_lead);
         take(found.bags);
-        takeOverEarlierOutbox();
         send();
         return found;
       } catch (error) {
@@ -140,15 +140,15 @@ function openSource(page) {
     },
     update(message) {
       Object.assign(message, states.get(message.number));
-      message.isAnothers = message.label !== null && message.by !== reviewer;
+      message.isAnothers = message.label !== null && message.by !== reviewer && !message.is_reopened;
     },
     async claim(bag) {
-      const now = await call("claim", { number: bag.number }).catch(() => null);
+      const now = await inTurn(() => call("claim", { number: bag?.number ?? null })).catch(() => null);
       if (now) bag.claimed_by = take([now])[0].claimed_by;
     },
     // It gives the way to undo the decision. Each says how many changes of the message the reviewer has seen.
     decide(message, label, overrules = false) {
-      const { number, label: labelBefore, by: byBefore } = message;
+      const { number, label: labelBefore, by: byBefore, is_reopened } = message;
       const change = (entry, state) => {
         const { changes } = states.get(number) ?? message;
         post({ message: number, changes, ...entry });
@@ -156,8 +156,8 @@ function openSource(page) {
         page.repaint();
         send();
       };
-      change({ label, overrules }, { label, by: reviewer });
-      return () => change({}, { label: labelBefore, by: byBefore });
+      change({ label, overrules }, { label, by: reviewer, is_reopened: false });
+      return () => change({}, { label: labelBefore, by: byBefore, is_reopened });
     },
   };
 }

@@ -3,45 +3,67 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+import requests
 from filelock import FileLock
 
 from ..errors import InputError, require_extra
+from ..model.flags import is_severe
 from ..model.prediction import Prediction
 from ..model.settings import SEVERE
 
 logger = logging.getLogger(__name__)
-SECONDS_APART, LOOKING_SECONDS = 60, 0.25
+SECONDS_APART = 60
+LOOKING_SECONDS = 0.25
+TIMEOUT_SECONDS = 10
+TITLE = f"modeling-mil: {SEVERE}"
 
 
-def notifier(addresses: Sequence[str]) -> Any:
-    """A plain web address that Apprise does not know gets its JSON."""
-    own = require_extra("apprise", "alerts").Apprise()
+def notifier(address: str) -> Callable[[str], bool]:
+    """Give the way to send a text there. A web address that Apprise does not know gets JSON."""
+    apprise = require_extra("apprise", "alerts").Apprise()
     logging.getLogger("apprise").setLevel(logging.CRITICAL)  # its notes show the address, which is a secret
-    for address in addresses:
-        if not (own.add(address) or own.add(address.replace("http", "json", 1))):
-            raise InputError(
-                "--alert is not an address that Apprise knows. Give a chat's webhook, such as Slack's or "
-                "Discord's."
-            )
-    return own
+    if apprise.add(address):
+        return lambda text: bool(apprise.notify(text, title=TITLE))
+    if address.startswith(("http://", "https://")):
+        return partial(_post, address)
+    raise InputError(
+        "--alert is not an address that Apprise knows. Give a chat's webhook, such as Slack's or Discord's."
+    )
+
+
+def _post(address: str, text: str) -> bool:
+    """Mattermost and its like read `text`. The other keys are those of Apprise's JSON."""
+    body = {"version": "1.0", "type": "info", "title": TITLE, "message": text, "text": text}
+    try:
+        return (
+            requests.post(address, json=body, timeout=TIMEOUT_SECONDS, allow_redirects=False).status_code
+            < 300
+        )
+    except requests.RequestException:
+        return False
 
 
 class Alerts(threading.Thread):
-    """The workers pool their counts in one file, so that together they send one alert a minute."""
+    """For one chat.
 
-    def __init__(self, addresses: Sequence[str], link: str, folder: Path) -> None:
+    The workers pool their counts in `file`, so that together they send one alert a minute.
+    """
+
+    def __init__(self, address: str, link: str, file: Path) -> None:
         super().__init__(daemon=True)
-        self.notifier, self.link, self.file = notifier(addresses), link, folder / "alerts"
-        self.stopping, self.lock, self.count = threading.Event(), threading.Lock(), 0
+        self.notify = notifier(address)
+        self.link = link
+        self.file = file
+        self.stopping = threading.Event()
+        self.lock = threading.Lock()
+        self.count = 0
 
     def observe(self, predictions: list[Prediction]) -> None:
-        found = sum(
-            SEVERE in own.get("category_flags", ()) for bag in predictions for own in bag["instances"]
-        )
+        found = sum(is_severe(own) for bag in predictions for own in bag["instances"])
         with self.lock:
             self.count += found
 
@@ -70,4 +92,4 @@ class Alerts(threading.Thread):
 
     def _send(self, count: int) -> bool:
         body = f"{count:,} {SEVERE} message{'s' * (count > 1)} arrived. {self.link}".strip()
-        return bool(self.notifier.notify(body, title=f"modeling-mil: {SEVERE}"))
+        return self.notify(body)

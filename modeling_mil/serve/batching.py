@@ -8,12 +8,12 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from ..model.prediction import Prediction, TextScores
-from ..scoring.remembering import Remembering
-from ..scoring.scorer import Scorer
+from ..inference.cache import KnownScores
+from ..inference.scorer import Scorer
+from ..model.prediction import Prediction
 from .refusals import REQUEST_TEXTS, REQUEST_TOKENS, TEXT_CHARACTERS, Refusal
 
 SMALL_REQUEST, SMALL_ROOM, LARGE_ROOM = 256, 8192, REQUEST_TOKENS + 16_384
@@ -32,7 +32,7 @@ class Job:
     highlights: bool
     costs: dict[str, int]  # of each text that is still to be scored
     done: "asyncio.Future[list[Prediction]]"
-    scored: dict[str, TextScores] = field(default_factory=dict)
+    scored: KnownScores = field(default_factory=KnownScores)
 
     def __post_init__(self) -> None:
         self.cost = sum(self.costs.values())
@@ -52,8 +52,7 @@ class Lane:
         job.done.add_done_callback(lambda _: self._free(job))
         self.jobs.append(job)
         self.workers = [worker for worker in self.workers if not worker.done()]
-        # Torch spreads even a small batch over every core, so a second would only slow it.
-        if len(self.workers) < min(self.batches, job.scorer.onnx.threads if job.scorer.onnx else 1):
+        if len(self.workers) < min(self.batches, job.scorer.batches_at_once):
             self.workers.append(asyncio.create_task(self._work()))
 
     def _free(self, job: Job) -> None:
@@ -88,18 +87,15 @@ class Lane:
     def _score(self, batch: list[Job]) -> list[Any]:
         """None for a job that needs another turn."""
         first, scorer = batch[0], batch[0].scorer
-        if first.cost > TURN and scorer.linear:
+        if first.cost > TURN and scorer.scores_texts_alone:
             texts, cost = list[str](), 0
             while first.costs and cost < TURN:
                 text, tokens = first.costs.popitem()
                 texts, cost = [*texts, text], cost + tokens
-            first.scored.update(zip(texts, scorer.linear.score_texts(texts, first.highlights), strict=True))
+            first.scored.add(texts, scorer.score_texts(texts, first.highlights))
             if first.costs:
                 return [None]
-            scorer = replace(
-                scorer,
-                backend=Remembering(scorer.linear, lambda own, _: [first.scored[text] for text in own]),
-            )
+            scorer = scorer.through(first.scored)
         bags = [bag for job in batch for bag in job.bags]
         predictions = scorer.predict(bags, len(bags), highlights=any(job.highlights for job in batch))
         self.observe(predictions)
@@ -157,9 +153,7 @@ class Batcher:
 
 
 def _texts_read(scorer: Scorer, bags: list[dict[str, Any]]) -> dict[str, None]:
-    return dict.fromkeys(
-        scorer.policy.of(bag["id"]).shown(text) for bag in bags for text in bag["texts"][bag["context"] :]
-    )
+    return dict.fromkeys(text for bag in bags for text in scorer.policy.shown_of(bag))
 
 
 def _counted(scorer: Scorer, bags: list[dict[str, Any]]) -> dict[str, int]:

@@ -7,7 +7,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
 
-from ..data.languages import is_known, language_code
+from ..data.languages import identifier, is_known, language_code
 from ..model.prediction import Prediction
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # where several workers pool their figures
@@ -49,6 +49,7 @@ class Metrics:
             "mil_model", "The workers that serve it.", ["model"], registry=own, multiprocess_mode="livesum"
         )
         self.fingerprint = ""
+        identifier()  # now, so that no request waits for it
 
     def name_model(self, fingerprint: str) -> None:
         if self.fingerprint:

@@ -1,5 +1,6 @@
 """Our own protocol: conversations and reports in, and predictions and decisions out."""
 
+import re
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request
@@ -11,8 +12,8 @@ from ..model.bag_input import as_record
 from ..model.errors import ModelError
 from ..model.scoring import NO_HIGHLIGHTS
 from ..review.conversations import for_review
-from ..store.filling import Arrival
-from ..store.labels import events
+from ..store.arrivals import Arrival
+from ..store.labels import RestoredError, feed
 from .queueing import Queueing
 from .refusals import Refusal, described, parsed
 from .service import Service, service_of
@@ -20,6 +21,7 @@ from .service import Service, service_of
 router = APIRouter()
 Texts = Annotated[list[str], Field(min_length=1)]
 FEED_PAGE = 500
+CURSOR = r"[0-9]{1,9}(_[0-9a-f]{8})?"
 
 
 class Conversation(BaseModel, coerce_numbers_to_str=True, extra="forbid"):
@@ -51,6 +53,7 @@ class Report(BaseModel, coerce_numbers_to_str=True, extra="forbid"):
     conversation: Conversation
     reason: str | None = Field(None, max_length=200)
     message_id: str | None = Field(None, description="One of the conversation's `instance_ids`.")
+    report_id: str | None = Field(None, description="Your id for the report. With it, a retry counts once.")
 
 
 @router.post("/v1/predict", openapi_extra=described(Predict, {"conversations": [["nice shot", "you clown"]]}))
@@ -62,21 +65,18 @@ async def predict(request: Request) -> JSONResponse:
     if body.highlights and not scorer.gives_highlights:
         raise Refusal(400, NO_HIGHLIGHTS)
     if not body.queue:
-        return JSONResponse(
-            {
-                "predictions": await service.predict(
-                    request, scorer, _bags(body.conversations), body.highlights
-                )
-            }
-        )
+        predictions = await service.predict(request, scorer, _bags(body.conversations), body.highlights)
+        service.offer(predictions)
+        return JSONResponse({"predictions": predictions})
     queueing = _queueing(service, request, body.conversations)
     predictions = await service.predict(request, scorer, _bags(body.conversations), scorer.gives_highlights)
-    arrivals = [
-        Arrival(bag, weights=service.draw.weights(bag) if service.draw else {})
-        for bag in map(for_review, predictions)
-    ]
+    arrivals = [*map(service.arrival, predictions)]
+    service.traffic.count(predictions)
     is_stored = await queueing.add(arrivals)
-    marked = [own | {"queued": is_stored and own["flagged"]} for own in predictions]
+    marked = [
+        own | {"queued": is_stored and arrival.is_queued}
+        for own, arrival in zip(predictions, arrivals, strict=True)
+    ]
     reply = {"predictions": marked, "queued": is_stored}
     return JSONResponse(
         reply
@@ -94,7 +94,7 @@ async def predict(request: Request) -> JSONResponse:
 async def report(request: Request) -> JSONResponse:
     """The conversation joins the queue whatever its score.
 
-    With no `message_id`, its likeliest message is marked.
+    With no `message_id`, its likeliest message is marked, as a guess.
     """
     service = service_of(request)
     service.check_bearer(request)
@@ -106,11 +106,21 @@ async def report(request: Request) -> JSONResponse:
         )
     [prediction] = await service.predict(request, scorer, _bags([body.conversation]), scorer.gives_highlights)
     named = None if body.message_id is None else ids.index(body.message_id)
-    arrival = Arrival(for_review(prediction), reason=(body.reason or "").strip(), reported=named)
+    arrival = Arrival(
+        for_review(prediction),
+        is_live=True,
+        reason=(body.reason or "").strip(),
+        reported=named,
+        report_id=body.report_id,
+    )
     if not await queueing.add([arrival], may_be_late=False):
         raise Refusal(503, "The report was not queued: the queue is slow or down. Send it again later.")
     assert arrival.reported is not None
-    marked = {"index": arrival.reported, "message_id": ids[arrival.reported] if ids else None}
+    marked = {
+        "index": arrival.reported,
+        "message_id": ids[arrival.reported] if ids else None,
+        "is_guess": arrival.is_guess,
+    }
     return JSONResponse({"queued": True, "marked": marked, "prediction": prediction})
 
 
@@ -119,14 +129,22 @@ async def decisions(request: Request, after: str = "") -> JSONResponse:
     """Decisions and undos, oldest first. Give a reply's `next` as `after` for those that came since."""
     service = service_of(request)
     service.check_bearer(request)
-    if after and not (after.isascii() and after.isdigit() and len(after) < 10):
+    if after and not re.fullmatch(CURSOR, after):
         raise Refusal(
             400, "`after` is the `next` of an earlier reply. Leave it out to start from the first decision."
         )
-    found = await run_in_threadpool(
-        events, _queueing(service, request, []).database, int(after or 0), FEED_PAGE
-    )
-    return JSONResponse({"decisions": found, "next": str(found[-1]["number"] if found else after or 0)})
+    try:
+        found, cursor = await run_in_threadpool(
+            feed, _queueing(service, request, []).database, after, FEED_PAGE
+        )
+    except RestoredError:
+        raise Refusal(
+            409,
+            "The log has no such entry, so the queue may have been restored from a backup. Leave "
+            "`after` out, "
+            "and skip the decisions whose `id` you have seen.",
+        ) from None
+    return JSONResponse({"decisions": found, "next": cursor})
 
 
 def error_reply(refusal: Refusal) -> tuple[int, dict[str, Any]]:

@@ -1,5 +1,6 @@
 """OpenAI's moderation protocol."""
 
+import math
 import uuid
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -9,6 +10,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from ..model.prediction import Message
+from ..model.settings import Settings
 from .refusals import Refusal, described, parsed
 from .service import service_of
 
@@ -63,10 +65,12 @@ async def moderations(request: Request) -> JSONResponse:
     inputs: Sequence[str | Part] = [given] if isinstance(given, str) else given
     if not inputs:
         raise Refusal(400, "The input is an empty list. Give at least one text.", param="input")
-    messages = await service.score(request, scorer := service.scorer, [_text(own) for own in inputs])
-    results = (
-        [_result(messages)] if isinstance(inputs[0], Part) else [_result([message]) for message in messages]
-    )
+    scorer = service.scorer
+    predictions = await service.score(request, scorer, [_text(own) for own in inputs])
+    service.offer(predictions)
+    messages = [bag["instances"][0] for bag in predictions]
+    groups = [messages] if isinstance(inputs[0], Part) else [[message] for message in messages]
+    results = [_result(group, scorer.settings) for group in groups]
     return JSONResponse(
         {
             "id": f"modr-{uuid.uuid4().hex}",
@@ -76,9 +80,12 @@ async def moderations(request: Request) -> JSONResponse:
     )
 
 
-def lacking(categories: Sequence[str]) -> list[str]:
+def lacking(settings: Settings) -> list[str]:
+    """Give OpenAI's categories that this model has no score for. Any model has one for harassment."""
     return [
-        name for name in CATEGORIES if name != "harassment" and not OURS.get(name, {""}).issubset(categories)
+        name
+        for name in CATEGORIES
+        if name != "harassment" and not (name in OURS and all(map(settings.categories_of, OURS[name])))
     ]
 
 
@@ -101,26 +108,48 @@ def _text(given: str | Part) -> str:
     return given.text
 
 
-def _result(messages: list[Message]) -> dict[str, Any]:
-    scores, flags = dict.fromkeys(CATEGORIES, 0.0), dict.fromkeys(CATEGORIES, False)
+def _result(messages: list[Message], settings: Settings) -> dict[str, Any]:
+    scores = dict.fromkeys(CATEGORIES, 0.0)
+    flags = dict.fromkeys(CATEGORIES, False)
     for message in messages:
-        own = message.get("categories", {})
-        found = {name: min(own[one] for one in ours) for name, ours in OURS.items() if ours.issubset(own)}
-        raised = [
-            name
-            for name, ours in OURS.items()
-            if message["flagged"] and ours.issubset(message.get("category_flags", []))
-        ]
-        if "harassment" not in found or (message["flagged"] and not raised):
-            found["harassment"] = message["score"]
-            raised += ["harassment"] * (message["flagged"] and not raised)
-        scores |= {name: max(score, scores[name]) for name, score in found.items()}
-        flags |= dict.fromkeys(raised, True)
-    absent = lacking(list(messages[0].get("categories", {})))
-    types = {name: [] if name in absent else ["text"] for name in CATEGORIES}
+        for name, (score, is_raised) in _categories(message, settings).items():
+            scores[name] = max(scores[name], score)
+            flags[name] |= is_raised
+    absent = lacking(settings)
     return {
         "flagged": any(flags.values()),
         "categories": flags,
         "category_scores": scores,
-        "category_applied_input_types": types,
+        "category_applied_input_types": {name: [] if name in absent else ["text"] for name in CATEGORIES},
     }
+
+
+def _categories(message: Message, settings: Settings) -> dict[str, tuple[float, bool]]:
+    """Give each category's score and boolean. A score reaches its threshold just when its boolean is true."""
+    kinds = {}
+    for kind in set().union(*OURS.values()):
+        if found := [_category(message, name, settings) for name in settings.categories_of(kind)]:
+            kinds[kind] = max(found, key=lambda own: own[::-1])
+    categories = {
+        name: (min(kinds[kind][0] for kind in ours), all(kinds[kind][1] for kind in ours))
+        for name, ours in OURS.items()
+        if ours <= kinds.keys()
+    }
+    if message["flagged"] and not any(is_raised for _, is_raised in categories.values()):
+        # A listed phrase flags a message whatever its score.
+        categories["harassment"] = (message["score"] if "score" in message["flagged_by"] else 1.0, True)
+    overall = _held_down(message["score"], message, settings.instance_threshold)
+    return {"harassment": (overall, False)} | categories
+
+
+def _category(message: Message, name: str, settings: Settings) -> tuple[float, bool]:
+    score = message["categories"][name]
+    is_named = name in message["category_flags"] or f"category:{name}" in message["flagged_by"]
+    if message["flagged"] and is_named:
+        return score, True
+    return _held_down(score, message, settings.category_thresholds[name]), False
+
+
+def _held_down(score: float, message: Message, threshold: float) -> float:
+    """Keep a score whose boolean is false below its threshold, and then no higher than the overall score."""
+    return score if score < threshold else min(message["score"], math.nextafter(threshold, 0))

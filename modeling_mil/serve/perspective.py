@@ -9,7 +9,9 @@ from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 
 from ..data.languages import is_known, language_code
+from ..inference.scorer import Scorer
 from ..model.flags import Policy
+from ..model.label_names import SEVERE_TOXICITY
 from ..model.prediction import Message
 from ..model.settings import SEVERE, Settings
 from .perspective_forms import Analyze, Commented, Suggest, invalid
@@ -19,6 +21,7 @@ from .service import Service, service_of
 router = APIRouter()
 PREFIXES = ("/v1alpha1/", "/$discovery/")
 OVERALL = "TOXICITY"
+APPROVED, DELETED = "APPROVED", "DELETED"  # Coral sends its moderators' decisions under these names
 OURS = {
     "SEVERE_TOXICITY": SEVERE,
     "OBSCENE": "profanity",
@@ -47,19 +50,19 @@ async def analyze(request: Request) -> JSONResponse:
     body, scorer = await parsed(request, Analyze, json5.loads), service.scorer
     text, attributes = _text(body), _attributes(body, scorer.settings)
     sentences = _sentences(text) if body.span_annotations else [text]
-    whole, *parts = await service.score(request, scorer, [text, *sentences] if len(sentences) > 1 else [text])
+    predictions = await service.score(request, scorer, [text, *sentences] if len(sentences) > 1 else [text])
+    service.offer(predictions[:1])
+    whole, *parts = (bag["instances"][0] for bag in predictions)
     ends = list(accumulate(len(sentence.encode("utf-16-le")) // 2 for sentence in sentences))
     scores = {}
     for name, threshold in attributes.items():
         spans = [
             {"begin": begin, "end": end, "score": score}
             for begin, end, part in zip([0, *ends], ends, parts or [whole], strict=False)
-            if (score := _score(part, name, scorer.policy))["value"] >= threshold
+            if (score := _score(part, name, scorer))["value"] >= threshold
         ]
         summary = (
-            {"summaryScore": score}
-            if (score := _score(whole, name, scorer.policy))["value"] >= threshold
-            else {}
+            {"summaryScore": score} if (score := _score(whole, name, scorer))["value"] >= threshold else {}
         )
         if summary or spans:
             scores[name] = summary | ({"spanScores": spans} if spans else {})
@@ -76,12 +79,18 @@ async def analyze(request: Request) -> JSONResponse:
     ),
 )
 async def suggestscore(request: Request) -> JSONResponse:
-    """The feedback is accepted, and discarded. `mil adapt` is the way to teach the model."""
-    _checked(request)
+    """Under --queue_all the feedback is a decision, which `mil adapt` learns from. Else it is discarded."""
+    service = _checked(request)
     body = await parsed(request, Suggest, json5.loads)
     detected = [language_code(_text(body)) or "en"]
     if not body.attribute_scores:
         raise invalid("Missing attribute_scores")
+    label = _label(body)
+    if service.queueing and service.options.queue_all and label is not None:
+        service.check_same_origin(request)
+        [prediction] = await service.score(request, service.scorer, [_text(body)])
+        if not await service.queueing.add([service.arrival(prediction, label)], may_be_late=False):
+            raise Refusal(503, "The feedback was not stored: the queue is slow or down. Send it again later.")
     return _reply(body, detectedLanguages=detected, requestedLanguages=body.languages or [])
 
 
@@ -153,9 +162,8 @@ def _attributes(body: Analyze, settings: Settings) -> dict[str, float]:
     )
     chosen = {}
     for name, asked in body.requested_attributes.items():
-        is_ours = (
-            _plain(name) in (OVERALL, "SEVERE_TOXICITY")
-            or OURS.get(_plain(name)) in settings.category_thresholds
+        is_ours = _plain(name) in (OVERALL, "SEVERE_TOXICITY") or bool(
+            settings.categories_of(OURS.get(_plain(name), ""))
         )
         if body.drop_unsupported_attributes and (lacks_language or not is_ours):
             continue
@@ -176,6 +184,19 @@ def _attributes(body: Analyze, settings: Settings) -> dict[str, float]:
     return chosen
 
 
+def _label(body: Suggest) -> int | None:
+    """Give the decision that some feedback amounts to. That a comment is no threat does not make it clear."""
+    raised = {}
+    for name, own in (body.attribute_scores or {}).items():
+        summary = own.get("summaryScore") or own.get("summary_score")
+        value = summary.get("value", 0) if isinstance(summary, dict) else None
+        if isinstance(value, int | float):
+            raised[_plain(name)] = value >= 0.5
+    if any(raised.get(name) for name in (OVERALL, DELETED, *OURS)):
+        return 1
+    return 0 if raised.get(APPROVED) or OVERALL in raised else None
+
+
 def _plain(name: str) -> str:
     return name.removesuffix("_EXPERIMENTAL")
 
@@ -190,13 +211,14 @@ def _sentences(text: str) -> list[str]:
     )
 
 
-def _score(message: Message, name: str, policy: Policy) -> dict[str, Any]:
-    """A model with no `severe` gives its `threat` for that, or else its overall score."""
-    categories = message.get("categories", {})
+def _score(message: Message, name: str, scorer: Scorer) -> dict[str, Any]:
+    """For SEVERE_TOXICITY, a model with no such category gives its `threat`, or else its overall score."""
     if _plain(name) == OVERALL:
-        value = _overall(message, policy)
-    else:
-        value = categories.get(OURS[_plain(name)], categories.get("threat", message["score"]))
+        return {"value": _overall(message, scorer.policy), "type": "PROBABILITY"}
+    kind = OURS[_plain(name)]
+    kinds = [kind, SEVERE_TOXICITY, "threat"] if kind == SEVERE else [kind]
+    names = next(filter(None, map(scorer.settings.categories_of, kinds)), [])
+    value = max((message["categories"][own] for own in names), default=message["score"])
     return {"value": value, "type": "PROBABILITY"}
 
 

@@ -42,7 +42,9 @@ class Analyze(Commented):
     requested_attributes: dict[str, Attribute | None] | None = None
     span_annotations: bool | None = None
     drop_unsupported_attributes: bool | None = None
-    do_not_store: bool | None = Field(None, description="Nothing is stored either way.")
+    do_not_store: bool | None = Field(
+        None, description="The service's --queue_all overrides it. Without that, nothing is stored."
+    )
 
 
 class Suggest(Commented):

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from ..errors import InputError
+from ..store.arrivals import Arrival
 from ..store.database import Database
-from ..store.filling import Arrival, add
+from ..store.filling import add
 
 logger = logging.getLogger(__name__)
 PATIENCE, REPORT_PATIENCE = 0.5, 10.0  # seconds that a reply waits for the disk
@@ -40,24 +41,36 @@ class Queueing:
 
         If not, those that `may_be_late` are still written if that can be done.
         """
-        entry, size = (
-            Waiting(arrivals, asyncio.get_running_loop().create_future(), may_be_late),
-            _size(arrivals),
-        )
-        if self.messages + size <= MOST_WAITING:
-            self.waiting.append(entry)
-            self.messages += size
-            if not self.writer or self.writer.done():
-                self.writer = asyncio.create_task(self._write())
+        entry = Waiting(arrivals, asyncio.get_running_loop().create_future(), may_be_late)
+        if self._hand_over(entry):
             is_stuck = self.busy_since is not None and time.monotonic() - self.busy_since > PATIENCE
             if not (is_stuck and may_be_late):
                 await asyncio.wait([entry.stored], timeout=PATIENCE if may_be_late else REPORT_PATIENCE)
         if entry.stored.done() and entry.stored.result():
             return True
         entry.stored.cancel()
-        self.count_missed(sum(map(_wanted, arrivals)))
-        self._say("The queue is slow or down, so replies say that their messages were not queued.")
+        self._missed(arrivals)
         return False
+
+    def add_later(self, arrivals: list[Arrival]) -> None:
+        """For a client that did not ask for the queue, and so should not wait for it."""
+        entry = Waiting(arrivals, asyncio.get_running_loop().create_future(), may_be_late=True)
+        entry.stored.add_done_callback(lambda stored: None if stored.result() else self._missed(arrivals))
+        if not self._hand_over(entry):
+            entry.stored.set_result(False)
+
+    def _hand_over(self, entry: Waiting) -> bool:
+        if self.messages + _size(entry.arrivals) > MOST_WAITING:
+            return False
+        self.waiting.append(entry)
+        self.messages += _size(entry.arrivals)
+        if not self.writer or self.writer.done():
+            self.writer = asyncio.create_task(self._write())
+        return True
+
+    def _missed(self, arrivals: list[Arrival]) -> None:
+        self.count_missed(sum(map(_wanted, arrivals)))
+        self._say("The queue is slow or down, so some messages were not queued.")
 
     async def finish(self) -> None:
         if self.writer:

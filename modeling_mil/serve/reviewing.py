@@ -9,10 +9,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
-from ..review.queue import served_page
+from ..review.queue import overview_page, served_page
 from ..store.accounts import FAILURE_SECONDS, LONGEST_NAME, SIGN_IN_SECONDS, SignIns, TooManyTries
 from ..store.deciding import Conflict, Reviewer
-from ..store.figures import work_figures
+from ..store.traffic import set_sample_share
+from .overview import overview
 from .refusals import Body, Refusal, parsed
 from .service import service_of
 
@@ -24,7 +25,7 @@ Short = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
 
 
 class SignIn(BaseModel):
-    name: Short
+    name: Annotated[str, Field(max_length=LONGEST_NAME)] = ""
     key: str
 
 
@@ -46,7 +47,15 @@ class Changes(Filters):
 
 
 class Claim(BaseModel):
-    number: Number
+    number: Number | None  # none gives the claim up
+
+
+class Overview(BaseModel):
+    precision: float = Field(0.8, gt=0, lt=1)
+
+
+class Sampling(BaseModel):
+    share: float = Field(ge=0, le=1)
 
 
 class Decision(BaseModel):
@@ -63,17 +72,24 @@ async def page(request: Request) -> Response:
     return Response(content, media_type="text/html", headers=PRIVATE)
 
 
+@router.get("/overview")
+async def page_of_overview() -> Response:
+    return Response(overview_page(), media_type="text/html", headers=PRIVATE)
+
+
 @router.post("/sign-in")
 async def sign_in(request: Request) -> Response:
     sign_ins, body = _sign_ins(request), await parsed(request, SignIn)
+    has_accounts = await run_in_threadpool(sign_ins.has_accounts)
+    if not (has_accounts or body.name.strip()):
+        raise Refusal(400, "Give your name too. It is saved with each of your decisions.")
     try:
         token = await run_in_threadpool(
-            sign_ins.start, body.key, body.name, request.client.host if request.client else ""
+            sign_ins.start, body.key, body.name.strip(), request.client.host if request.client else ""
         )
     except TooManyTries:
         raise Refusal(429, f"Too many wrong keys. Wait {FAILURE_SECONDS // 60} minutes.") from None
     if not token:
-        has_accounts = await run_in_threadpool(sign_ins.has_accounts)
         raise Refusal(
             403, "That is nobody's personal key." if has_accounts else "That is not the review key."
         )
@@ -111,11 +127,26 @@ async def decide(request: Request) -> Response:
     return await _as_reviewer(request, Reviewer.decide, Decision)
 
 
-@router.post("/figures")
+@router.post("/overview")
 async def figures(request: Request) -> Response:
+    lead = await _lead(request)
+    body = await parsed(request, Overview)
+    return _reply(await run_in_threadpool(overview, service_of(request), lead.database, body.precision))
+
+
+@router.post("/sampling")
+async def sampling(request: Request) -> Response:
+    lead = await _lead(request)
+    body = await parsed(request, Sampling)
+    await run_in_threadpool(set_sample_share, lead.database, body.share)
+    service_of(request).sample(body.share)
+    return _reply({})
+
+
+async def _lead(request: Request) -> Reviewer:
     if not (reviewer := await _reviewer(request)).is_lead:
-        raise Refusal(403, "Only a lead sees the team's figures.")
-    return _reply(await run_in_threadpool(work_figures, reviewer.database))
+        raise Refusal(403, "Only a lead sees the overview.")
+    return reviewer
 
 
 async def _reviewer(request: Request) -> Reviewer:

@@ -57,7 +57,7 @@ def serve(make_app: Callable[[], Any], listener: socket.socket, workers: int, pr
         timeout_graceful_shutdown=GRACE_SECONDS,
         timeout_keep_alive=IDLE_SECONDS,
         timeout_worker_healthcheck=60,
-        forwarded_allow_ips=["127.0.0.1", "::1", *proxies],
+        forwarded_allow_ips="*" if "*" in proxies else ["127.0.0.1", "::1", *proxies],
     )
     with suppress(AttributeError, ValueError):  # a worker that is still starting must outlive a reload
         signal.signal(signal.SIGHUP, signal.SIG_IGN)

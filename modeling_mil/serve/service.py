@@ -10,10 +10,14 @@ from urllib.parse import urlsplit
 from starlette.requests import Request
 
 from ..audit.drawing import LiveDraw
-from ..model.bag_input import as_record
-from ..model.prediction import Message, Prediction
-from ..scoring.scorer import Scorer
+from ..data.message_keys import text_hash
+from ..inference.scorer import Scorer
+from ..model.bag_input import MadeUpId, as_record
+from ..model.prediction import Prediction
+from ..review.conversations import for_review
+from ..store.arrivals import Arrival
 from ..store.database import Database
+from ..store.traffic import Traffic
 from .alerts import Alerts
 from .batching import SMALL_REQUEST, Batcher
 from .metrics import Metrics
@@ -24,14 +28,16 @@ from .webhook import Sender
 
 @dataclass(frozen=True)
 class Options:
-    """The flags and keys of `mil serve`, apart from those of the model."""
+    """The flags and keys of `mil serve`, apart from those that load the model."""
 
+    model: str = "starter"  # as it was named
     allowed_hosts: list[str] = field(default_factory=list)
     public_url: str = ""  # with no slash at its end
     own_url: str = ""
     api_key: str | None = field(default=None, repr=False)
     review_key: str = field(default="", repr=False)
     queue: str | None = None
+    queue_all: bool = False
     keep_days: float | None = None
     sample_share: float | None = None
     webhook: str | None = field(default=None, repr=False)
@@ -48,12 +54,15 @@ class Service:
         self.queueing = (
             Queueing(Database(options.queue), self.metrics.not_queued.inc) if options.queue else None
         )
-        self.draw = LiveDraw(options.sample_share) if options.sample_share else None
-        self.alerts, self.helpers = None, list[Alerts | Sender]()
-        if options.alerts:
-            link = f"{options.public_url or options.own_url}/{'review' if options.queue else 'metrics'}"
-            self.alerts = Alerts(options.alerts, link, Path(options.shared_folder))
-            self.helpers.append(self.alerts)
+        self.traffic = Traffic()
+        self.draw: LiveDraw | None = None
+        self.sample(None)
+        link = f"{options.public_url or options.own_url}/{'review' if options.queue else 'metrics'}"
+        self.alerts = [
+            Alerts(address, link, Path(options.shared_folder, f"alerts-{number}"))
+            for number, address in enumerate(dict.fromkeys(options.alerts))
+        ]
+        self.helpers: list[Alerts | Sender] = [*self.alerts]
         if self.queueing and options.webhook:
             self.helpers.append(Sender(self.queueing.database, options.webhook, options.webhook_secret))
         self.batcher = Batcher(self._observe)
@@ -67,6 +76,28 @@ class Service:
         self.scorer = scorer
         self.metrics.name_model(scorer.fingerprint)
 
+    def sample(self, share: float | None) -> None:
+        """Draw the share that a lead has set, or else that of --sample_share."""
+        share = self.options.sample_share if share is None else share
+        if share != (self.draw and self.draw.share):
+            self.draw = LiveDraw(share) if share else None
+
+    def arrival(self, prediction: Prediction, feedback: int | None = None) -> Arrival:
+        """A conversation with no id is named after its texts, so that its repeats share a card."""
+        is_nameless = isinstance(prediction["id"], MadeUpId)
+        if is_nameless:
+            texts = ascii([message["text"] for message in prediction["instances"]])
+            prediction = {**prediction, "id": f"text-{text_hash(texts)}"}
+        bag = for_review(prediction)
+        sampled = self.draw.draw(bag, is_nameless) if self.draw and feedback is None else {}
+        return Arrival(bag, is_live=True, is_nameless=is_nameless, feedback=feedback, sampled=sampled)
+
+    def offer(self, predictions: list[Prediction]) -> None:
+        """Queue, under --queue_all, what a client did not ask to queue."""
+        if self.queueing and self.options.queue_all:
+            self.queueing.add_later([*map(self.arrival, predictions)])
+            self.traffic.count(predictions)
+
     async def predict(
         self, request: Request, scorer: Scorer, bags: list[dict[str, Any]], highlights: bool = False
     ) -> list[Prediction]:
@@ -76,9 +107,11 @@ class Service:
             work if is_small else while_connected(request, work)
         )  # watching would cost a small one more
 
-    async def score(self, request: Request, scorer: Scorer, texts: list[str]) -> list[Message]:
-        bags = [as_record({"id": "", "texts": [text]}, place) for place, text in enumerate(texts)]
-        return [bag["instances"][0] for bag in await self.predict(request, scorer, bags)]
+    async def score(self, request: Request, scorer: Scorer, texts: list[str]) -> list[Prediction]:
+        """Score each text as a conversation of its own."""
+        return await self.predict(
+            request, scorer, [as_record([text], place) for place, text in enumerate(texts)]
+        )
 
     def takes_key(self, given: str | None) -> bool:
         key = self.options.api_key
@@ -118,8 +151,8 @@ class Service:
 
     def _observe(self, predictions: list[Prediction]) -> None:
         self.metrics.observe(predictions, self.scorer.settings.languages)
-        if self.alerts:
-            self.alerts.observe(predictions)
+        for alerts in self.alerts:
+            alerts.observe(predictions)
 
 
 def service_of(request: Request) -> Service:

@@ -1,4 +1,4 @@
-"""A worker's chores: reloading on SIGHUP, erasing old texts, and leaving with its parent."""
+"""A worker's chores: reloading, erasing old texts, counting traffic, and leaving with its parent."""
 
 import asyncio
 import ctypes
@@ -14,10 +14,13 @@ from fastapi import FastAPI
 
 from ..errors import InputError
 from ..store.erasing import erase_older
+from ..store.traffic import sample_share
 from .service import Service
 
 logger = logging.getLogger(__name__)
-ERASING_SECONDS, LINGERING_SECONDS = 3600, 2
+ERASING_SECONDS = 3600
+LINGERING_SECONDS = 2
+COUNTING_SECONDS = 3
 
 
 @asynccontextmanager
@@ -30,7 +33,12 @@ async def upkeep(app: FastAPI) -> AsyncIterator[None]:
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, asked.set)
     tasks = [
         asyncio.create_task(own)
-        for own in (_keep_reloading(service, asked), _keep_erasing(service), _follow_parent())
+        for own in (
+            _keep_reloading(service, asked),
+            _keep_erasing(service),
+            _keep_counting(service),
+            _follow_parent(),
+        )
     ]
     for helper in service.helpers:
         helper.start()
@@ -41,6 +49,8 @@ async def upkeep(app: FastAPI) -> AsyncIterator[None]:
         helper.stopping.set()
     if service.queueing:
         await service.queueing.finish()
+        with suppress(InputError):
+            service.traffic.save(service.queueing.database)
 
 
 async def _keep_reloading(service: Service, asked: asyncio.Event) -> None:
@@ -70,6 +80,15 @@ async def _keep_erasing(service: Service) -> None:
         except InputError as error:
             logger.error("Old texts could not be erased: %s", error)
         await asyncio.sleep(ERASING_SECONDS)
+
+
+async def _keep_counting(service: Service) -> None:
+    """Save the traffic's counts, and follow the share that a lead wants sampled."""
+    while service.queueing:
+        with suppress(InputError):  # the queue is down, which the service reports elsewhere
+            service.sample(await asyncio.to_thread(sample_share, service.queueing.database))
+            await asyncio.to_thread(service.traffic.save, service.queueing.database)
+        await asyncio.sleep(COUNTING_SECONDS)
 
 
 async def _follow_parent() -> None:

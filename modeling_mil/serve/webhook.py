@@ -1,34 +1,40 @@
 """Sending the queue's log to the platform, as Standard Webhooks: in order, and each entry at least once."""
 
+import base64
 import json
 import logging
 import random
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+import requests
 import urllib3
 from standardwebhooks import Webhook
 
 from ..errors import InputError
 from ..store.database import Database
-from ..store.deliveries import Deliveries
+from ..store.deliveries import LEASE_SECONDS, Deliveries
 from ..store.labels import events
 
 logger = logging.getLogger(__name__)
 SECRET = "MIL_WEBHOOK_SECRET"
 TIMEOUT_SECONDS, LOOKING_SECONDS = 15, 0.5
 FIRST_WAIT, LONGEST_WAIT = 0.5, 600  # seconds between tries, which never end
+LONGEST_ASKED_WAIT = 86_400
+SHORTEST_SECRET = 24  # bytes, as the specification has it
 GONE = 410
 
 
 def signer(secret: str) -> Webhook:
-    try:
-        if len(secret.removeprefix("whsec_")) >= 16:
+    with suppress(ValueError):
+        if len(base64.b64decode(secret.removeprefix("whsec_") + "==")) >= SHORTEST_SECRET:
             return Webhook(secret)
-    except Exception:  # its own class of error, or base64's
-        pass
-    raise InputError(f"--webhook needs {SECRET}: whsec_ and then base64, as from `openssl rand -base64 32`.")
+    raise InputError(
+        f"--webhook needs {SECRET}: whsec_ and then {SHORTEST_SECRET} bytes or more in base64, as from "
+        "`openssl rand -base64 32`."
+    )
 
 
 class Sender(threading.Thread):
@@ -36,7 +42,9 @@ class Sender(threading.Thread):
         super().__init__(daemon=True)
         self.database, self.address, self.signer = database, address, signer(secret)
         self.deliveries, self.stopping, self.failures = Deliveries(database, address), threading.Event(), 0
-        self.client = urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(total=TIMEOUT_SECONDS))
+        self.client = (
+            requests.Session()
+        )  # it takes a user and a password from the address, and a proxy from the environment
 
     def run(self) -> None:
         wait = 0.0
@@ -50,17 +58,17 @@ class Sender(threading.Thread):
         """Gives the seconds to wait."""
         if (delivered := self.deliveries.turn()) is None:
             return LOOKING_SECONDS
-        [event] = events(self.database, delivered, 1)
+        [event] = events(self.database, delivered, 1, with_measures=False)
         status, asked = self._post(event)
         if isinstance(status, int) and 200 <= status < 300:
             self.deliveries.done(event["number"])
             self.failures = 0
             return 0
-        wait = min(
-            max(FIRST_WAIT * 2 ** min(self.failures, 20) * random.uniform(0.7, 1), asked), LONGEST_WAIT
-        )
+        asked = min(asked, LONGEST_ASKED_WAIT)
+        wait = min(FIRST_WAIT * 2 ** min(self.failures, 20) * random.uniform(0.7, 1), LONGEST_WAIT)
         self.failures += 1
-        self.deliveries.done(delivered, wait)
+        # Every sender keeps to what the receiver asked. Our own long wait should not hold up a restart.
+        self.deliveries.done(delivered, max(asked, min(wait, LEASE_SECONDS)))
         if status == GONE:
             logger.warning(
                 "The webhook answered 410, and is off until a restart. The feed keeps every decision."
@@ -70,7 +78,7 @@ class Sender(threading.Thread):
             logger.warning(
                 "The webhook failed (%s), at try %d. It will be tried again.", status, self.failures
             )
-        return wait
+        return max(wait, asked)
 
     def _post(self, event: dict[str, Any]) -> tuple[int | str, float]:
         """The status or the error's name, and the seconds that the receiver asks us to wait."""
@@ -83,13 +91,18 @@ class Sender(threading.Thread):
             "webhook-signature": self.signer.sign(event["id"], now, body),
         }
         try:
-            reply = self.client.request(
-                "POST", self.address, body=body, headers=headers, redirect=False, preload_content=False
+            reply = self.client.post(
+                self.address,
+                body,
+                headers=headers,
+                timeout=TIMEOUT_SECONDS,
+                allow_redirects=False,
+                stream=True,
             )
-        except urllib3.exceptions.HTTPError as error:
+        except requests.RequestException as error:
             return type(error).__name__, 0  # its words would show the address, which may hold a secret
         reply.close()
         try:
-            return reply.status, urllib3.Retry().get_retry_after(reply) or 0
+            return reply.status_code, urllib3.Retry().get_retry_after(reply.raw) or 0
         except urllib3.exceptions.InvalidHeader:
-            return reply.status, 0
+            return reply.status_code, 0

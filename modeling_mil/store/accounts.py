@@ -66,6 +66,7 @@ class SignIns:
     def start(self, key: str, name: str, client: str) -> str | None:
         """A token for the reviewer's cookie, or None for a wrong key. A personal key says who it is."""
         token = secrets.token_urlsafe(32)
+        key = key.strip()  # a pasted key often ends in a space
         with self.database.writing() as connection:
             for table in (failed_tries, sign_ins):
                 connection.execute(table.delete().where(table.c.until < now()))
@@ -80,7 +81,7 @@ class SignIns:
                 if failed.count(name) >= MOST_FAILED_TRIES or len(failed) >= MOST_FROM_AN_ADDRESS:
                     raise TooManyTries
                 if has_accounts or not (
-                    self.shared_key and hmac.compare_digest(_hash(key), _hash(self.shared_key))
+                    self.shared_key and hmac.compare_digest(_hash(key), _hash(self.shared_key.strip()))
                 ):
                     until = now() + timedelta(seconds=FAILURE_SECONDS)
                     connection.execute(failed_tries.insert().values(client=client, name=name, until=until))

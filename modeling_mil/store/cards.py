@@ -1,15 +1,15 @@
 """Reading the queue as a reviewer sees it: cards, each with its marked messages and their context."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from . import tables
-from .marking import MARKED
-from .rows import SEVERE_RANK
+from .marking import MARKED, WAITS
+from .searching import equals
+from .states import UNDECIDED
 from .tables import (
     FLAG,
     REPORT,
@@ -24,136 +24,138 @@ from .tables import (
     tags,
 )
 
-PAGE_SIZE, REPORTS_IN_VIEW = 30, 10
 CONTEXT = {FLAG: 5, REPORT: 25, SAMPLE: 3}  # messages on each side of a marked one
+MOST_MARKS = 20  # of a card's undecided messages, and of its others; the rest follow as those are decided
+MOST_OF_AN_AUTHOR = 500  # in one conversation, the latest
 Card = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Filters:
-    view: str = "flags"  # which is flags and reports; or "reports", or "sample"
-    state: str = "open"
-    category: str = ""
-    author: str = ""
-    search: str = ""
-
-
-def page(
-    connection: sa.Connection, filters: Filters, after: Sequence[float] | None
-) -> tuple[list[int], list[float] | None]:
-    """Some cards' numbers, the worst first, and where the next page starts.
-
-    However many flags are severe, the first page also shows some reports. A later page may repeat those.
-    """
-    query = sa.select(cards.c.rank, cards.c.number).where(*_conditions(filters))
-    query = query.order_by(cards.c.rank.desc(), cards.c.number.desc())
-    rest = (
-        query.where(sa.tuple_(cards.c.rank, cards.c.number) < (after[0], int(after[1]))) if after else query
-    )
-    found = connection.execute(rest.limit(PAGE_SIZE + 1)).all()
-    numbers = [own.number for own in found[:PAGE_SIZE]]
-    if not after and len(found) > REPORTS_IN_VIEW and found[REPORTS_IN_VIEW].rank >= SEVERE_RANK:
-        reported = connection.execute(query.where(cards.c.kind == REPORT).limit(REPORTS_IN_VIEW))
-        numbers[REPORTS_IN_VIEW:REPORTS_IN_VIEW] = [own.number for own in reported]
-    return list(dict.fromkeys(numbers)), list(found[PAGE_SIZE - 1]) if len(found) > PAGE_SIZE else None
-
-
 def totals(connection: sa.Connection) -> dict[str, int]:
-    return dict(connection.execute(sa.select(*(own for own in queue.c if own.name != "id"))).mappings().one())
+    counts = [own for own in queue.c if own.name not in ("id", "sample_share")]
+    return dict(connection.execute(sa.select(*counts)).mappings().one())
 
 
 def holders(connection: sa.Connection, reviewer: str) -> dict[int, str]:
-    """Who else holds which card."""
-    held = sa.select(claims.c.card, claims.c.reviewer).where(
-        claims.c.reviewer != reviewer, claims.c.until > tables.now()
-    )
-    return {own.card: own.reviewer for own in connection.execute(held)}
+    """Who else holds which conversation."""
+    held = sa.select(claims).where(claims.c.reviewer != reviewer, claims.c.until > tables.now())
+    return {own.conversation: own.reviewer for own in connection.execute(held)}
 
 
-def shown(connection: sa.Connection, numbers: Sequence[int], reviewer: str) -> list[Card]:
-    """A sample's card gives no score, flag or highlight to lean on."""
-    joined = cards.join(conversations, conversations.c.number == cards.c.conversation)
-    found = connection.execute(
-        sa.select(cards, conversations.c.id, conversations.c.length)
-        .select_from(joined)
-        .where(cards.c.number.in_(numbers))
+def shown(connection: sa.Connection, numbers: Sequence[int], reviewer: str, author: str = "") -> list[Card]:
+    """Give these cards, in this order. With an author, each also shows all of that author's messages."""
+    query = sa.select(cards, conversations.c.id, conversations.c.length)
+    query = query.join(conversations, conversations.c.number == cards.c.conversation)
+    found = {own.number: own for own in connection.execute(query.where(cards.c.number.in_(numbers)))}
+    listed = [found[number] for number in numbers if number in found]
+    marked = _marked(connection, numbers)
+    spans = {card.number: _spans(marked[card.number].values(), CONTEXT[card.kind]) for card in listed}
+    for card in (card for card in listed if author and card.kind != SAMPLE):
+        spans[card.number] += _spans(_places_of(connection, card.conversation, author), 0)
+    stored = _messages(
+        connection, [(card.conversation, *span) for card in listed for span in spans[card.number]]
     )
-    by_number, held = {own.number: own for own in found}, holders(connection, reviewer)
-    marked: dict[int, dict[int, int]] = defaultdict(dict)  # each card's messages, with their places
-    for card, message, place in connection.execute(
-        sa.select(marks.c.card, marks.c.message, messages.c.place)
-        .select_from(MARKED)
-        .where(marks.c.card.in_(numbers))
-    ):
-        marked[card][message] = place
-    spans = {number: _spans(marked[number].values(), CONTEXT[own.kind]) for number, own in by_number.items()}
-    of_conversations = _messages(
-        connection, [(by_number[number].conversation, *span) for number, own in spans.items() for span in own]
-    )
-    reasons = _reasons(connection, [own.conversation for own in by_number.values() if own.kind == REPORT])
-    listed = []
-    for card in (by_number[number] for number in numbers if number in by_number):
-        own = [
-            _as_shown(message, message["number"] in marked[card.number], card.kind == SAMPLE)
-            for message in of_conversations[card.conversation]
+    reports = _reports(connection, [card.conversation for card in listed if card.kind == REPORT])
+    held = holders(connection, reviewer)
+    views = []
+    for card in listed:
+        near = [
+            message
+            for message in stored[card.conversation]
             if any(first <= message["place"] <= last for first, last in spans[card.number])
         ]
-        scores = [message["score"] for message in own if message["marked"] and message["score"] is not None]
-        listed.append(
-            {
-                "number": card.number,
-                "id": card.id,
-                "kind": card.kind,
-                "score": max(scores, default=None),
-                "flagged": any(message["flagged"] for message in own),
-                "length": card.length,
-                "reports": reasons.get(card.conversation, {}) if card.kind == REPORT else {},
-                "claimed_by": held.get(card.number),
-                "instances": own,
+        view = (
+            _blind(near, marked[card.number])
+            if card.kind == SAMPLE
+            else _in_full(near, reports[card.conversation])
+        )
+        names = {name: getattr(card, name) for name in ("number", "conversation", "id", "kind", "length")}
+        views.append(names | view | {"claimed_by": held.get(card.conversation)})
+    return views
+
+
+def _blind(near: list[dict[str, Any]], marked: dict[int, int]) -> Card:
+    """A sample's card gives no score, flag, highlight or other decision to lean on."""
+    replaced = {message["copy_of"] for message in near if message["number"] in marked}
+    instances = []
+    for message in near:
+        if message["number"] in marked:
+            instances.append(_as_shown(message, is_marked=True))
+        elif message["copy_of"] is None and message["number"] not in replaced:
+            hidden = {"label": None, "by": None, "changes": 0, "is_context": True}
+            instances.append(_as_shown(message, is_marked=False) | hidden)
+    return {"score": None, "flagged": False, "reports": {}, "instances": instances}
+
+
+def _in_full(near: list[dict[str, Any]], reports: list[sa.Row]) -> Card:
+    instances = []
+    for message in (message for message in near if message["copy_of"] is None):
+        own = _as_shown(message, message["marked"])
+        if message["text"] is not None:
+            own |= {
+                name: message[name]
+                for name in ("score", "flagged", "category_flags", "flagged_by", "highlights")
             }
-        )
-    return listed
-
-
-def _conditions(filters: Filters) -> list[Any]:
-    kinds = {
-        "flags": cards.c.kind != SAMPLE,
-        "reports": cards.c.kind == REPORT,
-        "sample": cards.c.kind == SAMPLE,
+        own["reports"] = sum(report.total for report in reports if report.message == message["number"])
+        own["is_guess"] = all(report.is_guess for report in reports if report.message == message["number"])
+        instances.append(own)
+    reasons: dict[str, int] = defaultdict(int)
+    for report in reports:
+        reasons[report.reason] += report.total
+    scores = [own["score"] for own in instances if own["marked"] and own["score"] is not None]
+    return {
+        "score": max(scores, default=None),
+        "flagged": any(own["flagged"] for own in instances),
+        "reports": dict(reasons),
+        "instances": instances,
     }
-    conditions = [kinds[filters.view]]
-    if filters.state != "all":
-        conditions.append(cards.c.is_open == (filters.state == "open"))
-    if filters.state == "decided":  # an erased card is closed too
-        conditions.append(
-            sa.exists()
-            .select_from(MARKED)
-            .where(marks.c.card == cards.c.number, messages.c.label.is_not(None))
-        )
-    own: list[Any] = []  # they hold of one and the same marked message
-    if filters.category and filters.view != "sample":
-        named = tags.c.name.in_([filters.category, f"category:{filters.category}"])
-        own.append(sa.exists().where(tags.c.message == messages.c.number, named))
-    if filters.author:
-        own.append(_lower(messages.c.author) == filters.author.lower())
-    if own:
-        conditions.append(sa.exists().select_from(MARKED).where(marks.c.card == cards.c.number, *own))
-    if query := filters.search.lower():
-        is_found = _lower(messages.c.text).contains(query, autoescape=True)
-        is_found |= (_lower(messages.c.author) == query) | (_lower(messages.c.id) == query)
-        is_named = _lower(conversations.c.id).contains(query, autoescape=True)
-        conditions.append(
-            sa.exists().where(messages.c.conversation == cards.c.conversation, is_found)
-            | sa.exists().where(conversations.c.number == cards.c.conversation, is_named)
-        )
-    return conditions
 
 
-def _lower(column: sa.Column[str]) -> sa.Function[str]:
-    return sa.func.lower(column, type_=tables.Words())
+def _as_shown(message: dict[str, Any], is_marked: bool) -> dict[str, Any]:
+    own = {
+        name: message[name]
+        for name in ("number", "id", "author", "time", "text", "label", "changes", "version")
+    }
+    own |= {"by": message["reviewer"], "marked": is_marked, "score": None, "flagged": False}
+    own["is_reopened"] = message["state"] == UNDECIDED and message["label"] is not None
+    if message["text"] is None:
+        own |= {"text": "(erased)", "marked": False, "erased": True}
+    return own
 
 
-def _spans(places: Any, context: int) -> list[tuple[int, int]]:
+def _marked(connection: sa.Connection, numbers: Sequence[int]) -> dict[int, dict[int, int]]:
+    """Give each card's worst undecided messages and its last decided ones, with their places."""
+    order = [
+        sa.case((WAITS, marks.c.rank)).desc(),
+        messages.c.decision.desc().nulls_last(),
+        marks.c.message.desc(),
+    ]
+    position = sa.func.row_number().over(partition_by=[marks.c.card, messages.c.state], order_by=order)
+    query = sa.select(marks.c.card, marks.c.message, messages.c.place, position.label("position"))
+    ranked = query.select_from(MARKED).where(marks.c.card.in_(numbers)).subquery()
+    marked: dict[int, dict[int, int]] = defaultdict(dict)
+    for own in connection.execute(ranked.select().where(ranked.c.position <= MOST_MARKS)):
+        marked[own.card][own.message] = own.place
+    return marked
+
+
+def _places_of(connection: sa.Connection, conversation: int, author: str) -> Iterable[int]:
+    is_theirs = (messages.c.conversation == conversation) & equals(messages.c.author, author)
+    query = sa.select(messages.c.place).where(is_theirs).order_by(messages.c.place.desc())
+    return connection.scalars(query.limit(MOST_OF_AN_AUTHOR))
+
+
+def _reports(connection: sa.Connection, numbers: list[int]) -> dict[int, list[sa.Row]]:
+    columns = [tables.reports.c[name] for name in ("conversation", "message", "reason", "is_guess")]
+    query = (
+        sa.select(*columns, sa.func.count().label("total")).where(columns[0].in_(numbers)).group_by(*columns)
+    )
+    reports = defaultdict(list)
+    for own in connection.execute(query) if numbers else ():
+        reports[own.conversation].append(own)
+    return reports
+
+
+def _spans(places: Iterable[int], context: int) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     for place in sorted(places):
         first = spans.pop()[0] if spans and place - context <= spans[-1][1] + 1 else place - context
@@ -195,31 +197,3 @@ def _messages(
     for message in sorted(found.values(), key=lambda own: (own["place"], own["version"])):
         of_conversations[message["conversation"]].append(message)
     return of_conversations
-
-
-def _reasons(connection: sa.Connection, numbers: list[int]) -> dict[int, dict[str, int]]:
-    own, reasons = tables.reports.c, defaultdict[int, dict[str, int]](dict)
-    query = sa.select(own.conversation, own.reason, sa.func.count()).where(own.conversation.in_(numbers))
-    for number, reason, total in (
-        connection.execute(query.group_by(own.conversation, own.reason)) if numbers else ()
-    ):
-        reasons[number][reason] = total
-    return reasons
-
-
-def _as_shown(message: dict[str, Any], is_marked: bool, is_blind: bool) -> dict[str, Any]:
-    own = {name: message[name] for name in ("number", "id", "author", "time", "label", "changes", "version")}
-    own |= {
-        "text": message["text"],
-        "by": message["reviewer"],
-        "marked": is_marked,
-        "score": None,
-        "flagged": False,
-    }
-    if message["text"] is None:
-        return own | {"text": "(erased)", "marked": False, "erased": True}
-    if is_blind:
-        return own
-    return own | {
-        name: message[name] for name in ("score", "flagged", "category_flags", "flagged_by", "highlights")
-    }

@@ -14,14 +14,17 @@ from ..data.files import QUEUE_URLS, SQLITE_HEADER
 from ..errors import InputError, require_extra
 from .tables import metadata, queue
 
-FORMAT_VERSION = 2  # it is Alembic's revision, and SQLite's `user_version`
+FORMAT_VERSION = 3  # it is Alembic's revision, and SQLite's `user_version`
 APPLICATION_ID = int.from_bytes(b"MILq")
-WAIT_SECONDS, CONNECT_SECONDS = 30, 5
+WAIT_SECONDS = 30
+CONNECT_SECONDS = 5
+STALL_SECONDS = 20  # then PostgreSQL ends a transaction that does nothing, and others get their turn
 CURES = {
     "readonly|read-only|permission denied|unable to open": "It can't be written. Give it and its folder "
     "write access.",
     "is full|disk I/O|No space": "Free some space on its disk, or lift the limit on a file's size.",
     "is locked|lock timeout": "Another program holds it. End that program's transaction, and try again.",
+    "has no equivalent in encoding": "Move it to a database in UTF8.",
     "password|authentication": "Check the user, and set the password in PGPASSWORD or in ~/.pgpass.",
     "database .* does not exist": "Create that database first, as with `createdb`.",
     "connect|terminat|shut|starting up": "Check that the database is running, and its host and port.",
@@ -68,7 +71,9 @@ class Database:
         with self._plain_errors(), self.engine.connect() as connection:
             if not self.is_file:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
-            connection.exec_driver_sql("VACUUM" if self.is_file else "VACUUM messages, conversations")
+            connection.exec_driver_sql(
+                "VACUUM" if self.is_file else "VACUUM messages, conversations, reports"
+            )
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
@@ -104,16 +109,22 @@ class Database:
     def _is_current(self, connection: sa.Connection, may_create: bool) -> bool:
         tables = set(sa.inspect(connection).get_table_names())
         if {"alembic_version", queue.name} <= tables:
-            if connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() != str(
-                FORMAT_VERSION
-            ):
+            version = int(connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar_one())
+            if version > FORMAT_VERSION:
                 raise _later(self.name)
-            return True
+            return version == FORMAT_VERSION
         if not self.is_file and (tables or not may_create):
             raise InputError(
                 f"{self.name} holds no queue of ours, and was left as it is. A new queue needs an empty "
                 "database."
             )
+        if not self.is_file:
+            encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+            if encoding != "UTF8":
+                raise InputError(
+                    f"{self.name} is in {encoding}, which can't hold every language. Create a database with "
+                    "`createdb --encoding UTF8 --template template0`."
+                )
         return False
 
 
@@ -181,4 +192,18 @@ def _server_engine(address: str) -> sa.Engine:
         )
     require_extra("psycopg", "postgresql")
     settings: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "tcp_user_timeout": 1000 * WAIT_SECONDS}
-    return sa.create_engine(url, connect_args=settings, pool_pre_ping=True, hide_parameters=True)
+    engine = sa.create_engine(
+        url,
+        connect_args=settings | {"client_encoding": "utf8"},
+        isolation_level="READ COMMITTED",
+        pool_pre_ping=True,
+        hide_parameters=True,
+    )
+    sa.event.listen(engine, "connect", _set_timeouts)
+    return engine
+
+
+def _set_timeouts(connection: Any, record: Any) -> None:
+    connection.execute(f"SET lock_timeout = {1000 * WAIT_SECONDS:.0f}")
+    connection.execute(f"SET idle_in_transaction_session_timeout = {1000 * STALL_SECONDS:.0f}")
+    connection.commit()

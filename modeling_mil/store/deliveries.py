@@ -25,7 +25,7 @@ class Deliveries:
     def turn(self) -> int | None:
         """The last entry that was delivered, if there is a later one and it is ours to send."""
         is_free = (webhooks.c.sender == self.sender) | (webhooks.c.until <= now())
-        is_behind = sa.exists().where(decisions.c.number > webhooks.c.delivered)
+        is_behind = sa.exists().where(decisions.c.number > webhooks.c.delivered, ~decisions.c.is_measure)
         query = sa.select(webhooks.c.delivered).where(self.own, is_free, is_behind)
         with self.database.reading() as connection:
             if connection.scalar(query) is None:
@@ -39,6 +39,6 @@ class Deliveries:
     def done(self, number: int, wait: float = 0) -> None:
         """It gives the lease up, after `wait` seconds in which nobody is to send."""
         with self.database.writing() as connection:
-            until = now() + timedelta(seconds=min(wait, LEASE_SECONDS))
+            until = now() + timedelta(seconds=wait)
             own = webhooks.update().where(self.own, webhooks.c.delivered <= number)
             connection.execute(own.values(delivered=number, until=until))

@@ -1,4 +1,7 @@
-"""Erasing texts and authors. Decisions stay, and so do the hashes that keep a text from coming back."""
+"""Erasing texts, authors and reports' reasons.
+
+Decisions stay, and so do the hashes that keep a text from coming back.
+"""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -8,14 +11,18 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..errors import InputError
-from .database import Database
+from .database import Database, count
 from .marking import MARKED, restate
-from .tables import conversations, highlights, marks, messages, now
+from .searching import holds
+from .states import ERASED
+from .tables import conversations, highlights, marks, messages, now, reports
 
 
 def erase_older(database: Database, days: float) -> int:
     with database.writing() as connection:
-        return _erase(connection, messages.c.added_at < now() - timedelta(days=min(days, 100_000)))
+        limit = now() - timedelta(days=min(days, 100_000))
+        _erase_reasons(connection, reports.c.at < limit)
+        return _erase(connection, messages.c.added_at < limit)
 
 
 def erase_authors(database: Database, authors: Sequence[str]) -> list[int]:
@@ -25,6 +32,7 @@ def erase_authors(database: Database, authors: Sequence[str]) -> list[int]:
         for author in dict.fromkeys(authors):
             written = sa.select(messages.c.conversation).where(messages.c.author == author)
             _rename(connection, (conversations.c.id == author) & conversations.c.number.in_(written))
+            _erase_reasons(connection, reports.c.conversation.in_(written) | holds(reports.c.reason, author))
             counts.append(_erase(connection, messages.c.author == author))
             if not counts[-1]:
                 raise _unknown(connection, author)
@@ -35,9 +43,9 @@ def erase_authors(database: Database, authors: Sequence[str]) -> list[int]:
 def erase_conversation(database: Database, bag_id: str) -> int:
     with database.writing() as connection:
         named = conversations.c.id == bag_id
-        erased = _erase(
-            connection, messages.c.conversation.in_(sa.select(conversations.c.number).where(named))
-        )
+        numbers = sa.select(conversations.c.number).where(named)
+        _erase_reasons(connection, reports.c.conversation.in_(numbers))
+        erased = _erase(connection, messages.c.conversation.in_(numbers))
         if not _rename(connection, named):
             raise InputError(
                 f"The queue has no conversation {bag_id!r}, so nothing was erased. Check its id."
@@ -52,10 +60,19 @@ def _erase(connection: sa.Connection, condition: Any) -> int:
     connection.execute(
         highlights.delete().where(highlights.c.message.in_(sa.select(messages.c.number).where(chosen)))
     )
-    erased = connection.execute(messages.update().where(chosen).values(text=None, author=None)).rowcount
+    erased = connection.execute(
+        messages.update().where(chosen).values(text=None, author=None, state=ERASED)
+    ).rowcount
+    count(connection, erasures=min(erased, 1))
     for start in range(0, len(cards), 500):
         restate(connection, cards[start : start + 500])
     return erased
+
+
+def _erase_reasons(connection: sa.Connection, condition: Any) -> None:
+    """A report still counts without its reason."""
+    erased = connection.execute(reports.update().where(reports.c.reason != "", condition).values(reason=""))
+    count(connection, erasures=min(erased.rowcount, 1))
 
 
 def _rename(connection: sa.Connection, condition: Any) -> int:

@@ -14,16 +14,22 @@ DAYS, LATEST_DECISIONS = 14, 1000
 
 
 def work_figures(database: Database) -> dict[str, Any]:
-    """Ages and waits are in seconds. A wait runs from a message's arrival to its first decision."""
+    """Ages and waits are in seconds. A wait runs from a message's arrival to its first decision.
+
+    A decision that was undone or replaced is not counted.
+    """
     is_open = (cards.c.is_open == sa.true()) & (cards.c.kind != SAMPLE)
-    is_decision = decisions.c.action != "undo"
+    stands = messages.c.decision == decisions.c.number
     waits = sa.select(decisions.c.at, messages.c.added_at).join(
         messages, messages.c.number == decisions.c.message
     )
-    waits = waits.where(is_decision, decisions.c.previous.is_(None)).order_by(decisions.c.number.desc())
+    waits = waits.where(stands, decisions.c.previous.is_(None), messages.c.copy_of.is_(None))
+    waits = waits.order_by(decisions.c.number.desc())
     day = sa.func.date(decisions.c.at)
-    by_day = sa.select(day, decisions.c.reviewer, sa.func.count()).where(
-        is_decision, decisions.c.at > now() - timedelta(DAYS)
+    by_day = (
+        sa.select(day, decisions.c.reviewer, sa.func.count(), sa.func.sum(decisions.c.label))
+        .join(messages, messages.c.number == decisions.c.message)
+        .where(stands, decisions.c.at > now() - timedelta(DAYS))
     )
     with database.reading() as connection:
         oldest = connection.scalar(sa.select(sa.func.min(cards.c.opened_at)).where(is_open))
@@ -37,5 +43,8 @@ def work_figures(database: Database) -> dict[str, Any]:
             **totals(connection),
             "oldest_open": (now() - oldest).total_seconds() if oldest else None,
             "median_wait": median(waited) if waited else None,
-            "decisions": [{"day": str(day), "reviewer": name, "count": total} for day, name, total in done],
+            "decisions": [
+                {"day": str(day), "reviewer": name, "count": total, "confirmed": confirmed}
+                for day, name, total, confirmed in done
+            ],
         }

@@ -1,44 +1,35 @@
 """Adding conversations to the queue. One that is there already gains its new messages, edits and flags."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import count as counting
+from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import Any
 
 import sqlalchemy as sa
 
-from .database import Database, next_number
+from .arrivals import Arrival
+from .database import Database
+from .deciding import record_feedback
 from .marking import Marking
 from .rows import Row, Rows, message_row
-from .tables import conversations, digest_of, highlights, messages, tags
+from .tables import conversations, digest_of, highlights, messages, reports, tags
+from .traffic import Traffic
 
 CONVERSATIONS_AT_ONCE = 200  # in a transaction, so that reviewers' saves get their turn
 FOLLOWING = 20  # clear messages are kept this far after a marked one, as its context
 VALUES_AT_ONCE = 900  # in one statement; an older SQLite takes 999
 
 
-@dataclass
-class Arrival:
-    """`bag` is a prediction, with the keys of `for_review`."""
-
-    bag: dict[str, Any]
-    twin: str = ""  # sets apart two conversations that have no id, and begin alike
-    reason: str | None = None  # of a report, which may be empty
-    reported: int | None = None  # the place of the message that the report names
-    weights: dict[int, float] = field(default_factory=dict)  # of the messages that a sample drew, by place
-    draw: str = "live"
-
-    def __post_init__(self) -> None:
-        self.digest = digest_of(self.bag["key"] + self.twin)
-        self.is_wanted = self.bag["flagged"] or self.reason is not None or bool(self.weights)
-
-
 def add_all(database: Database, arrivals: Iterable[Arrival]) -> Counter[str]:
-    counts, left = Counter[str](), iter(arrivals)
+    """Add a file's conversations. A file that brings no new one is not counted as traffic again."""
+    counts = Counter[str]()
+    traffic = Traffic()
+    left = iter(arrivals)
     while batch := list(islice(left, CONVERSATIONS_AT_ONCE)):
-        counts.update(add(database, batch))
+        outcomes = add(database, batch)
+        counts.update(outcomes)
+        traffic.count(own.bag for own, outcome in zip(batch, outcomes, strict=True) if outcome != "merged")
+    if counts["added"]:
+        traffic.save(database)
     database.refresh_statistics()
     return counts
 
@@ -73,15 +64,19 @@ class _Filling:
             for key in {message["key"], message["old_key"]}
         }
         self.versions: dict[str, list[Row]] = defaultdict(list)
-        for own in _found(connection, messages, wanted):
+        for own in sorted(_found(connection, messages, wanted), key=lambda own: own["number"]):
             self.versions[own["digest"]].append(own)
-        self.numbers = {table: _numbers(connection, table) for table in (conversations, messages)}
+        report_digests = {arrival.report_digest for arrival in arrivals if arrival.report_digest}
+        self.reports = {own["digest"] for own in _found(connection, reports, report_digests)}
 
     def take(self, arrival: Arrival) -> str:
         bag, conversation = arrival.bag, self.conversations.get(arrival.digest)
         outcome = "merged" if conversation else "added"
         if not (conversation or arrival.is_wanted):
             return "clear"
+        if arrival.report_digest in self.reports:
+            return outcome
+        self.reports.update(filter(None, [arrival.report_digest]))
         if not conversation:
             names = {
                 "digest": arrival.digest,
@@ -90,31 +85,39 @@ class _Filling:
                 "length": 0,
                 "last_marked": 0,
             }
-            conversation = self.rows.add(conversations, number=next(self.numbers[conversations]), **names)
+            conversation = self.rows.add(conversations, number=self.rows.next_number(conversations), **names)
+            self.marking.cards[conversation["number"]] = None
             self.conversations[arrival.digest] = conversation
-        known = [self._versions(arrival.digest, message) for message in bag["instances"]]
+        known = [
+            arrival.versions_of(place, self._namesakes(arrival.digest, message))
+            for place, message in enumerate(bag["instances"])
+        ]
         is_near = conversation["length"] <= conversation["last_marked"] + FOLLOWING
         if not (arrival.is_wanted or is_near or any(known)):
             return "clear"
         self.changed[arrival.digest] = conversation
         places, stored = self._places(conversation, known), []
-        for message, versions, place in zip(bag["instances"], known, places, strict=True):
-            stored.append(self._stored(conversation, message | {"model": bag.get("model")}, versions, place))
-        self.marking.mark(conversation, arrival, stored)
+        for index, (versions, place) in enumerate(zip(known, places, strict=True)):
+            stored.append(self._stored(conversation, arrival, index, versions, place))
+        if self.marking.mark(conversation, arrival, stored):
+            # A conversation that was erased has its id again, since decisions will name it.
+            conversation |= {"id": bag["id"], "key": bag["key"]}
         return outcome
 
     def finish(self) -> None:
         self.marking.finish()
+        for number, label in self.marking.feedback:
+            record_feedback(self.connection, number, label)
         if self.changed:
             sizes = [
-                {"own": own["number"], "length": own["length"], "last_marked": own["last_marked"]}
+                {"own": own["number"], **{name: own[name] for name in ("id", "key", "length", "last_marked")}}
                 for own in self.changed.values()
             ]
             self.connection.execute(
                 conversations.update().where(conversations.c.number == sa.bindparam("own")), sizes
             )
 
-    def _versions(self, digest: str, message: Row) -> list[Row]:
+    def _namesakes(self, digest: str, message: Row) -> list[Row]:
         """A message that format 1 had erased is known only by the key that it had there."""
         erased = [own for own in self.versions[digest_of(digest, message["old_key"])] if not own["text_hash"]]
         return self.versions[digest_of(digest, message["key"])] or erased
@@ -143,12 +146,19 @@ class _Filling:
         conversation["length"] += size
         conversation["last_marked"] += size * (conversation["last_marked"] >= first)
 
-    def _stored(self, conversation: Row, message: Row, versions: list[Row], place: int) -> Row:
-        """An erased message keeps its hash, and so does not come back."""
-        same = next((own for own in versions if own["text_hash"] in (message["text_hash"], None)), None)
-        if same is None:
+    def _stored(
+        self, conversation: Row, arrival: Arrival, index: int, versions: list[Row], place: int
+    ) -> Row:
+        """An erased message keeps its hash, and so comes back only when somebody reports it."""
+        message = arrival.bag["instances"][index] | {"model": arrival.bag.get("model")}
+        same = next((own for own in versions[::-1] if own["text_hash"] in (message["text_hash"], None)), None)
+        if same is None or (same["text"] is None and arrival.names(index)):
             row = message_row(
-                message, next(self.numbers[messages]), conversation["number"], conversation["digest"], place
+                message,
+                self.rows.next_number(messages),
+                conversation["number"],
+                conversation["digest"],
+                place,
             )
             same = self.rows.add_message(row | {"version": len(versions) + 1}, message)
             self.versions[same["digest"]].append(same)
@@ -180,7 +190,3 @@ def _found(connection: sa.Connection, table: sa.Table, digests: Iterable[str]) -
             dict(own) for own in connection.execute(table.select().where(table.c.digest.in_(some))).mappings()
         ]
     return found
-
-
-def _numbers(connection: sa.Connection, table: sa.Table) -> Iterator[int]:
-    yield from counting(next_number(connection, table))

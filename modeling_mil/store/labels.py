@@ -11,54 +11,63 @@ import sqlalchemy as sa
 from ..data.decision_files import FORMAT_VERSION
 from ..records import Bag, Decision
 from .database import Database
-from .tables import conversations, decisions, messages, queue, reports, samples
+from .tables import SAMPLE, cards, conversations, decisions, marks, messages, queue, reports, samples
 
 IN_CONVERSATION = conversations.c.number == messages.c.conversation
+DRAWN = ("traffic", "draw", "score", "threshold", "flagged", "always", "never")
 
 
-def standing_decisions(database: Database, since: datetime | None = None) -> Iterator[Decision]:
-    """Each has its text, unless that was erased. A sampled message is given even if it has no label yet.
+class RestoredError(Exception):
+    """A cursor names an entry that the log does not have."""
 
-    With `since`, only the messages that were drawn from then on.
-    """
-    drawn = sa.select(
-        samples.c.message,
-        sa.func.sum(samples.c.weight).label("weight"),
-        sa.func.min(samples.c.at).label("drawn_at"),
-    )
-    weights = (
-        drawn.where(samples.c.at >= since if since else sa.true()).group_by(samples.c.message).subquery()
-    )
+
+def standing_decisions(database: Database) -> Iterator[Decision]:
+    """Give the decisions, and then the sample. Each has its text, unless that was erased."""
+    is_sampled = sa.exists().where(samples.c.message == messages.c.number)
+    query = _labels().where(messages.c.label.is_not(None), ~is_sampled).order_by(messages.c.number)
+    with database.reading() as connection:
+        rows = connection.execute(query).mappings().all()
+    yield from map(_decision, rows)
+    yield from sampled(database)
+
+
+def sampled(database: Database, since: datetime | None = None) -> Iterator[Decision]:
+    """Give each sampled message once for each draw, even if it has no label yet."""
     query = (
-        sa.select(
-            messages,
-            conversations.c.key.label("bag_key"),
-            decisions.c.at,
-            weights.c.weight,
-            weights.c.drawn_at,
-        )
-        .join(conversations, IN_CONVERSATION)
-        .outerjoin(decisions, decisions.c.number == messages.c.decision)
-        .outerjoin(weights, weights.c.message == messages.c.number)
-        .where(weights.c.weight.is_not(None) | (sa.false() if since else messages.c.label.is_not(None)))
+        _labels()
+        .add_columns(cards.c.rank, *(own.label(f"drawn_{own.name}") for own in samples.c))
+        .join(samples, samples.c.message == messages.c.number)
+        .join(marks, marks.c.message == messages.c.number)
+        .join(cards, (cards.c.number == marks.c.card) & (cards.c.kind == SAMPLE))
+        .where(samples.c.at >= since if since else sa.true())
     )
     with database.reading() as connection:
-        rows = connection.execute(query.order_by(messages.c.number)).mappings().all()
-    for row in rows:
-        entry: Any = {
-            name: row[name]
-            for name in ("text", "text_hash", "weight", "author", "model")
-            if row[name] is not None
-        }
-        if row["weight"]:
-            entry["time"] = row["time"] or _iso(row["drawn_at"])
-        yield {
-            "bag_id": row["bag_key"],
-            "instance_key": row["key"],
-            "label": row["label"],
-            "decided_at": row["at"] and _iso(row["at"]),
-            **entry,
-        }
+        rows = connection.execute(query.order_by(cards.c.rank.desc())).mappings().all()
+    for order, row in enumerate(rows):
+        entry = _decision(row) | {"weight": row["drawn_weight"], "drawn_at": _iso(row["drawn_at"])}
+        if row["drawn_traffic"]:
+            entry["drawing"] = {name: row[f"drawn_{name}"] for name in DRAWN} | {"order": order}
+        yield entry
+
+
+def _labels() -> sa.Select[Any]:
+    return (
+        sa.select(messages, conversations.c.key.label("bag_key"), decisions.c.at)
+        .select_from(messages)
+        .join(conversations, IN_CONVERSATION)
+        .outerjoin(decisions, decisions.c.number == messages.c.decision)
+    )
+
+
+def _decision(row: sa.RowMapping) -> Any:
+    names = ("identity", "text", "text_hash", "author", "time", "model")
+    return {
+        "bag_id": row["bag_key"],
+        "instance_key": row["key"],
+        "label": row["label"],
+        "decided_at": row["at"] and _iso(row["at"]),
+        **{name: row[name] for name in names if row[name] is not None},
+    }
 
 
 def queued_bags(database: Database) -> Iterator[Bag]:
@@ -68,7 +77,7 @@ def queued_bags(database: Database) -> Iterator[Bag]:
         for number, reason in connection.execute(sa.select(reports.c.conversation, reports.c.reason)):
             reasons[number].append(reason)
         query = sa.select(messages, conversations.c.key.label("bag_key")).join(conversations, IN_CONVERSATION)
-        query = query.where(messages.c.text.is_not(None)).order_by(
+        query = query.where(messages.c.text.is_not(None), messages.c.copy_of.is_(None)).order_by(
             messages.c.conversation, messages.c.place, messages.c.version
         )
         rows = connection.execute(query).all()
@@ -85,7 +94,21 @@ def queued_bags(database: Database) -> Iterator[Bag]:
         }
 
 
-def events(database: Database, after: int, most: int) -> list[dict[str, Any]]:
+def feed(database: Database, cursor: str, most: int) -> tuple[list[dict[str, Any]], str]:
+    """Give the events after a cursor, and the next cursor. A cursor is an entry's number and its nonce."""
+    number, _, nonce = cursor.partition("_")
+    if after := int(number or 0):
+        with database.reading() as connection:
+            entry = connection.execute(
+                sa.select(decisions.c.nonce).where(decisions.c.number == after)
+            ).first()
+        if not entry or nonce not in ("", entry.nonce):
+            raise RestoredError
+    found = events(database, after, most, with_measures=False)
+    return found, found[-1]["id"].split("_", 2)[2] if found else cursor or "0"
+
+
+def events(database: Database, after: int, most: int, with_measures: bool = True) -> list[dict[str, Any]]:
     """The log's entries past a number, oldest first. Each has the label that stood after it, and no text."""
     names = [
         conversations.c.id.label("bag_id"),
@@ -93,17 +116,17 @@ def events(database: Database, after: int, most: int) -> list[dict[str, Any]]:
         messages.c.id.label("message_id"),
     ]
     query = (
-        sa.select(decisions, *names, messages.c.key, messages.c.text_hash)
+        sa.select(decisions, *names, messages.c.key, messages.c.text_hash, messages.c.identity)
         .join(messages, messages.c.number == decisions.c.message)
         .join(conversations, IN_CONVERSATION)
-        .where(decisions.c.number > after)
+        .where(decisions.c.number > after, sa.true() if with_measures else ~decisions.c.is_measure)
     )
     with database.reading() as connection:
         queue_id = connection.scalar(sa.select(queue.c.id))
         rows = connection.execute(query.order_by(decisions.c.number).limit(most)).all()
     return [
         {
-            "id": f"dec_{queue_id}_{row.number}",
+            "id": "_".join(filter(None, ["dec", queue_id, str(row.number), row.nonce])),
             "number": row.number,
             "action": row.action,
             "label": row.label,
@@ -114,7 +137,8 @@ def events(database: Database, after: int, most: int) -> list[dict[str, Any]]:
             "bag_key": row.bag_key,
             "instance_key": row.key,
             "text_hash": row.text_hash,
-            "format_version": FORMAT_VERSION,
+            "identity": row.identity,
+            "format_version": FORMAT_VERSION if row.identity else 2,
         }
         for row in rows
     ]

@@ -1,22 +1,31 @@
 """A prediction's messages as rows, and new rows gathered so that each table takes one statement."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
 
-from ..model.settings import SEVERE
+from ..model.flags import is_severe
 from . import tables
+from .database import next_number
+from .states import UNDECIDED
 
 REPORT_RANK, SEVERE_RANK = 1.0, 2.0  # added to a score
-LONGEST_GAP, MOST_MARKS = 10, 10  # of one card: between its marked messages, and their number
 Row = dict[str, Any]
 
 
 class Rows:
     def __init__(self, connection: sa.Connection) -> None:
-        self.connection, self.waiting = connection, defaultdict[sa.Table, list[Row]](list)
+        self.connection = connection
+        self.waiting = defaultdict[sa.Table, list[Row]](list)
+        self.numbers: dict[sa.Table, Iterator[int]] = {}
+
+    def next_number(self, table: sa.Table) -> int:
+        if table not in self.numbers:
+            self.numbers[table] = itertools.count(next_number(self.connection, table))
+        return next(self.numbers[table])
 
     def add(self, table: sa.Table, /, **row: Any) -> Row:
         """The row may still be changed until the next flush."""
@@ -48,7 +57,7 @@ def message_row(message: Mapping[str, Any], number: int, conversation: int, dige
         "place": place,
         "version": 1,
         "digest": tables.digest_of(digest, message["key"]),
-        **{name: message.get(name) for name in ("key", "text", "text_hash", "model")},
+        **{name: message.get(name) for name in ("key", "identity", "text", "text_hash", "model")},
         **{
             name: None if message.get(name) is None else str(message[name])
             for name in ("id", "author", "time")
@@ -60,18 +69,10 @@ def message_row(message: Mapping[str, Any], number: int, conversation: int, dige
         "label": None,
         "decision": None,
         "changes": 0,
+        "state": UNDECIDED,
+        "copy_of": None,
     }
 
 
 def rank_of(message: Mapping[str, Any]) -> float:
-    return message.get("score", 0) + SEVERE_RANK * (SEVERE in message.get("category_flags", ()))
-
-
-def stretches(places: Sequence[int]) -> list[list[int]]:
-    """Marked places, which are in order, by the card that shows them."""
-    found: list[list[int]] = []
-    for place in places:
-        if not (found and place - found[-1][-1] <= LONGEST_GAP and len(found[-1]) < MOST_MARKS):
-            found.append([])
-        found[-1].append(place)
-    return found
+    return message.get("score", 0) + SEVERE_RANK * is_severe(message)

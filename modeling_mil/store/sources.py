@@ -1,5 +1,7 @@
 """Decisions from wherever they are: files, or a queue. SQLAlchemy is imported only for a queue."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,20 +11,39 @@ from ..data.files import is_queue
 from ..errors import InputError
 from ..records import Decision
 
+logger = logging.getLogger(__name__)
+
 
 def read_decisions(sources: Iterable[str | Path]) -> Decisions:
-    return Decisions.of(entry for source in dict.fromkeys(sources) for entry in source_decisions(source))
+    """Give the last decision on each message, over all the sources."""
+    return joined_decisions([list(source_decisions(source)) for source in dict.fromkeys(sources)])
 
 
-def source_decisions(source: str | Path) -> Iterator[Decision]:
-    """With the messages of a sample that have no label yet."""
+def joined_decisions(of_sources: list[list[Decision]]) -> Decisions:
+    """Join several sources' decisions, and say how often they disagree."""
+    labels = defaultdict(set)
+    for entries in of_sources if len(of_sources) > 1 else ():
+        for name, entry in Decisions.of(entries).entries.items():
+            labels[name].add(entry["label"])
+    if conflicts := sum(len(own) > 1 for own in labels.values()):
+        logger.warning(
+            "The sources of decisions disagree on %d of their %d messages. On each, the later "
+            "decision wins, or "
+            "else the later source.",
+            *(conflicts, len(labels)),
+        )
+    return Decisions.of(entry for entries in of_sources for entry in entries)
+
+
+def source_decisions(source: str | Path, encoding: str | None = None) -> Iterator[Decision]:
+    """Give one source's decisions, with the messages of its sample that have no label yet."""
     if is_queue(source):
         from .database import Database
         from .labels import standing_decisions
 
         yield from standing_decisions(Database(source, may_create=False))
         return
-    entries = list(file_decisions(source))
+    entries = list(file_decisions(source, encoding))
     if entries and all("weight" in entry and entry["label"] is None for entry in entries):
         raise InputError(
             f"{source} has no labels, from its first row to its last. Fill in the column `label` with "

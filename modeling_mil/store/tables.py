@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy import Boolean, Column, DateTime, Double, Integer, String
+from sqlalchemy import BigInteger, Boolean, Column, DateTime, Double, Integer, String
 
 FLAG, REPORT, SAMPLE = "flag", "report", "sample"  # the kinds of card
 CATEGORY, FLAGGED_BY = "category", "flagged_by"  # the kinds of tag
@@ -52,10 +52,10 @@ queue = sa.Table(
     "queue",
     metadata,
     Column("id", String(32), primary_key=True),
-    *(
-        _own(name, Integer, default=0)
-        for name in ("revision", "open", "open_samples", "confirmed", "dismissed", "agreed")
-    ),
+    _own("revision", BigInteger),
+    *(_own(name, Integer) for name in ("open", "open_samples", "confirmed", "dismissed", "agreed")),
+    _own("erasures", Integer),
+    Column("sample_share", Double),  # as a lead set it; until then the service's flag holds
 )
 conversations = sa.Table(
     "conversations",
@@ -89,6 +89,9 @@ messages = sa.Table(
     Column("label", Integer),
     Column("decision", Integer),
     _own("changes", Integer),
+    Column("identity", Words),
+    _own("state", String(16)),
+    Column("copy_of", Integer, index=True),  # a sampled message is copied, so that its label is its own
     sa.Index("messages_in_order", "conversation", "place"),
 )
 tags = sa.Table(
@@ -119,6 +122,7 @@ marks = sa.Table(
     metadata,
     Column("card", Integer, primary_key=True),
     Column("message", Integer, primary_key=True, index=True),
+    _own("rank", Double),
 )
 reports = sa.Table(
     "reports",
@@ -127,6 +131,8 @@ reports = sa.Table(
     _own("message", Integer),
     _own("reason", Words),
     _own("at", DateTime),
+    Column("digest", String(32), index=True),  # of the report's own id
+    _own("is_guess", Boolean),
 )
 samples = sa.Table(
     "samples",
@@ -135,6 +141,10 @@ samples = sa.Table(
     Column("draw", String(32), primary_key=True),
     _own("weight", Double),
     _own("at", DateTime),
+    # How it was drawn and flagged, as in `records.Drawing`. A sample of format 2 has none of these.
+    Column("traffic", String(32)),
+    *(Column(name, Double) for name in ("score", "threshold")),
+    *(Column(name, Boolean) for name in ("flagged", "always", "never")),
 )
 decisions = sa.Table(
     "decisions",
@@ -147,12 +157,22 @@ decisions = sa.Table(
     Column("previous", Integer),
     _own("reviewer", Words),
     _own("at", DateTime, index=True),
+    Column("nonce", String(16)),  # so that no id repeats after a backup is restored
+    _own("answers_report", Boolean),  # it replaces a decision that a report had put in question
+    _own("is_measure", Boolean),  # a sample's label on a message that was decided; the feed leaves it out
+)
+traffic = sa.Table(
+    "traffic",
+    metadata,
+    Column("day", sa.Date, primary_key=True),
+    Column("name", Words, primary_key=True),
+    _own("count", BigInteger),
 )
 claims = sa.Table(
     "claims",
     metadata,
     Column("reviewer", Words, primary_key=True),
-    _own("card", Integer, unique=True),
+    _own("conversation", Integer, unique=True),
     _own("until", DateTime),
 )
 reviewers = sa.Table(

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from modeling_mil.inference.saved_predictions import SavedPredictions
 from modeling_mil.model.flags import Policy
-from modeling_mil.scoring.saved import SavedPredictions
 from tests import toys
 from tests.review.test_page import prediction
 

@@ -60,4 +60,4 @@ def test_decide_download_and_skip(mil, firefox):
     firefox.execute_script("localStorage.clear()", sandbox=None)  # so that only the file can tell
     open_page([*first[:2], prediction("grows", 0.7, 0.6)], "--skip_decided", saved)
     assert texts("name") == ["half", "grows"]
-    assert texts("status") == ["✕ Dismissed 0.90", "⚑ Flagged 0.80", "✓ Confirmed 0.70", "⚑ Flagged 0.60"]
+    assert texts("status") == ["✕ Dismissed", "⚑ Flagged", "✓ Confirmed", "⚑ Flagged"]

@@ -89,6 +89,8 @@ def test_hostile_text_stays_text_and_breaks_no_layout(mil, visit, model_dir, tex
     mil("evaluate", "bags.jsonl", "--model", "misses_all", "--output", "evaluation.html")
     for name, copies in (("report.html", 3), ("evaluation.html", 4)):
         page = visit(name, width=360)
+        for opener in page.locator(".rest").all():
+            opener.click()
         assert page.locator("bdi").all_text_contents() == [text] * copies
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert "default-src 'none'" in page.locator("meta[http-equiv]").get_attribute("content")
@@ -116,7 +118,7 @@ def test_a_comparison_says_which_model_is_better(mil, model_dir):
         assert found["verdict"] == verdict and found["interval"][0] <= found["gain"] <= found["interval"][1]
         assert found["gain"] == pytest.approx(report["instance_f1"] - report["baseline"]["instance_f1"])
         page = Path("out.html").read_text(encoding="utf-8")
-        assert page.count("<polyline") == 4 and f"is {verdict}" in page and "instance_f1" not in page
+        assert page.count("<canvas id") == 2 and f"is {verdict}" in page and "instance_f1" not in page
         assert (
             f"Evaluation of {new} against {old}" in page
             and f"{'Use' if verdict == 'better' else 'Keep'} {model_dir}:" in page

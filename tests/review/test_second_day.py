@@ -43,9 +43,8 @@ def test_a_conversation_stays_until_no_flag_in_it_is_left(mil, visit):
     mil("review", toys.write_jsonl("saved.jsonl", later), "--skip_decided", "decisions.jsonl")
     page = visit("report.html", person="another")
     expect(page.locator(".name")).to_have_text(["half", "grows"])
-    expect(page.locator(".status")).to_have_text(
-        ["✓ Confirmed 0.90", "⚑ Flagged 0.80", "✓ Confirmed 0.70", "⚑ Flagged 0.60"]
-    )
+    expect(page.locator(".status")).to_have_text(["✓ Confirmed", "⚑ Flagged"] * 2)
+    expect(page.locator(".score")).to_have_text(["0.90", "0.80", "0.70", "0.60"])
 
 
 def test_with_no_ids_a_decision_follows_its_message_in_every_output(mil, visit, model_dir):
@@ -140,3 +139,47 @@ def test_search_filters_highlights_times_long_texts_and_blur(mil, visit, width):
     page.locator("#blur").check()
     page.reload()
     expect(page.locator(".current .text")).to_have_css("filter", "blur(5px)")
+
+
+def test_filters_take_no_keys_clear_on_escape_and_outlast_a_reload(mil, visit):
+    page = page_of(mil, visit, [prediction("a", 0.9), prediction("b", 0.2, text="low")])
+    page.locator("#state").press("d")
+    expect(page.locator("#counts")).to_contain_text("0 dismissed")
+    page.locator("#state").select_option("all")
+    page.locator("#search").fill("low")
+    expect(page.locator(".name")).to_have_text(["b"])
+    page.keyboard.press("Escape")
+    expect(page.locator(".name")).to_have_text(["a"])
+    page.locator("#threshold").fill("0.1")
+    page.reload()
+    expect(page.locator(".name")).to_have_text(["a", "b"])
+
+
+def test_an_authors_view_counts_their_messages_and_keys_act_only_on_those(mil, visit):
+    bag = prediction("a", 0.9, 0.1, 0.9, 0.8)
+    for message, author in zip(bag["instances"], ["cy", "bo", "cy", "bo"], strict=True):
+        message["author"] = author
+    page = page_of(mil, visit, [bag])
+    page.locator("#author").fill("bo")
+    page.keyboard.press("Enter")
+    expect(page.locator("#author-counts")).to_contain_text("bo wrote 2 messages: 1 flagged")
+    for key in "kccc":
+        page.keyboard.press(key)
+    expect(page.locator(".status")).to_have_text(["⚑ Flagged", "✓ Confirmed"] * 2)
+
+
+def test_on_a_phone_a_long_message_shows_its_marked_words_and_its_buttons(mil, visit):
+    text = "a long story " * 2000 + "clown" + " and more" * 500
+    why = [{"start": 26_000, "end": 26_005, "score": 0.9}]
+    saved = [prediction("a", 0.9, text=text, highlights=why), prediction("b", 0.8, text="RT @USER: مرحبا")]
+    page = page_of(mil, visit, saved, width=360)
+    page.locator("mark.why").scroll_into_view_if_needed()
+    assert page.locator(".current").bounding_box()["height"] < 400
+    expect(page.locator("mark.why")).to_have_text("clown")
+    expect(page.locator(".text").last).to_have_attribute("dir", "rtl")
+
+
+def test_a_long_thread_unfolds_in_one_click(mil, visit):
+    page = page_of(mil, visit, [prediction("a", *[0.9, *[0.1] * 24] * 20)])
+    page.get_by_role("button", name="Show the whole conversation").click()
+    expect(page.locator(".message")).to_have_count(500)

@@ -13,7 +13,7 @@ from modeling_mil.store import erasing
 from modeling_mil.store.database import Database
 from modeling_mil.store.labels import events
 from tests.review.test_second_day import serious_faults
-from tests.store.queues import listed, post, said, shown
+from tests.store.queues import drawn, listed, post, said, shown
 
 KEYS = {"MIL_API_KEY": "for-the-api", "MIL_REVIEW_KEY": "for-reviewers"}
 BEARER, ANN = {"Authorization": "Bearer for-the-api"}, {"name": "ann", "key": "for-reviewers"}
@@ -137,3 +137,57 @@ def test_the_page_keeps_up_and_a_failed_save_is_kept(server, database, visit):
     assert listed(database, "open") == ["c"]
     page.keyboard.press("u")
     expect(page.locator("#progress")).to_contain_text("2 conversations left")
+
+
+def test_flags_reports_and_the_sample_are_worked_at_once_with_no_refusal(server, database, visit):
+    for number in range(6):
+        post(database, f"t{number}", said("you clown", 0.9 - number / 20), said("gg", 0.1), sampled=drawn(0))
+        post(
+            database,
+            f"t{number}",
+            said("you clown", 0.9 - number / 20),
+            said("gg", 0.1),
+            reason="",
+            reported=1,
+        )
+    pages = [signed_in(visit, server.url, name) for name in ("ann", "bo")]
+    pages[1].locator("#view").select_option("sample")
+    replies = []
+    for page in pages:
+        page.on("response", lambda reply: reply.url.endswith("/decide") and replies.append(reply.status))
+    for _ in range(200):
+        if listed(database, "open") == listed(database, "open", view="sample") == []:
+            break
+        for page in pages:
+            page.wait_for_timeout(100)
+            page.keyboard.press("c")
+    assert set(replies) == {200} and listed(database, "open") == listed(database, "open", view="sample") == []
+
+
+def test_a_severe_arrival_is_next_and_a_removed_reviewer_loses_the_page(mil, server, database, visit):
+    for number in range(3):
+        post(database, f"t{number}", said("you clown"))
+    key = mil("reviewers", "add", "ann", "--queue", "queue.db").out.strip()
+    page = visit(f"{server.url}/review")
+    page.locator("#key").fill(f"{key} ")
+    page.keyboard.press("Enter")
+    expect(page.locator(".current")).to_have_count(1)
+    post(database, "grave", said("run", 0.6, category_flags=["severe"]))
+    expect(page.locator(".name")).to_have_text(["t2", "grave", "t1", "t0"])
+    page.keyboard.press("c")
+    expect(page.locator(".grave .current .status")).to_have_text("⚠ Severe")
+    assert page.request.post(f"{server.url}/review/overview", data={}).status == 403
+    mil("reviewers", "remove", "ann", "--queue", "queue.db")
+    expect(page.locator(".card")).to_have_count(0)
+
+
+def test_an_erased_text_leaves_all_of_an_open_page(server, database, visit):
+    for number in range(130):
+        post(database, f"t{number}", said(f"text {number}.", 0.9 - number / 1000, author=f"u{number}"))
+    page = signed_in(visit, server.url, "ann")
+    for shown_so_far in (30, 60, 90, 120):
+        expect(page.locator(".card")).to_have_count(shown_so_far)
+        page.locator("#more").click()
+    expect(page.get_by_text("text 125.")).to_have_count(1)
+    erasing.erase_authors(database, ["u125"])
+    expect(page.get_by_text("text 125.")).to_have_count(0)

@@ -4,7 +4,6 @@ import signal
 import socket
 import threading
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -21,7 +20,9 @@ from tests.serve.test_proxy import answers as port_answers
 class HeldScorer:
     """It waits to be let go before it scores a batch that holds a text starting with "hold"."""
 
-    policy, linear, onnx = Policy(), None, None
+    policy = Policy()
+    scores_texts_alone = False
+    batches_at_once = 1
 
     def __init__(self):
         self.batches, self.let_go, self.batcher = [], threading.Event(), Batcher(lambda predictions: None)
@@ -66,7 +67,7 @@ def test_a_second_small_batch_starts_only_where_it_has_a_core(onnx_threads, at_o
         return [answer[0]["instances"][0]["text"] for answer in await asyncio.gather(*calls)]
 
     scorer, texts = HeldScorer(), [f"hold {number}" for number in range(4)]
-    scorer.onnx = onnx_threads and SimpleNamespace(threads=onnx_threads)
+    scorer.batches_at_once = onnx_threads or 1
     assert asyncio.run(asyncio.wait_for(in_turn(scorer), 10)) == texts
     assert scorer.batches == [*([text] for text in texts[:at_once]), texts[at_once:]]
 

@@ -272,3 +272,22 @@ def test_two_workers_pool_their_metrics(start_server, scorer):
     )
     assert "mil_score_count 24.0" in server.session.get(f"{server.url}/metrics").text
     assert "Traceback" not in server.stop()
+
+
+def test_openais_scores_and_booleans_agree(server, scorer):
+    texts = [
+        *TEXTS,
+        "go play in traffic",
+        "this album is fucking great",
+        "kill the process",
+        "that is so sexy",
+    ]
+    results = server.post("/v1/moderations", {"input": texts}, headers=BEARER).json()["results"]
+    highest = max(scorer.threshold, *scorer.settings.category_thresholds.values())
+    for result, message in zip(results, scorer.score(texts), strict=True):
+        assert result["flagged"] == any(result["categories"].values()) == message["flagged"]
+        assert all(
+            result["categories"][name]
+            for name, score in result["category_scores"].items()
+            if score >= highest
+        )

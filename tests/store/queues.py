@@ -1,16 +1,41 @@
 from modeling_mil.review.conversations import for_review
+from modeling_mil.store.arrivals import Arrival
 from modeling_mil.store.deciding import Reviewer
-from modeling_mil.store.filling import Arrival, add
+from modeling_mil.store.filling import add
 
 
 def said(text, score=0.9, **more):
     return {"text": text, "score": score, "flagged": score > 0.5, **more}
 
 
-def post(database, bag_id, *messages, **more):
-    score = max(own["score"] for own in messages)
-    bag = {"id": bag_id, "score": score, "flagged": score > 0.5, "instances": list(messages)}
-    return add(database, [Arrival(for_review(bag), **more)])[0]
+def arrival_of(bag_id, *messages, **more):
+    is_flagged = any(own["flagged"] for own in messages)
+    bag = {
+        "id": bag_id,
+        "score": max(own["score"] for own in messages),
+        "flagged": is_flagged,
+        "instances": list(messages),
+    }
+    return Arrival(for_review(bag), **more)
+
+
+def post(database, *given, **more):
+    return add(database, [arrival_of(*given, **more)])[0]
+
+
+def arrive(database, *given, **more):
+    add(database, [arrival := arrival_of(*given, **more)])
+    return arrival
+
+
+def drawn(place, weight=2.5):
+    flags = {"score": 0.9, "threshold": 0.5, "flagged": True, "always": False, "never": False}
+    return {place: (weight, {"traffic": "live", "draw": "live", "order": 0, **flags})}
+
+
+def waiting(database, **filters):
+    messages = (own for card in cards(database, "open", **filters) for own in card["instances"])
+    return [own for own in messages if own["marked"] and (own["label"] is None or own["is_reopened"])]
 
 
 def cards(database, state="all", **filters):

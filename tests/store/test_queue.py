@@ -10,20 +10,15 @@ import sqlalchemy as sa
 from modeling_mil.errors import InputError
 from modeling_mil.review.conversations import for_review
 from modeling_mil.store import accounts, deciding, erasing, tables
+from modeling_mil.store.arrivals import Arrival
 from modeling_mil.store.database import Database
 from modeling_mil.store.deciding import Conflict, Reviewer
 from modeling_mil.store.figures import work_figures
-from modeling_mil.store.filling import Arrival, add_all
+from modeling_mil.store.filling import add_all
 from modeling_mil.store.labels import events, queued_bags, standing_decisions
 from tests import toys
 from tests.review.test_page import prediction
-from tests.store.queues import cards, listed, post, said, shown
-
-
-@pytest.fixture
-def database(queue):
-    yield (database := Database(queue))
-    database.engine.dispose()
+from tests.store.queues import cards, drawn, listed, post, said, shown
 
 
 def test_new_messages_join_their_conversation_and_filters_find_them(database):
@@ -109,7 +104,6 @@ def test_only_a_lead_who_means_to_replaces_anothers_decision(database):
     ]
     assert [(own["reviewer"], own["count"]) for own in work_figures(database)["decisions"]] == [
         ("ann", 1),
-        ("cy", 1),
     ]
     with pytest.raises((sa.exc.DBAPIError, InputError), match="only grows"), database.writing() as connection:
         connection.execute(tables.decisions.delete())
@@ -139,7 +133,7 @@ def test_reports_gather_on_one_card_that_flags_do_not_bury(database):
 
 
 def test_a_sample_is_shown_blind_and_keeps_its_weight(database):
-    post(database, "a", said("hi", 0.1), said("you clown", category_flags=["insult"]), weights={1: 2.5})
+    post(database, "a", said("hi", 0.1), said("you clown", category_flags=["insult"]), sampled=drawn(1))
     [card] = cards(database, view="sample")
     assert "0.9" not in str(card) and "insult" not in str(card) and not card["flagged"]
     assert [(own["text"], own["weight"], own["label"]) for own in standing_decisions(database)] == [
@@ -206,7 +200,7 @@ def test_the_command_adds_erases_and_writes_the_log(mil):
 
 def test_other_files_and_later_queues_are_left_as_they_are(mil):
     mil("review", toys.write_jsonl("saved.jsonl", [prediction("a", 0.9)]), "--queue", "queue.db")
-    for name, change in (("queue.db", "PRAGMA user_version = 3"), ("other.db", "CREATE TABLE theirs (a)")):
+    for name, change in (("queue.db", "PRAGMA user_version = 4"), ("other.db", "CREATE TABLE theirs (a)")):
         with contextlib.closing(sqlite3.connect(name)) as connection:
             connection.execute(change)
     for name, words in (

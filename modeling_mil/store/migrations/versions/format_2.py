@@ -1,7 +1,4 @@
-"""Format 2: a new queue, or one of format 1, which held JSON inside text columns and had no revision.
-
-It makes the tables of `tables.py`. The revision that next changes those must first copy them here.
-"""
+"""Format 2: a new queue, or one of format 1, which held JSON inside text columns and had no revision."""
 
 import json
 import secrets
@@ -15,9 +12,10 @@ import sqlalchemy as sa
 from alembic import op
 
 from modeling_mil.data.message_keys import first_message_key, instance_keys, text_hash
-from modeling_mil.store import tables
-from modeling_mil.store.database import APPLICATION_ID, count
-from modeling_mil.store.rows import Rows, message_row, rank_of, stretches
+from modeling_mil.store.database import APPLICATION_ID
+from modeling_mil.store.migrations import format_2_tables as tables
+from modeling_mil.store.rows import Rows, message_row
+from modeling_mil.store.tables import FLAG, digest_of
 
 revision, down_revision = "2", None
 FIRST_FORMAT = ("conversations", "messages", "log", "claims", "sign_ins", "failed_tries", "totals")
@@ -51,7 +49,6 @@ def upgrade() -> None:
         connection.exec_driver_sql(statement)
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
-        connection.exec_driver_sql(f"PRAGMA user_version = {revision}")
 
 
 def _copy_conversations(connection: sa.Connection) -> None:
@@ -68,30 +65,31 @@ def _copy_conversations(connection: sa.Connection) -> None:
         if key != bag_id and old[0]["record"]:
             key = first_message_key(records[0]["key"])
         twins[key] += key != bag_id
-        digest = tables.digest_of(f"{key}#{twins[key]}" if key != bag_id else key)
+        digest = digest_of(f"{key}#{twins[key]}" if key != bag_id else key)
         marked = [place for place, own in enumerate(old) if own["marked"] or own["label"] is not None]
         sizes = {"length": len(old), "last_marked": max(marked, default=0)}
         rows.add(tables.conversations, number=number, digest=digest, id=bag_id, key=key, **sizes)
         for place, (own, record) in enumerate(zip(old, records, strict=True)):
             row = message_row(record, own["number"], number, digest, place)
             row |= {name: own[name] for name in ("label", "decision")} | {"marked": place in marked}
-            rows.add_message(row | {"added_at": _naive(datetime.fromtimestamp(own["added_at"], UTC))}, record)
-        for stretch in stretches(marked):
+            row["added_at"] = _naive(datetime.fromtimestamp(own["added_at"], UTC))
+            rows.add(tables.messages, **{name: row[name] for name in tables.messages.c.keys()})  # noqa: SIM118
+            rows.add_flags(own["number"], record)
+        if marked:
             card += 1
-            is_open = any(old[place]["label"] is None and old[place]["record"] for place in stretch)
+            is_open = any(old[place]["label"] is None and old[place]["record"] for place in marked)
             opened += is_open
-            rank = max(rank_of(records[place]) for place in stretch)
-            at = _naive(datetime.fromtimestamp(old[stretch[0]]["added_at"], UTC))
+            at = _naive(datetime.fromtimestamp(old[marked[0]]["added_at"], UTC))
             rows.add(
                 tables.cards,
                 number=card,
                 conversation=number,
-                kind=tables.FLAG,
-                rank=rank,
+                kind=FLAG,
+                rank=0,  # format 3 ranks it
                 is_open=is_open,
                 opened_at=at,
             )
-            for place in stretch:
+            for place in marked:
                 rows.add(tables.marks, card=card, message=old[place]["number"])
         if number % 1000 == 0:
             rows.flush()
@@ -99,7 +97,7 @@ def _copy_conversations(connection: sa.Connection) -> None:
     totals = (
         connection.exec_driver_sql("SELECT confirmed, dismissed, agreed FROM old_totals").mappings().one()
     )
-    count(connection, open=opened, **totals)
+    connection.execute(tables.queue.update().values(open=opened, **totals))
 
 
 def _records(old: list[Any], id_is_position: bool) -> Iterator[dict[str, Any]]:

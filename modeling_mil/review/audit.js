@@ -1,0 +1,3 @@
+const report = JSON.parse(byId("data").textContent);
+byId("tiles").append(...auditTiles(report));
+drawThresholds(report);
