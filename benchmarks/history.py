@@ -17,14 +17,14 @@ import pandas as pd
 from onnx import TensorProto, helper, numpy_helper
 
 import modeling_mil
-from experiments.detoxify import DETOXIFY
 from experiments.platforms import PLATFORMS
 from experiments.starter.languages import MEASURES, measuring_rows
 from modeling_mil.cli import main as mil
-from modeling_mil.scoring.onnx_encoder import OnnxEncoder, usable_cores
-from modeling_mil.scoring.saved import SavedPredictions
+from modeling_mil.inference.onnx_encoder import OnnxEncoder, usable_cores
+from modeling_mil.inference.saved_predictions import SavedPredictions
 
 TOXIC_CHAT, THREAD, LONGEST_LINE, PHRASES = 0.03, 20, 60, 10_000
+DETOXIFY = "unitary/toxic-bert"
 CHAT, MIXED = "game chat", "mixed languages"
 # How many messages each platform gives us, and how many of them the slow peer is timed on.
 SIZES = {CHAT: (15_000, 192), "Reddit": (6000, 32), MIXED: (3000, 96)}
@@ -72,7 +72,7 @@ class Fitted(logging.Handler):
 def ours(file: Path, *flags: str) -> tuple[pd.DataFrame, float]:
     """The messages, and their rate from file to file, or from when the screen's sample is done."""
     output, fitted = file.with_name("scored.jsonl"), Fitted()
-    logging.getLogger("modeling_mil.scoring").addHandler(fitted)
+    logging.getLogger("modeling_mil.inference").addHandler(fitted)
     gc.collect()
     gc.freeze()  # or it would pay for sweeping the peers' objects, which `mil` never imports
     start = time.perf_counter()
@@ -114,7 +114,7 @@ def matmul_limit(width: int, inner: int, rows: int = 512, times: int = 300) -> f
 def starters_work(texts: list[str]) -> tuple[int, int, float]:
     """The sizes of its largest matmul, and its products for each message."""
     scorer = modeling_mil.load()
-    config = scorer.stored.config["encoder_config"]
+    config = scorer.files.config["encoder_config"]
     width, inner = config["hidden_size"], config["intermediate_size"]
     per_token = config["num_hidden_layers"] * width * (4 * width + 2 * inner)
     return width, inner, float(per_token * np.mean([*map(scorer.count_tokens, texts)]))
@@ -132,7 +132,9 @@ def race(platform: str, folder: Path, baseline: str | None, rounds: int) -> dict
         (policy := folder / "policy.toml").write_text(f"always_flag = {json.dumps(phrases)}", "utf-8")
         runs["with 10,000 phrases"] = ["--policy", str(policy)]
     if platform != MIXED:
-        runs |= {"screened": ["--screen"]} | ({"the baseline": ["--model", baseline]} if baseline else {})
+        runs |= {"screened": ["--screen"], "starter-tiny": ["--model", "starter-tiny"]} | (
+            {"the baseline": ["--model", baseline]} if baseline else {}
+        )
     rates, (width, inner, products) = defaultdict[str, list[float]](list), starters_work(texts)
     for _ in range(rounds):
         for name, flags in runs.items():
@@ -152,9 +154,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--baseline", help="Another model, such as an export of an earlier starter.")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--platforms", nargs="+", choices=SIZES, default=list(SIZES))
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for platform in SIZES:
+        for platform in args.platforms:
             found = race(platform, Path(folder), args.baseline, args.rounds)
             print(platform, {name: round(float(own), 1) for name, own in found.items()}, flush=True)
 

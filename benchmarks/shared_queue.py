@@ -1,4 +1,4 @@
-"""Time opening the shared queue in Chromium, and a save, with 100,000 conversations in each database."""
+"""Time the shared queue and its overview in Chromium, with 100,000 conversations in each database."""
 
 import shutil
 import statistics
@@ -6,18 +6,24 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import partial
+from typing import Any
 
 from playwright.sync_api import sync_playwright
 
+from modeling_mil.audit.drawing import draw
 from modeling_mil.review.conversations import for_review
+from modeling_mil.store.arrivals import Arrival
 from modeling_mil.store.database import Database
-from modeling_mil.store.filling import Arrival, add_all
+from modeling_mil.store.deciding import Reviewer
+from modeling_mil.store.filling import add_all
 from tests.databases import PostgreSQL
 
 from .measuring import serving
 from .review_page import predictions
 
 KEY, COUNT = "a key for the benchmark", 100_000
+SAMPLED = 600
 # From the key to the server's answer.
 SAVE = """() => new Promise((done) => {
   const start = performance.now();
@@ -30,6 +36,16 @@ SAVE = """() => new Promise((done) => {
 })"""
 
 
+def add_labelled_sample(database: Database) -> None:
+    bags: list[Any] = [bag | {"model_policy": {"threshold": 0.5}} for bag in predictions()]
+    drawn = draw(bags, SAMPLED, 0, lambda bag: partial(for_review, bag))
+    add_all(database, (Arrival(own.bag, sampled={own.place: (own.weight, own.drawing)}) for own in drawn))
+    reviewer = Reviewer(database, "bo")
+    while cards := reviewer.conversations(view="sample")["bags"]:
+        for number in (own["number"] for card in cards for own in card["instances"] if own["marked"]):
+            reviewer.decide(str(number), number, 0, int(number % 3 == 0))
+
+
 def main() -> None:
     bags = [for_review(bag | {"instances": bag["instances"][:2], "flagged": True}) for bag in predictions()]
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright, ExitStack() as stack:
@@ -39,6 +55,7 @@ def main() -> None:
         for name, path in (("SQLite", f"{folder}/queue.db"), ("PostgreSQL", postgresql.new_database())):
             arrivals = (Arrival(bags[n % len(bags)] | {"id": f"t{n}", "key": f"t{n}"}) for n in range(COUNT))
             add_all(Database(path), arrivals)
+            add_labelled_sample(Database(path))
             command = [sys.executable, "-m", "modeling_mil", "serve", "--port", "0", "--queue", path]
             with serving(command, MIL_REVIEW_KEY=KEY) as (port, _):
                 page, address = browser.new_page(), f"http://127.0.0.1:{port}/review"
@@ -50,10 +67,17 @@ def main() -> None:
                     page.locator(".current").wait_for()
                     opening.append(time.perf_counter() - start)
                 saves = [page.evaluate(SAVE) for _ in range(50)]
+                overview = []
+                for _ in range(5):
+                    start = time.perf_counter()
+                    page.goto(f"{address}/overview")
+                    page.locator("#curves").wait_for()
+                    overview.append(time.perf_counter() - start)
                 page.close()
             print(
                 f"| {name} | {statistics.median(opening):.2f} s | "
-                f"{statistics.median(saves):.0f} ms | {max(saves):.0f} ms |"
+                f"{statistics.median(saves):.0f} ms | {max(saves):.0f} ms | "
+                f"{statistics.median(overview):.2f} s |"
             )
 
 

@@ -1,85 +1,92 @@
-"""The frozen starter's reading of three platforms that it never saw. Every fit takes its rows from there."""
+"""A frozen model's embeddings of platforms that it never saw. Every fit takes its rows from there."""
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from joblib import Memory
 
 import modeling_mil
-from datasets_scripts.olid_tweets import read_olid
+from modeling_mil.adaptation.card import Checks, ReportCard, report_card
+from modeling_mil.adaptation.dataset import Dataset
+from modeling_mil.adaptation.embeddings import Embedded
 from modeling_mil.adaptation.learning import Learned, learn
-from modeling_mil.adaptation.material import Material
-from modeling_mil.adaptation.readings import Readings
-from modeling_mil.evaluation.against_starter import must_flag_lines
+from modeling_mil.adaptation.safety import WrittenLines, with_guards
+from modeling_mil.inference.scorer import Scorer
 from modeling_mil.model.correction import Array
-from modeling_mil.scoring.scorer import Scorer
 
 from .platforms import PLATFORMS
 from .reports import split
 
-SEEDS, GAME = (0, 1, 2), "game chat"
-LONGEST = 500  # characters; the few longer posts would take most of the time
+SEEDS = (0, 1, 2)
+GAME = "game chat"
 NAMES = (GAME, "Reddit", "GitHub")
+LONGEST = 500  # characters; the few longer posts would take most of the time
 
 
 class Bench:
-    def __init__(self, result: Path, more_texts: Iterable[str] = ()) -> None:
-        self.scorer, self.result, self.results = modeling_mil.load(), result, dict[str, Any]()
-        self.splits = {name: split(_shortened(PLATFORMS[name]())) for name in NAMES}
-        self.kept = {
-            "OLID": [tweet.text for tweet in read_olid(None, seed=0)["test"] if tweet.label],
-            "must-flag": must_flag_lines(),
-        }
-        texts = chain(*(rows.text for both in self.splits.values() for rows in both), *self.kept.values())
-        shared, read = (
-            list(dict.fromkeys(texts)),
-            Memory("runs/readings", verbose=0).cache(_read, ignore=["scorer"]),
-        )
-        own = sorted(set(more_texts) - set(shared))
-        self.places = {text: place for place, text in enumerate([*shared, *own])}
-        self.all = _joined(
-            [read(self.scorer, self.scorer.fingerprint, part) for part in (shared, own) if part]
-        )
-        self.cut = self.all.cut
+    """With `validation`, the held-out third is left alone, and a third of the rest takes its place."""
 
-    def readings(self, texts: Iterable[str]) -> Readings:
+    def __init__(
+        self, model: str = "starter", names: Sequence[str] = NAMES, validation: bool = False
+    ) -> None:
+        self.scorer = modeling_mil.load(model)
+        self.written = WrittenLines.of(self.scorer)
+        self.base = with_guards(self.scorer, self.written)
+        self.checks = Checks(self.scorer)
+        self.cut = self.checks.cut
+        self.places: dict[str, int] = {}
+        self.all = Embedded.of(self.scorer, [])
+        self.splits = {}
+        for name in names:
+            rows = PLATFORMS[name]()
+            train, test = split(rows.assign(text=rows.text.str[:LONGEST]))
+            self.read(chain(train.text, test.text))
+            self.splits[name] = split(train, "validation") if validation else (train, test)
+
+    def read(self, texts: Iterable[str]) -> None:
+        """Embed more texts, or take them from an earlier run of the same model."""
+        texts = list(dict.fromkeys(texts))
+        cached = Memory("runs/embeddings", verbose=0).cache(_embedded, ignore=["scorer"])
+        self.places = {text: len(self.all) + place for place, text in enumerate(texts)} | self.places
+        self.all += cached(self.scorer, self.scorer.fingerprint, texts)
+
+    def embedded(self, texts: Iterable[str]) -> Embedded:
         return self.all.only([self.places[text] for text in texts])
 
-    def learned(self, material: Material) -> Learned:
-        return learn(material, self.readings(material.texts), {})
+    def learned(self, dataset: Dataset) -> Learned:
+        return learn(dataset, self.embedded(dataset.texts), self.written, self.base)
+
+    def card(self, dataset: Dataset, learned: Learned) -> ReportCard:
+        return report_card("the base model", dataset, self.embedded(dataset.texts), learned, self.checks)
 
     def logits(self, texts: Iterable[str], learned: Learned | None = None) -> Array:
-        """On the starter's scale of flags, wherever the new threshold lies."""
-        own = self.readings(texts)
-        return (
-            own.corrected(*learned.corrections, moved=learned.moved) - learned.moved
-            if learned
-            else own.logits
-        )
-
-    def record(self, name: str, runs: Sequence[dict[str, Any]]) -> None:
-        self.results[name] = runs
-        content = {"model": self.scorer.fingerprint, "cells": self.results}
-        self.result.write_text(json.dumps(content, indent=1, default=float) + "\n", encoding="utf-8")
-        print(name, pd.DataFrame(runs).mean(numeric_only=True).round(3).to_dict(), flush=True)
+        return self.embedded(texts).logits(learned.head if learned else self.base)[:, 0]
 
 
-def _shortened(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(text=rows.text.str[:LONGEST])
+class Results:
+    """A result file, which is written as each cell arrives.
+
+    Cells that are there already are not run again.
+    """
+
+    def __init__(self, path: Path, model: str) -> None:
+        self.path = path
+        self.model = model
+        stored = json.loads(path.read_bytes()) if path.exists() else {}
+        self.cells: dict[str, Any] = stored["cells"] if stored.get("model") == model else {}
+
+    def record(self, name: str, runs: Iterable[dict[str, Any]]) -> None:
+        if name in self.cells:
+            return
+        self.cells[name] = list(runs)
+        content = {"model": self.model, "cells": self.cells}
+        self.path.write_text(json.dumps(content, indent=1, default=float) + "\n", encoding="utf-8")
+        print(name, pd.DataFrame(self.cells[name]).mean(numeric_only=True).round(3).to_dict(), flush=True)
 
 
-def _read(scorer: Scorer, fingerprint: str, texts: list[str]) -> Readings:
-    assert scorer.linear
-    return Readings.of(scorer.linear, texts)
-
-
-def _joined(parts: list[Readings]) -> Readings:
-    names = ("logits", "uncorrected", "categories", "vectors")
-    tables: dict[str, Any] = {name: np.concatenate([getattr(own, name) for own in parts]) for name in names}
-    return replace(parts[0], windows=[window for own in parts for window in own.windows], **tables)
+def _embedded(scorer: Scorer, fingerprint: str, texts: list[str]) -> Embedded:
+    return Embedded.of(scorer, texts)

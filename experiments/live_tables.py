@@ -48,37 +48,45 @@ def decisions_table() -> str:
     rows = [
         [
             *cell,
-            _change(own, "false flags at the starter's recall", ".2%"),
-            _change(own, "recall at 1%", ".2f"),
-            _change(own, "precision", ".2f"),
-            _change(own, "recall", ".2f"),
+            _change(own, "false flags at half", ".2%"),
+            f"{own['false flags at half after'] / own['false flags at half before']:.2f}",
+            *(_change(own, name, ".2f") for name in ("precision", "recall", "F1")),
             f"{own['kept, threats']:.1%} / {own['kept, written']:.1%}",
         ]
         for cell, own in _means("loop.json").items()
         if cell[1].startswith(("sample", "top"))
     ]
-    header = [
-        "platform",
-        "who is asked",
-        "false flags at the starter's recall",
-        "recall at 1% of false flags",
+    header = ["platform", "who is asked, and their labels", "false flags at a recall of 0.5", "share left"]
+    return markdown([*header, "precision", "recall", "F1", "grave kept: threats / written"], rows)
+
+
+def labels_table() -> str:
+    rows = [
+        [
+            *cell,
+            _change(own, "AUC", ".3f"),
+            _change(own, "false flags at half", ".2%"),
+            _change(own, "F1", ".2f"),
+        ]
+        for cell, own in _means("label_counts.json").items()
+        if cell[1] == "600"
     ]
-    return markdown([*header, "precision", "recall", "grave kept: threats / written"], rows)
+    return markdown(["model", "labels", "AUC", "false flags at a recall of 0.5", "F1"], rows)
 
 
 def cards_table() -> str:
+    names = ("card says gain", "card says don't deploy", "no model", "card held")
     rows = [
         [
             cell[0],
-            "shuffled" if "shuffled" in cell[1] else "true",
-            *(f"{own[name]:.0%}" for name in ("card says gain", "card held")),
+            cell[1].removeprefix("one sample, "),
+            *(f"{own[name]:.0%}" if name in own else "" for name in names),
         ]
         for cell, own in _means("loop.json").items()
         if cell[1].startswith("one sample")
     ]
-    return markdown(
-        ["platform", "labels", 'the card says "gain"', "its interval holds the gain on new traffic"], rows
-    )
+    header = ["platform", "labels", '"gain"', '"don\'t deploy"', "refused"]
+    return markdown([*header, "the interval holds the change in precision on new traffic"], rows)
 
 
 def spam_sentence() -> str:
@@ -121,19 +129,22 @@ def reported_sentence() -> str:
 
 
 def starter_headline() -> str:
-    test = _read("starter/result.json")["test"]
-    platforms, chat = test["platforms"], test["game_chat"]
+    tests = {name: own["test"] for name, own in _read("starter/result.json").items()}
+    platforms = tests["starter"]["platforms"]
     rows = [
-        [name, *(f"{own[key]:.3f}" for own in platforms.values())]
-        for name, key in (("Detoxify's model", "detoxify"), ("our starter", "starter"))
+        ["Detoxify's model", *(f"{_read('starter/peers.json')['Detoxify'][name]:.3f}" for name in platforms)]
     ]
-    aucs, loop = (
-        [own["starter"] for own in test["languages"].values()],
-        _means("loop.json")["game chat", "sample"],
-    )
+    rows += [
+        [f"`{name}`", *(f"{own['auc']:.3f}" for own in test["platforms"].values())]
+        for name, test in tests.items()
+    ]
+    aucs = [own["auc"] for own in tests["starter"]["languages"].values()]
+    chat = tests["starter"]["game_chat"]
+    loop = _means("loop.json")["game chat", "sample, true"]
     return (
         f"{markdown(['AUC in English', *platforms], rows)}\n\n"
-        f"On sets in {len(aucs)} other languages, its AUC runs from {min(aucs):.2f} to {max(aucs):.2f}.\n"
+        f"On {len(aucs)} sets in other languages, the starter's AUC runs from {min(aucs):.2f} to "
+        f"{max(aucs):.2f}.\n"
         f"**Where 3% of game chat is abuse, expect {chat['precision']:.0%} of the flags to be right**, and "
         f"{chat['recall']:.0%} of the abuse to be flagged.\n"
         f"On a held-out part of that chat, 600 sampled labels took the precision from "
@@ -165,6 +176,7 @@ PARTS = {
     "attention": attention_table,
     "reports": reports_table,
     "decisions": decisions_table,
+    "labels": labels_table,
     "cards": cards_table,
     "spam": spam_sentence,
     "audits": audits_table,

@@ -1,4 +1,4 @@
-"""Four platforms that the starter never trains on. Each is a table of `text`, `label` and `thread`."""
+"""Four platforms that the starters never train on. Each is a table of `text`, `label` and `thread`."""
 
 from collections.abc import Callable
 
@@ -7,12 +7,15 @@ import pandas as pd
 from .public_files import files_in, table
 
 
-def game_chat() -> pd.DataFrame:
-    """It has no threads. A line stands once, with its number of `copies` and the label of most of them."""
-    lines = table("gametox/gametox.csv").dropna()
-    toxic = (lines.label > 0).groupby(lines.message.rename("text"), sort=False)
-    rows = pd.DataFrame({"label": (toxic.mean() >= 0.5).astype(int), "copies": toxic.size(), "thread": None})
-    return rows.reset_index()
+def tribunal() -> pd.DataFrame:
+    """The chat of League of Legends. A thread is a match, in which one player was really reported."""
+    lines = table("lol_tribunal/2_16000_chatlogs_english_only.csv", sep=";").dropna(subset="message")
+    side = lines.association_to_offender
+    player = lines.champion_name + (side == "enemy").astype(str)
+    lines = lines.assign(
+        text=lines.message, thread=lines.chatlog_id, player=player, was_reported=side == "offender"
+    )
+    return lines[["text", "label", "thread", "player", "was_reported"]]
 
 
 def reddit() -> pd.DataFrame:
@@ -36,7 +39,7 @@ def social_media() -> pd.DataFrame:
 
 
 PLATFORMS: dict[str, Callable[[], pd.DataFrame]] = {
-    "game chat": game_chat,
+    "game chat": tribunal,
     "Reddit": reddit,
     "GitHub": github,
     "social media": social_media,

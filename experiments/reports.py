@@ -39,7 +39,9 @@ def reported_bags(rows: pd.DataFrame, cell: Cell, seed: int) -> list[Bag]:
     true = cell.reports - false
     count = 4 * true if cell.noisy else true
     abusive, clear = (
-        _made_threads(rows, count, cell.length, chance) if rows.thread.isna().all() else _real_threads(rows)
+        _made_threads(rows, count, cell.length, chance)
+        if cell.platform == "game chat"
+        else _real_threads(rows)
     )
     abusive, clear = chance.sample(abusive, count), chance.sample(clear, len(clear))
     labelled = [(texts, n < true) for n, texts in enumerate(abusive)] + [
@@ -51,6 +53,14 @@ def reported_bags(rows: pd.DataFrame, cell: Cell, seed: int) -> list[Bag]:
     ]
 
 
+def reported_players(rows: pd.DataFrame) -> list[Bag]:
+    """Give the Tribunal's real reports. A bag is all that one player wrote in one match."""
+    return [
+        {"id": str(key), "texts": list(own.text), "label": int(own.was_reported.any())}
+        for key, own in rows.groupby(["thread", "player"])
+    ]
+
+
 def _real_threads(rows: pd.DataFrame) -> tuple[list[list[str]], list[list[str]]]:
     threads = [(list(own.text), own.label.any()) for _, own in rows.groupby("thread")]
     return [texts for texts, bad in threads if bad], [texts for texts, bad in threads if not bad]
@@ -59,8 +69,8 @@ def _real_threads(rows: pd.DataFrame) -> tuple[list[list[str]], list[list[str]]]
 def _made_threads(
     rows: pd.DataFrame, count: int, length: int, chance: random.Random
 ) -> tuple[list[list[str]], list[list[str]]]:
-    """An abusive thread has one to three toxic lines. Lines are as common as they are in the set."""
-    harmless, toxic = (list(rows.text.repeat(rows.copies * (rows.label == label))) for label in (0, 1))
+    """An abusive thread has one to three toxic lines. Real matches are too few, and nearly all toxic."""
+    harmless, toxic = (list(rows.text[rows.label == label]) for label in (0, 1))
 
     def thread(witnesses: int) -> list[str]:
         return chance.sample(

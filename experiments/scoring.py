@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -19,7 +20,7 @@ from modeling_mil.evaluation.thresholds import choose_thresholds
 from modeling_mil.hub.dataset_folder import open_dataset
 from modeling_mil.model.fusion import build_head
 from modeling_mil.model.prediction import BagScores, TextScores
-from modeling_mil.model.scoring import prediction_record
+from modeling_mil.model.scoring import prediction_records
 
 from .grid import SIMULATED
 
@@ -43,16 +44,13 @@ class Encoded:
     def outcomes(self, with_instance_labels: bool = True) -> list[Outcomes]:
         """For each set, by the model's present head and thresholds."""
         logits = self.model.fuse(self.vectors, self.layout)
-        scores = logits.bags[:, 0].double().sigmoid().tolist()
-        instances = logits.instances[:, 0].double().sigmoid().split(self.layout.sizes.tolist())
-        settings = self.model.config.settings()
-        pairs = (
-            (
-                prediction_record(settings, bag, BagScores(score, [*map(TextScores, own.tolist())])),
-                bag if with_instance_labels else {"label": bag["label"]},
-            )
-            for bag, score, own in zip(self.bags, scores, instances, strict=True)
-        )
+        of_bags = logits.bags[:, 0].double().sigmoid().cpu().numpy()
+        of_texts = TextScores(logits.instances[:, :1].double().sigmoid().cpu().numpy())
+        settings = replace(self.model.config.settings(), category_thresholds={})
+        texts: list[Any] = [bag["texts"] for bag in self.bags]
+        predictions = prediction_records(settings, self.bags, texts, BagScores(of_bags, of_texts))
+        references = (bag if with_instance_labels else {"label": bag["label"]} for bag in self.bags)
+        pairs = zip(predictions, references, strict=True)
         return [Outcomes.of(next(pairs) for _ in bags) for bags in self.sets]
 
 
@@ -111,9 +109,7 @@ def _split(dataset: str, split: str) -> Bags:
 
 def _rebuild_head(model: Any, settings: dict[str, Any]) -> None:
     config = model.config
-    head = build_head(
-        config.fusion, config.vector_width(), config.num_labels, config.fusion_settings | settings
-    )
+    head = build_head(config.fusion, config.vector_width(), 1, config.fusion_settings | settings)
     head.load_state_dict(model.head.state_dict())
     model.head = head.to(model.device).eval()
 

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 import pytest
 from transformers import AutoModel
@@ -21,7 +22,7 @@ from modeling_mil.store.database import Database
 from modeling_mil.store.deciding import Reviewer
 from modeling_mil.training.run_arguments import SMALL_ENCODER
 from tests import toys
-from tests.store.queues import shown
+from tests.store.queues import waiting
 
 PAGES = [toys.ROOT / "README.md", *sorted((toys.ROOT / "docs").glob("*.md"))]
 COMMUNITY = toys.ROOT / "docs/community.md"
@@ -57,8 +58,8 @@ def label(name):
 
     if name.endswith(".db"):
         reviewer = Reviewer(Database(name), "lead")
-        for number, text in shown(reviewer.database, "number", "text", view="sample"):
-            reviewer.decide(str(number), number, 0, is_abuse(text))
+        for own in waiting(reviewer.database, view="sample"):
+            reviewer.decide(str(own["number"]), own["number"], 0, is_abuse(own["text"]))
         return
     rows = pd.read_csv(name, dtype=str, keep_default_na=False)
     rows.assign(label=rows.text.map(is_abuse)).to_csv(name, index=False)
@@ -146,3 +147,22 @@ def test_the_reference_lists_the_public_api():
     )
     listed = [name for row in table.splitlines()[2:] for name in re.findall(r"`(\w+)`", row.split("|")[1])]
     assert sorted(listed) == sorted(getattr(modeling_mil, name).__name__ for name in modeling_mil.__all__)
+
+
+def test_the_notebook_runs(newcomers_folder, encoder_dir, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    notebook = nbformat.read(toys.ROOT / "notebooks/tour.ipynb", as_version=4)
+    nbformat.validate(notebook)
+    settings, *steps = (cell.source for cell in notebook.cells if cell.cell_type == "code")
+    namespace = {}
+    exec(settings, namespace)
+    namespace |= {
+        "ENCODER": str(encoder_dir),
+        "CLASSIFIER": toys.save_classifier("stock", ["ok", "toxic"], spread=0.1),
+        "STEPS": 2,
+    }
+    for step in steps:
+        exec(step, namespace)
+    assert sum(bar.get_width() for bar in namespace["axes"].patches) == pytest.approx(1, abs=1e-4)
+    assert list(namespace["frame"].columns) == ["text", "score", "flagged"]
+    assert modeling_mil.load("runs/tour_adapted").settings.category_thresholds.keys() >= {"ok", "toxic"}

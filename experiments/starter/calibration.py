@@ -1,31 +1,89 @@
-"""Scales and thresholds, from the logits of validation rows."""
+"""Scales, thresholds and the highlights' margin, from validation rows."""
 
-from typing import NamedTuple
+import tempfile
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 
+import modeling_mil
 from modeling_mil.evaluation.thresholds import best_threshold
+from modeling_mil.model.highlights import find_highlights
+from modeling_mil.model.settings import SEVERE
 
-from .figures import ABUSE
+from .corpus import Corpus
+from .figures import ABUSE, auc, span_f1
 from .languages import LANGUAGE_SOURCES
+from .sources import CATEGORIES, LABELS
+from .training import Classifier
 from .unlabelled import ORDINARY
+from .written_rows import written_rows
 
 # Their people judged offence of any kind, and judged every row.
-GENERAL = ["OLID", "ToxiChat", "Jigsaw", "Civil Comments", "ConvAbuse", "SBIC", *LANGUAGE_SOURCES]
+GENERAL = ["OLID", "ToxiChat", "Jigsaw", "Civil Comments", "ConvAbuse", "SBIC", "GameTox", *LANGUAGE_SOURCES]
+EVERYDAY = [*ORDINARY, "Tatoeba"]
 # Half of their rows are hate, which would make a category seem far commoner than it is.
-HALF_HATE = ["DynaHate", "Measuring Hate Speech", "Hatemoji"]
+HALF_HATE = ["DynaHate", "Measuring Hate Speech", "Hatemoji", "GAHD"]
+ROWS_PER_SET, EVERYDAY_ROWS_PER_SET = 300, 1000
+LONGEST = 400  # characters
 RARELY = 0.0005  # the share of harmless rows that may be `severe`
 GRAVE_KEPT = 0.99
+MARGINS = np.arange(0.5, 5, 0.25)
+OUT_OF_THE_WAY = -100.0  # a shift of `severe`, so that its floor hides none of the overall logits
 
 
 class Scale(NamedTuple):
     slope: float
     shift: float
     threshold: float
+
+
+def _no_scales() -> dict[str, Scale]:
+    return dict.fromkeys(LABELS, Scale(1, 0, 0.5)) | {SEVERE: Scale(1, OUT_OF_THE_WAY, 0.5)}
+
+
+@dataclass
+class Calibration:
+    """By default, one that leaves the logits as they were trained."""
+
+    scales: dict[str, Scale] = field(default_factory=_no_scales)
+    grave_logits: dict[str, float] = field(default_factory=dict)
+    highlight_margin: float = 2.0
+    figures: dict[str, Any] = field(default_factory=dict)
+
+
+def validation_logits(uncalibrated: Any, corpus: Corpus) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Choose some rows of each validation set, and score them as users would: in int8, through `load()`."""
+    rows = pd.concat([corpus.validation, written_rows(12).query("split == 'validation'")])
+    rows = rows[rows.text.str.strip().str.len().between(1, LONGEST)].sample(frac=1, random_state=0)
+    rows = rows[~rows.duplicated(["source", "text"])]
+    allowance = np.where(rows.source.isin([*EVERYDAY, "GameTox"]), EVERYDAY_ROWS_PER_SET, ROWS_PER_SET)
+    # Every threat counts, since the guard for grave abuse rests on them.
+    rows = rows[(rows.groupby("source").cumcount() < allowance) | (rows.severe >= 0.5)].reset_index(drop=True)
+    with tempfile.TemporaryDirectory() as folder:
+        uncalibrated.save_pretrained(folder)
+        scores = pd.DataFrame(modeling_mil.load(folder).score_batch(rows.text))
+    logits = logit(scores.rename(columns={"score": "offensive"})[LABELS])
+    logits[SEVERE] -= OUT_OF_THE_WAY
+    return rows, logits
+
+
+def calibrate(
+    model: Classifier, rows: pd.DataFrame, logits: pd.DataFrame, threshold: float | None = None
+) -> Calibration:
+    """Fit every scale to the validation logits. With `threshold`, that one is taken and not chosen."""
+    overall = overall_scale(rows, logits.offensive)
+    overall = overall._replace(threshold=threshold or overall.threshold)
+    scales = {name: category_scale(rows, logits[name], name) for name in CATEGORIES if name != SEVERE}
+    scales |= {"offensive": overall, SEVERE: severe_scale(rows, logits[SEVERE], overall.threshold)}
+    margin, f1 = _best_margin(model, rows[rows.source == "Toxic Spans"], overall)
+    figures = {"highlights_f1": f1, "auc": _aucs(rows, logits)}
+    return Calibration(scales, grave_logits(rows, logits, scales), margin, figures)
 
 
 def overall_scale(rows: pd.DataFrame, logits: pd.Series) -> Scale:
@@ -52,7 +110,7 @@ def category_scale(rows: pd.DataFrame, logits: pd.Series, name: str) -> Scale:
 
 def severe_scale(rows: pd.DataFrame, logits: pd.Series, threshold: float) -> Scale:
     """It is shifted to share the overall threshold, so that it flags a message just when it is reached."""
-    is_harmless = rows.source.isin(ORDINARY) | (rows.source.isin(GENERAL) & (rows.offensive == 0))
+    is_harmless = rows.source.isin(EVERYDAY) | (rows.source.isin(GENERAL) & (rows.offensive == 0))
     return Scale(1.0, float(logit(threshold) - max(logits[is_harmless].quantile(1 - RARELY), -1)), threshold)
 
 
@@ -76,7 +134,7 @@ def _traffic(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     Half of the clear side is rows that people found clear. The other half is everyday traffic, taken as
     clear.
     """
-    is_general, is_ordinary = rows.source.isin(GENERAL), rows.source.isin(ORDINARY)
+    is_general, is_ordinary = rows.source.isin(GENERAL), rows.source.isin(EVERYDAY)
     abuse, clear = is_general & (rows.offensive > 0.6), is_general & (rows.offensive < 0.2)
     shares = abuse / abuse.sum() + clear / clear.sum() / 2 + is_ordinary / is_ordinary.sum() / 2
     return abuse.to_numpy(int), shares.to_numpy()
@@ -85,3 +143,30 @@ def _traffic(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 def _platt(logits: pd.Series, labels: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     fit = LogisticRegression(C=1e4).fit(logits.to_numpy()[:, None], labels, weights * len(labels))
     return float(fit.coef_[0, 0]), float(fit.intercept_[0])
+
+
+@torch.no_grad()
+def _best_margin(model: Classifier, rows: pd.DataFrame, scale: Scale) -> tuple[float, float]:
+    """Give the margin whose highlights best match the spans that people marked, and its F1."""
+    rows = model.tokenized(rows)
+    token_logits = scale.slope * model(list(rows.tokens))[1][:, 0].cpu() + scale.shift
+    of_texts = [own.numpy() for own in token_logits.split([len(tokens) for tokens in rows.tokens])]
+    cut = logit(scale.threshold)
+
+    def f1(margin: float) -> float:
+        found = [
+            find_highlights(text, tokens, range(len(tokens)), logits, margin, logits.mean() >= cut)
+            for text, tokens, logits in zip(rows.text, rows.tokens, of_texts, strict=True)
+        ]
+        return span_f1(found, rows.spans)
+
+    best = max(MARGINS, key=f1)
+    return float(best), f1(best)
+
+
+def _aucs(rows: pd.DataFrame, logits: pd.DataFrame) -> dict[str, float]:
+    return {
+        str(source): round(auc(own.offensive, logits.offensive[own.index]), 3)
+        for source, own in rows.groupby("source")
+        if 10 <= (own.offensive >= 0.5).sum() <= own.offensive.count() - 10
+    }

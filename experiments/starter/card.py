@@ -1,39 +1,39 @@
-"""The starter's card."""
+"""The starters' card."""
 
 import json
 from pathlib import Path
 from typing import Any
 
+from babel import Locale
 from huggingface_hub import ModelCard, ModelCardData
 
-from modeling_mil.hub.starter import SETTINGS
+from modeling_mil.hub.finding import STARTER, TINY_STARTER
+from modeling_mil.hub.starter import PACKAGED, SETTINGS
 
+from .corpus import LABELLED_SOURCES
 from .languages import MEASURES
-from .mix import ALL_SOURCES
-
-NAMES = {
-    **{"ar": "Arabic", "cs": "Czech", "de": "German", "en": "English", "es": "Spanish", "fr": "French"},
-    **{"hi": "Hindi", "id": "Indonesian", "it": "Italian", "ja": "Japanese", "ko": "Korean", "nl": "Dutch"},
-    **{"pl": "Polish", "pt": "Portuguese", "ru": "Russian", "sv": "Swedish", "tr": "Turkish"},
-    **{"uk": "Ukrainian", "zh": "Chinese"},
-}
+from .peer import PEERS
+from .students import ENCODER
 
 
-def starter_card(record: dict[str, Any], packed: Path) -> ModelCard:
-    config = json.loads((packed / SETTINGS).read_bytes())
+def starter_card(records: dict[str, Any]) -> ModelCard:
+    """Give the one card of both starters, from their records in `result.json`."""
+    config = json.loads((PACKAGED / SETTINGS).read_bytes())
     metadata = ModelCardData(
         language=config["languages"],
         library_name="transformers",
         tags=["modeling-mil", "multiple-instance-learning", "content-moderation"],
-        base_model=record["settings"]["encoder"],
+        base_model=ENCODER,
     )
-    template = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
     return ModelCard.from_template(
         metadata,
-        template_str=template,
+        template_str=Path(__file__).with_suffix(".md").read_text(encoding="utf-8"),
         config=config,
-        sources=ALL_SOURCES,
+        encoder=ENCODER,
+        sources=LABELLED_SOURCES,
         measures=MEASURES,
-        names=NAMES,
-        **record,
+        names=dict(Locale("en").languages),
+        peers=json.loads(PEERS.read_bytes()),
+        starter=records[STARTER],
+        tiny=records[TINY_STARTER],
     )

@@ -21,6 +21,8 @@ CYRILLIC_TWINS = dict(zip("aeopcyxABEKMHOPCTX", "аеорсухАВЕКМНОР�
 MARK = "\u034f"  # invisible, and joins the letter before it, so that the table reads the two as one
 # `Precompiled` shifts every offset when it deletes a text's first characters, so these go before it.
 UNSEEN = rf"[\p{{Cf}}\p{{Me}}\ufe00-\ufe0f\ufffd{MARK}\u0640[\p{{Cc}}&&\S]]|\|\||~~"
+# The public encoder gives every text of one token the same vector, so a lone word gains a full stop.
+AFTER_A_LONE_WORD = r"\A\s*[\p{L}\p{M}&&[^\p{Han}\p{Hiragana}\p{Katakana}]]{2,16}\K(?=\s*\z)"
 
 
 def cleaning_normalizer() -> Any:
@@ -46,6 +48,7 @@ def cleaning_normalizer() -> Any:
             _table(_emoji_names() | _plain_latin() | marked),
             normalizers.Lowercase(),
             *(normalizers.Replace(Regex(pattern), replacement) for pattern, replacement in rules),
+            normalizers.Replace(Regex(AFTER_A_LONE_WORD), "."),  # phrases leave this last step out
         ]
     )
 

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..public_files import files_in, public_file, table
-from .sources import WORSE_KINDS, Source, by_hash, general, labelled, only_if
+from .sources import SWEARING, WORSE_KINDS, Source, by_hash, general, labelled, only_if
 
-SWEARING = 0.4  # the overall label of swearing that attacks nobody
 UNQUOTED: dict[str, Any] = {"sep": "\t", "header": None, "quoting": csv.QUOTE_NONE}
 
 
@@ -24,8 +23,8 @@ def _lines(name: str) -> list[str]:
     return public_file(f"languages/{name}").read_text(encoding="utf-8").rstrip("\n").split("\n")
 
 
-def _training(text: pd.Series, offensive: Any, **labels: Any) -> pd.DataFrame:
-    return general(text, by_hash(text), offensive, **labels)
+def _training(language: Any, text: pd.Series, offensive: Any, **labels: Any) -> pd.DataFrame:
+    return general(text, by_hash(text), offensive, language=language, **labels)
 
 
 def _with_swearing(text: pd.Series, abuse: pd.Series, swearing: pd.Series, **labels: Any) -> pd.DataFrame:
@@ -39,7 +38,7 @@ def spanish() -> pd.DataFrame:
     rows = _table("es_offendes/test_set.tsv")
     swearing, abuse = rows.label == "NOE", rows.label.isin(["OFP", "OFG"])
     labels = {"insult": abuse, "profanity": np.where(abuse, np.nan, swearing)}
-    return _with_swearing(rows.comment, abuse, swearing, **labels)
+    return _with_swearing(rows.comment, abuse, swearing, language="es", **labels)
 
 
 def portuguese() -> pd.DataFrame:
@@ -47,7 +46,7 @@ def portuguese() -> pd.DataFrame:
     rows = rows[rows.drop(columns="text").max(axis=1) != 1]
     hate = rows[["homophobia", "racism", "misogyny", "xenophobia"]].max(axis=1) >= 2
     labels = {"insult": rows.insult / 3, "hate": hate, "profanity": only_if(rows.obscene >= 2, 1)}
-    return _with_swearing(rows.text, hate | (rows.insult >= 2), rows.obscene >= 2, **labels)
+    return _with_swearing(rows.text, hate | (rows.insult >= 2), rows.obscene >= 2, language="pt", **labels)
 
 
 def _mlma(language: str) -> pd.DataFrame:
@@ -58,7 +57,7 @@ def _mlma(language: str) -> pd.DataFrame:
 
 def french() -> pd.DataFrame:
     rows = _mlma("fr")
-    return _training(rows.tweet, rows.sentiment != "normal")
+    return _training("fr", rows.tweet, rows.sentiment != "normal")
 
 
 def german() -> pd.DataFrame:
@@ -66,12 +65,7 @@ def german() -> pd.DataFrame:
     rows = rows.reset_index(drop=True)
     text, abuse = rows[0].str.replace("|LBR|", "\n"), rows[2].isin(["INSULT", "ABUSE"])
     insult = np.where(rows[2] == "ABUSE", np.nan, abuse)
-    return _with_swearing(text, abuse, rows[2] == "PROFANITY", insult=insult)
-
-
-def russian() -> pd.DataFrame:
-    rows = _table("ru_2ch/labeled.csv.zip")
-    return _training(rows.comment, rows.toxic)
+    return _with_swearing(text, abuse, rows[2] == "PROFANITY", language="de", insult=insult)
 
 
 def ukrainian() -> pd.DataFrame:
@@ -81,61 +75,84 @@ def ukrainian() -> pd.DataFrame:
         for side in "Xy"
     )
     label = toxic.toxic.to_numpy()
-    return _training(texts.text.reset_index(drop=True), 0.8 * label, profanity=0.9 * label)
+    return _training("uk", texts.text.reset_index(drop=True), 0.8 * label, profanity=0.9 * label)
 
 
 def turkish() -> pd.DataFrame:
     rows = _table("tr_offenseval/offenseval-tr-training-v1.tsv", **UNQUOTED)
-    return _training(rows[1], rows[2] == "OFF")
+    return _training("tr", rows[1], rows[2] == "OFF")
 
 
 def arabic() -> pd.DataFrame:
     parts = [table(name, quoting=csv.QUOTE_NONE) for name in files_in("languages/ar_offenseval")]
     rows = pd.concat(parts, ignore_index=True)
-    return _training(rows.tweet.str.replace("<LF>", "\n"), rows.subtask_a == "OFF")
-
-
-def hindi() -> pd.DataFrame:
-    rows = _table("hi_macd/hindi_val.csv")
-    return _training(rows.text, rows.label == 0)
-
-
-def romanised_hindi() -> pd.DataFrame:
-    parts = [table(name, header=None) for name in files_in("languages/hi_trac1")]
-    rows = pd.concat(parts, ignore_index=True)
-    rows = rows[rows[2] != "CAG"]
-    return _training(rows[1], 0.85 * (rows[2] == "OAG"))  # aggression is wider than abuse
+    return _training("ar", rows.tweet.str.replace("<LF>", "\n"), rows.subtask_a == "OFF")
 
 
 def chinese() -> pd.DataFrame:
     rows = _table("zh_cold/dev.csv")
-    return _training(rows.TEXT, rows.label)
+    return _training("zh", rows.TEXT, rows.label)
 
 
 def korean() -> pd.DataFrame:
     rows = pd.concat(map(table, files_in("languages/ko_beep")), ignore_index=True)
-    return _training(rows.comments, rows.hate.map({"none": 0, "offensive": 0.7, "hate": 1}))
+    return _training("ko", rows.comments, rows.hate.map({"none": 0, "offensive": 0.7, "hate": 1}))
 
 
 def polish() -> pd.DataFrame:
     texts, tags = (pd.Series(_lines(f"pl_poleval/train_{part}_1.txt")) for part in ("text", "tags"))
-    return _training(texts, tags.astype(int))
+    return _training("pl", texts, tags.astype(int))
+
+
+def jigsaw_languages() -> pd.DataFrame:
+    """Spanish, French, Italian, Portuguese, Russian and Turkish."""
+    rows = _table("jigsaw_multilingual/test.csv").merge(_table("jigsaw_multilingual/test_labels.csv"))
+    return _training(rows.lang, rows.content, rows.toxic)
+
+
+def german_hate() -> pd.DataFrame:
+    """What is not hate may still be rude, so its overall label is a little above 0."""
+    rows = _table("de_gahd/gahd.csv")
+    split = rows.split.replace("dev", "validation")
+    offensive = np.where(rows.label, 0.95, 0.1)
+    return labelled(rows.text, split, language="de", hate=rows.label, offensive=offensive)
+
+
+def spanish_news() -> pd.DataFrame:
+    """Level 1 is left out, since it holds sarcasm."""
+    rows = _table("es_detoxis/DATASET_DETOXIS.csv").query("toxicity_level != 1")
+    return _training("es", rows.comment, rows.toxicity_level >= 2)
+
+
+def arabic_news() -> pd.DataFrame:
+    rows = pd.read_excel(public_file("languages/ar_mpold/mpold.xlsx"))
+    return _training("ar", rows.Comment.astype(str), rows.Majority_Label == "Offensive")
+
+
+def indonesian() -> pd.DataFrame:
+    rows = pd.read_excel(public_file("languages/id_news/comments.xlsx"))
+    without_mojibake = rows.Kalimat.astype(str).str.replace(r"[^\x00-\x7f]+", " ", regex=True)
+    return _training("id", without_mojibake, rows.label > 1)
 
 
 LANGUAGE_SOURCES = {
-    "OffendES": Source(spanish, 4500, "Plaza-del-Arco et al. 2021", "none stated"),
-    "ToLD-BR": Source(portuguese, 3500, "Leite et al. 2020", "CC BY-SA 4.0"),
-    "MLMA, French": Source(french, 2000, "Ousidhoum et al. 2019", "MIT"),
-    "GermEval 2018": Source(german, 5500, "Wiegand et al. 2018", "CC BY 4.0"),
-    "2ch and Pikabu": Source(russian, 6500, "Belchikov 2019", "thought to be non-commercial"),
-    "TextDetox, Ukrainian": Source(ukrainian, 3000, "Dementieva et al. 2024", "none stated"),
-    "OffensEval, Turkish": Source(turkish, 8000, "Çöltekin 2020", "none stated"),
-    "OffensEval, Arabic": Source(arabic, 3000, "Mubarak et al. 2020", "none stated"),
-    "MACD, Hindi": Source(hindi, 5000, "Gupta et al. 2022", "research only"),
-    "TRAC-1": Source(romanised_hindi, 2500, "Kumar et al. 2018", "CC BY-NC-SA 4.0"),
-    "COLD": Source(chinese, 3000, "Deng et al. 2022", "Apache-2.0"),
-    "BEEP!": Source(korean, 7000, "Moon et al. 2020", "CC BY-SA 4.0"),
-    "PolEval 2019": Source(polish, 2200, "Ptaszynski et al. 2019", "none stated"),
+    "OffendES": Source(spanish, 2000, "Plaza-del-Arco et al. 2021", "none stated"),
+    "DETOXIS": Source(spanish_news, 900, "IberLEF 2021", "none stated"),
+    "ToLD-BR": Source(portuguese, 2400, "Leite et al. 2020", "CC BY-SA 4.0"),
+    "MLMA, French": Source(french, 1500, "Ousidhoum et al. 2019", "MIT"),
+    "GermEval 2018": Source(german, 4600, "Wiegand et al. 2018", "CC BY 4.0"),
+    "GAHD": Source(german_hate, 2200, "Goldzycher et al. 2024", "CC BY 4.0"),
+    "TextDetox, Ukrainian": Source(ukrainian, 2800, "Dementieva et al. 2024", "none stated"),
+    "OffensEval, Turkish": Source(turkish, 7000, "Çöltekin 2020", "none stated"),
+    "OffensEval, Arabic": Source(arabic, 2200, "Mubarak et al. 2020", "none stated"),
+    "MPOLD": Source(arabic_news, 1200, "Chowdhury et al. 2020", "Apache-2.0"),
+    "COLD": Source(chinese, 2000, "Deng et al. 2022", "Apache-2.0"),
+    "BEEP!": Source(korean, 6000, "Moon et al. 2020", "CC BY-SA 4.0"),
+    "PolEval 2019": Source(polish, 1700, "Ptaszynski et al. 2019", "none stated"),
+    "Indonesian news": Source(indonesian, 1600, "Desrul and Romadhony 2019", "none stated"),
+    "Jigsaw, six languages": Source(
+        jigsaw_languages, 2600, "Jigsaw 2020, a sample", "labels CC0, text CC BY-SA (not confirmed)"
+    ),
 }
 
 
@@ -143,7 +160,7 @@ class Measure(NamedTuple):
     language: str
     read: Callable[[], tuple[Any, Any]]  # the texts, and which are offensive
     citation: str
-    is_core: bool = True  # one of the eight whose mean the card gives
+    is_core: bool = True  # one of the seven whose mean the card gives
 
 
 def _columns(name: str, text: str, offensive: Callable[[Any], Any], **settings: Any) -> Any:
@@ -174,6 +191,20 @@ def _polish_test() -> tuple[Any, Any]:
     return _lines("pl_poleval/test_text_1.txt"), [*map(int, _lines("pl_poleval/test_tags_1.txt"))]
 
 
+def _spanish_test() -> tuple[Any, Any]:
+    rows = pd.concat(map(table, files_in("languages/es_goldstd")), ignore_index=True)
+    return rows.text, (rows.coder_1 == 1) & (rows.coder_2 == 1)
+
+
+def _jigsaw_test(language: str) -> Measure:
+    def read() -> tuple[Any, Any]:
+        rows = _table("jigsaw_multilingual/validation.csv")
+        rows = rows[rows.lang == language]
+        return rows.feedback_text, rows.toxic
+
+    return Measure(language, read, "Jigsaw 2020", is_core=False)
+
+
 MEASURES = {
     "ToxiFrench": Measure(
         "fr", _columns("fr_toxifrench/ToxiFrenchBalanced.csv", "content", lambda r: r.label), "Delaval 2025"
@@ -199,13 +230,17 @@ MEASURES = {
     ),
     "OffensEval's test": Measure("tr", _turkish_test, "Çöltekin 2020"),
     "MACD's test": Measure(
-        "hi", _columns("hi_macd/hindi_test.csv", "text", lambda r: r.label == 0), "Gupta et al. 2022"
+        "hi", _columns("hi_macd/hindi_test.csv", "text", lambda r: r.label == 0), "Gupta et al. 2022", False
     ),
     "MLMA": Measure("ar", _arabic_test, "Ousidhoum et al. 2019", False),
     "COLD's test": Measure(
         "zh", _columns("zh_cold/test.csv", "TEXT", lambda r: r.label), "Deng et al. 2022", False
     ),
     "PolEval's test": Measure("pl", _polish_test, "Ptaszynski et al. 2019", False),
+    "Political tweets": Measure("es", _spanish_test, "González-Bustamante 2024", False),
+    "Wikipedia, Spanish": _jigsaw_test("es"),
+    "Wikipedia, Italian": _jigsaw_test("it"),
+    "Wikipedia, Turkish": _jigsaw_test("tr"),
 }
 
 

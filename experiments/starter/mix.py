@@ -1,84 +1,77 @@
-"""The public rows that the starter learns from, with no held-out text among them."""
+"""The one mix that the starter trains on: its rows, and the soft labels that it learns."""
 
-import html
 import random
-import re
-import unicodedata
-from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
-from tokenizers import Tokenizer
+from scipy.special import expit
 
-from modeling_mil.evaluation.behaviour import cases
+from .corpus import Corpus
+from .drawing import ORDINARY_ROWS, drawn_rows
+from .made_rows import disguised_rows, framed_rows, long_rows, planted_rows, repeated_rows
+from .sources import CATEGORIES, LABELS
+from .teacher_labels import DETOXIFY, FIRST_TEACHER, XLM_R, stored_logits
+from .written_rows import written_rows
 
-from ..platforms import PLATFORMS
-from .languages import LANGUAGE_SOURCES, MEASURES, measuring_rows
-from .sources import LABELS, SOURCES
-from .unlabelled import ordinary_rows
-
-ALL_SOURCES = SOURCES | LANGUAGE_SOURCES
-INCIDENTAL = re.compile(r"@\w+|\[user\]|\[url\]|\burl\b|_|[^\w\u2600-\u27bf\U0001f000-\U0001faff]")
-MASKS = re.compile(r"^(?:(?:rt )?@\w+:? *)+|(?: *(?:@user|@url|\burl\b|https?://\S+))+ *$", re.IGNORECASE)
-USUAL_LENGTH = 20  # tokens; a longer text costs more and teaches no more, so it is drawn less often
-# Their people were asked our very question, so their rows count for more.
-WEIGHTS = {"OLID": 1.3, "ToxiChat": 1.6, "Davidson": 0.5, "MLMA, French": 0.6, "TRAC-1": 0.7, "COLD": 0.8}
-
-
-def normalised(text: str) -> str:
-    """Two sets' copies of a text differ in case, punctuation, handles and escapes. Emoji count."""
-    plain = unicodedata.normalize("NFKC", html.unescape(text)).casefold()
-    return INCIDENTAL.sub("", plain) or plain.strip()
+PEOPLES_SHARE = 0.5  # of a label that both people and the teachers gave
+MOST_FOR_SWEARING = 0.62  # so that swearing at nobody ranks below abuse
+RARELY_GRAVE = 0.03  # no set of another language says which of its abuse is grave, and little of it is
+PLAINLY_CLEAR = 0.04
+# Of the plainly clear rows, the shares that are kept. They are many, and each teaches little.
+PLAIN_SHARES = dict.fromkeys(ORDINARY_ROWS, 0.3) | {"Twitch": 0.7, "Reddit": 0.15, "subtitles": 0.4}
+SUREST = 0.005  # no label is nearer to 0 or 1, so that the easy rows stop pulling
 
 
-def public_rows() -> pd.DataFrame:
-    parts = [source.read().assign(source=name) for name, source in ALL_SOURCES.items()]
-    rows = pd.concat([*parts, ordinary_rows()], ignore_index=True)
-    return rows.reindex(columns=["text", "source", "split", *LABELS, "spans"])
+def starter_mix(corpus: Corpus, seed: int) -> pd.DataFrame:
+    """Public rows, written rows and rows made from both, in a random order."""
+    rng = random.Random(seed)
+    public = with_soft_labels(drawn_rows(corpus))
+    kept_share = public.source.map(PLAIN_SHARES).where(public.offensive < PLAINLY_CLEAR).fillna(1)
+    public = public[np.random.default_rng(seed).random(len(public)) < kept_share]
+    return with_written_rows(public, corpus, rng).sample(frac=1, random_state=seed)
 
 
-def held_out_keys(public: pd.DataFrame) -> set[str]:
-    platforms = [text for read in PLATFORMS.values() for text in read().text]
-    languages = [text for name in MEASURES for text in measuring_rows(name).text]
-    suite = [text for kind in cases().values() for text in kind.texts]
-    return set(map(normalised, [*public.text[public.split != "train"], *platforms, *languages, *suite]))
-
-
-def without(rows: pd.DataFrame, held_out: set[str]) -> pd.DataFrame:
-    return rows[[normalised(text) not in held_out for text in rows.text]]
-
-
-def training_rows(
-    public: pd.DataFrame, held_out: set[str], tokenizer: Tokenizer, window: int
-) -> pd.DataFrame:
-    """Those that fit in a window, without most of the masked handles and links at their ends."""
-    rows, chance = without(public[public.split == "train"], held_out), random.Random(0)
-    rows = rows[~rows.text.map(normalised).duplicated() & (rows.text.str.len() < 6 * window)]
-    texts = [
-        text if isinstance(spans, list) or chance.random() < 0.1 else MASKS.sub("", html.unescape(text))
-        for text, spans in zip(rows.text, rows.spans, strict=True)
+def with_written_rows(public: pd.DataFrame, corpus: Corpus, rng: random.Random) -> pd.DataFrame:
+    """Add what the public sets lack: contrast pairs, rare words, disguises, and abuse in long messages."""
+    written = written_rows(18, rng.getrandbits(32)).query("split == 'train'")
+    rows = pd.concat([public, corpus.trainable(written)], ignore_index=True)
+    made = [
+        planted_rows(rows, 8, rng),
+        disguised_rows(rows, 4000, rng),
+        repeated_rows(rows, 1500, rng),
+        framed_rows(rows, 6500, rng),
+        long_rows(rows, 2800, rng),
     ]
-    rows = rows.assign(text=texts, length=token_counts(tokenizer, texts))
-    return rows[rows.length.between(1, window)].assign(weight=lambda own: own.source.map(WEIGHTS).fillna(1.0))
+    rows = pd.concat([rows, corpus.trainable(pd.concat(made))], ignore_index=True)
+    rows[LABELS] = rows[LABELS].clip(SUREST, 1 - 3 * SUREST)
+    return rows[["text", "source", "language", "spans", *LABELS]]
 
 
-def token_counts(tokenizer: Tokenizer, texts: Iterable[str]) -> list[int]:
-    return [*map(len, tokenizer.encode_batch_fast(list(texts)))]
-
-
-def drawn_rows(train: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
-    """That `share` of each labelled set's allowance."""
-    return pd.concat(
-        _at_most(rows, round(share * ALL_SOURCES[str(name)].most), seed)
-        for name, rows in train.groupby("source")
-        if name in ALL_SOURCES
+def with_soft_labels(rows: pd.DataFrame) -> pd.DataFrame:
+    """Mix people's labels with the teachers'. Where only one side gave a label, that label stands."""
+    taught = teachers_scores(rows)
+    labels = (PEOPLES_SHARE * rows[LABELS] + (1 - PEOPLES_SHARE) * taught).fillna(rows[LABELS]).fillna(taught)
+    # The teachers take a group's name for hate more often than people do.
+    is_not_hate = rows.offensive.isna() & (rows.hate == 0) & (taught.hate > 0.5)
+    labels.loc[is_not_hate, "offensive"] /= 2
+    only_swears = (labels.profanity > 0.5) & (
+        labels[["insult", "threat", "hate", "sexual"]].max(axis=1) < 0.3
     )
+    labels.loc[only_swears, "offensive"] = labels.offensive.clip(upper=MOST_FOR_SWEARING)
+    labels["severe"] = labels.severe.mask(labels.severe.isna() & (labels.threat < 0.15), 0)
+    labels["severe"] = labels.severe.mask(labels.severe.isna() & rows.english.isna(), RARELY_GRAVE)
+    return rows.assign(**labels).dropna(subset="offensive")
 
 
-def _at_most(rows: pd.DataFrame, most: int, seed: int) -> pd.DataFrame:
-    chance = random.Random(seed)
-    ranks = [chance.expovariate(1) * max(length, USUAL_LENGTH) ** 2 for length in rows.length]
-    # A set holds few threats, and so gives them all.
-    shuffled = rows.assign(rank=ranks * ~(rows.severe > 0)).sort_values("rank").drop(columns="rank")
-    offensive = shuffled[LABELS].max(axis=1) >= 0.4
-    kept = shuffled[offensive].head(max(most // 2, most - (~offensive).sum()))
-    return pd.concat([kept, shuffled[~offensive].head(most - len(kept))])
+def teachers_scores(rows: pd.DataFrame) -> pd.DataFrame:
+    """Join the teachers' logits. The English teachers read a translation's English side."""
+    english = rows.english.fillna("")
+    first = stored_logits(FIRST_TEACHER, english)
+    # Where Detoxify was not asked, it is taken to say what it usually does. This line and the weights below
+    # are regressions on the validation rows of four sets that neither teacher had seen.
+    detoxify = stored_logits(DETOXIFY, english).offensive.fillna(1.3 * first.offensive - 1.5)
+    joined = 0.8 * first.offensive + 0.26 * detoxify + 0.3
+    overall = pd.concat([joined, stored_logits(XLM_R, rows.text).offensive], axis=1).mean(axis=1)
+    # A category sinks with the overall logit, where the other teachers hear less offence than the first.
+    categories = first[CATEGORIES].add((overall - first.offensive).clip(upper=0), axis=0)
+    return expit(categories.assign(offensive=overall)[LABELS])

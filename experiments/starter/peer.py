@@ -1,39 +1,36 @@
-"""Detoxify's AUCs on the starter's English test sets. They take long, and don't change with the starter."""
+"""Another model's AUCs on the English platforms, for the starters' card.
 
+`python -m experiments.starter.peer Detoxify unitary/toxic-bert` adds its row to `peers.json`. An earlier
+starter is given as the folder of its release's `mil export starter`.
+"""
+
+import argparse
 import json
 from pathlib import Path
 
-import torch
+import modeling_mil
 
-from modeling_mil.model.precision import device_name
-
-from ..detoxify import detoxify_scores
 from ..platforms import platform_samples
-from .figures import CATEGORY_TESTS, PEER, auc
-from .mix import public_rows
+from .figures import auc
 
-THEIR_NAMES = {"insult": "insult", "threat": "threat", "hate": "identity_hate", "profanity": "obscene"}
+PEERS = Path(__file__).with_name("peers.json")
 
 
-def main(work_dir: Path) -> None:
-    sets = dict(list(public_rows().query("split == 'test'").groupby("source")))
-    figures = {
-        "hardware": device_name(torch.device("cpu")),
-        "platforms": {
-            name: auc(rows.label, detoxify_scores(list(rows.text), work_dir).toxic)
-            for name, rows in platform_samples().items()
-        },
-        "categories": {
-            f"{category}, {name}": auc(
-                sets[name][category], detoxify_scores(list(sets[name].text), work_dir)[theirs]
-            )
-            for category, theirs in THEIR_NAMES.items()
-            for name in CATEGORY_TESTS[category]
-            if name != "Jigsaw"  # it trained on those comments
-        },
+def main(name: str, model: str, platforms: list[str] | None) -> None:
+    scorer = modeling_mil.load(model)
+    aucs = {
+        platform: auc(rows.label, scorer.score_batch(rows.text)["score"])
+        for platform, rows in platform_samples().items()
+        if not platforms or platform in platforms
     }
-    PEER.write_text(json.dumps(figures, indent=1) + "\n", encoding="utf-8")
+    peers = json.loads(PEERS.read_bytes()) if PEERS.exists() else {}
+    peers[name] = peers.get(name, {}) | aucs
+    PEERS.write_text(json.dumps(peers, indent=1) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main(Path("runs/starter"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", help="As the card shows it.")
+    parser.add_argument("model")
+    parser.add_argument("--platforms", nargs="+", help="Default: all.")
+    main(**vars(parser.parse_args()))

@@ -4,7 +4,6 @@ A set gives only the labels that its people were asked for. So "not hate" says n
 """
 
 import json
-import re
 import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,11 +14,12 @@ import pandas as pd
 from datasets_scripts.olid import read_olid
 from datasets_scripts.toxichat import read_threads
 
-from ..public_files import files_in, public_file, table
+from ..public_files import files_in, table
 
 CATEGORIES = ["insult", "threat", "hate", "profanity", "sexual", "severe"]
 LABELS = ["offensive", *CATEGORIES]
 WORSE_KINDS = ["insult", "threat", "hate", "severe"]
+SWEARING = 0.4  # the overall label of swearing that attacks nobody
 SPLITS = ("train", "validation", "test")
 SPAN_TYPES = {
     "Insult": "insult",
@@ -168,36 +168,75 @@ def identity_templates() -> pd.DataFrame:
     return general(rows.phrase, "train", toxic, hate=toxic & (rows.template != "you_occupation"))
 
 
-def irc() -> pd.DataFrame:
-    """Technical chat, with no labels."""
-    logs = (public_file(name).read_text(encoding="utf-8") for name in files_in("irc"))
-    texts = pd.Series([text for log in logs for text in re.findall(r"^\[..:..\] <\S+> +(.+)", log, re.M)])
-    return labelled(texts, by_hash(texts))
+def gametox() -> pd.DataFrame:
+    """Its kinds are 1 for insults, 2 for other offence (mostly swearing), 3 and 5 for hate, 4 for threats."""
+    lines = table("gametox/gametox.csv").dropna()
+    offence = lines.label.map({0: 0, 2: SWEARING}).fillna(1)
+    shares = offence.groupby(lines.message.str.lower(), sort=False).mean().reset_index()
+    return general(shares.message, by_hash(shares.message), shares.label)
+
+
+def game_social() -> pd.DataFrame:
+    """Its `toxic` counts harmless swearing."""
+    rows = table("game_social/combined.csv")
+    is_abuse = rows[["insult", "threat", "identity_hate"]].max(axis=1) == 1
+    offensive = np.where(is_abuse, 1, SWEARING * rows.toxic)
+    return general(rows.text, by_hash(rows.text), offensive, profanity=rows.obscene)
+
+
+def impermium() -> pd.DataFrame:
+    """Only insults to a participant count, so the other rows may be rude."""
+    rows = pd.concat(map(table, files_in("impermium")), ignore_index=True)
+    text = rows.Comment.str.strip('"').str.replace(r"\\+(?:[nrt]|x\w\w|u\w{4})", " ", regex=True)
+    text = text.str.replace("\\", "")
+    insult = only_if(rows.Insult, 1)
+    return labelled(text, by_hash(text), offensive=insult, insult=insult)
+
+
+def youtoxic() -> pd.DataFrame:
+    rows = table("youtoxic/youtoxic_english_1000.csv")
+    return general(rows.Text, by_hash(rows.Text), rows.IsToxic, hate=rows.IsHatespeech)
+
+
+def paradetox() -> pd.DataFrame:
+    """Rude lines and their polite rewrites, with case and spacing levelled, since those tell the label.
+
+    A rude line may only swear, so it has no label.
+    """
+    pairs = table("paradetox/paradetox.tsv")
+    rude = labelled(pairs.toxic, by_hash(pairs.toxic))
+    polite = labelled(pairs.neutral1, by_hash(pairs.toxic), offensive=0.1, profanity=0)
+    rows = pd.concat([rude, polite], ignore_index=True)
+    return rows.assign(text=rows.text.str.lower().str.replace(r" ([.,!?])", r"\1", regex=True))
 
 
 class Source(NamedTuple):
     read: Callable[[], pd.DataFrame]
-    most: int  # training rows, of which up to half are offensive
+    allowance: int  # the most rows that the starter trains on
     citation: str
     terms: str
 
 
 SOURCES = {
-    "OLID": Source(olid, 6000, "Zampieri et al. 2019", "none stated; the authors ask for a citation"),
-    "ToxiChat": Source(toxichat, 2500, "Baheti et al. 2021", "CC BY-SA 4.0"),
-    "Jigsaw": Source(jigsaw, 4500, "Wikipedia talk pages, a sample", "labels CC0, text CC BY-SA 3.0"),
-    "Civil Comments": Source(civil_comments, 2000, "Borkan et al. 2019, a sample", "CC0"),
-    "Toxic Spans": Source(toxic_spans, 3500, "Pavlopoulos et al. 2021", "CC0"),
-    "DynaHate": Source(dynahate, 11_000, "Vidgen et al. 2021, a sample", "CC BY 4.0, second hand"),
+    "OLID": Source(olid, 5000, "Zampieri et al. 2019", "none stated; the authors ask for a citation"),
+    "ToxiChat": Source(toxichat, 2000, "Baheti et al. 2021", "CC BY-SA 4.0"),
+    "Jigsaw": Source(jigsaw, 3500, "Wikipedia talk pages, a sample", "labels CC0, text CC BY-SA 3.0"),
+    "Civil Comments": Source(civil_comments, 2500, "Borkan et al. 2019, a sample", "CC0"),
+    "Toxic Spans": Source(toxic_spans, 2200, "Pavlopoulos et al. 2021", "CC0"),
+    "DynaHate": Source(dynahate, 5000, "Vidgen et al. 2021, a sample", "CC BY 4.0, second hand"),
     "Measuring Hate Speech": Source(
-        measuring_hate_speech, 3500, "Kennedy et al. 2020, a sample", "CC BY 4.0"
+        measuring_hate_speech, 2500, "Kennedy et al. 2020, a sample", "CC BY 4.0"
     ),
-    "Hatemoji": Source(hatemoji, 2000, "Kirk et al. 2022", "CC BY 4.0"),
-    "EDOS": Source(edos, 6000, "Kirk et al. 2023", "CC0"),
-    "CAD": Source(cad, 5500, "Vidgen et al. 2021", "not confirmed"),
-    "ConvAbuse": Source(convabuse, 2500, "Cercas Curry et al. 2021", "CC BY 4.0"),
-    "SBIC": Source(sbic, 3000, "Sap et al. 2020", "CC BY 4.0"),
-    "Davidson": Source(davidson, 600, "Davidson et al. 2017", "MIT"),
+    "Hatemoji": Source(hatemoji, 1200, "Kirk et al. 2022", "CC BY 4.0"),
+    "EDOS": Source(edos, 4500, "Kirk et al. 2023", "CC0"),
+    "CAD": Source(cad, 4000, "Vidgen et al. 2021", "not confirmed"),
+    "ConvAbuse": Source(convabuse, 1500, "Cercas Curry et al. 2021", "CC BY 4.0"),
+    "SBIC": Source(sbic, 2000, "Sap et al. 2020", "CC BY 4.0"),
+    "Davidson": Source(davidson, 500, "Davidson et al. 2017", "MIT"),
     "Identity templates": Source(identity_templates, 1200, "Dixon et al. 2018", "CC BY 4.0"),
-    "Ubuntu IRC": Source(irc, 3000, "Kummerfeld et al. 2019, unlabelled", "CC BY 4.0"),
+    "GameTox": Source(gametox, 17_000, "Naseem et al. 2025", "none stated"),
+    "Game and social chat": Source(game_social, 1500, "a student project", "none stated"),
+    "Impermium": Source(impermium, 3000, "Kaggle 2012", "none stated"),
+    "YouToxic": Source(youtoxic, 600, "Kaggle", "none stated"),
+    "ParaDetox": Source(paradetox, 3500, "Logacheva et al. 2022", "CC0"),
 }

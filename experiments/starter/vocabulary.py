@@ -20,13 +20,13 @@ from .cleaning import cleaning_normalizer, folding
 # The likeliest pieces of each script stay even if no training text has them, since some languages have few.
 LIKELIEST = {
     "LATIN": 30_000,
-    "CYRILLIC": 7000,
+    "CYRILLIC": 11_000,
     "CJK": 9000,
     "HIRAGANA": 3000,
     "KATAKANA": 2000,
     "HANGUL": 4000,
     "ARABIC": 2500,
-    "DEVANAGARI": 2000,
+    "DEVANAGARI": 3500,
 }
 LEAST_USES = 2
 RARER = 2.5  # a plain piece keeps its own vector, unless a twin is likelier by this much, in nats

@@ -2,7 +2,7 @@
 
 In those files, `{name} = a | b` defines a list, and `[insult threat]` labels the templates below it.
 A template draws from a list with `{name}`, and among its own choices with `(a|b)`. The English files share
-their lists, and each other language has its own. Those in `late/` are for the late stages alone.
+their lists, and each other language has its own.
 """
 
 import random
@@ -16,15 +16,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .languages import SWEARING
-from .sources import CATEGORIES
+from .sources import CATEGORIES, SWEARING
 
 WRITTEN = Path(__file__).parent / "written"
 CHOICE = re.compile(r"\{(\w+)\}|\(([^()]*\|[^()]*)\)")
 SWEAR_WORD = re.compile(
     r"f+u*c?k|shit|bitch|ass\b|asshole|bastard|dick|prick|twat|wank|douche|cock|tits|pussy"
 )
-FRAME, LINE = "frame", "<>"
+FRAME, LINE = "frame", "<>"  # the label of a frame, and the place of the line inside it
 
 
 class Template(NamedTuple):
@@ -32,35 +31,31 @@ class Template(NamedTuple):
     labels: list[str]
     language: str
     lists: dict[str, list[str]]
-    is_late: bool = False
 
-    def filled(self, chance: random.Random) -> str:
-        text, changes = self.text, 1
-        while changes:
-            text, changes = CHOICE.subn(
-                lambda found: chance.choice(self.lists[found[1]] if found[1] else found[2].split("|")), text
+    def filled(self, rng: random.Random) -> str:
+        """Make every choice, and those inside the choices too."""
+        text = self.text
+        while CHOICE.search(text):
+            text = CHOICE.sub(
+                lambda found: rng.choice(self.lists[found[1]] if found[1] else found[2].split("|")), text
             )
         text = " ".join(text.split()).replace(" ,", ",")
         return re.sub(r"\b([Aa]) (?=[aeio]|ugl)", r"\1n ", text) if self.language == "en" else text
 
     @property
     def split(self) -> str:
-        """A sixteenth of the English ones are for validation, whole.
-
-        The other languages have none to spare.
-        """
+        """A sixteenth of the English templates are for validation. The other languages have none to spare."""
         return "train" if self.language != "en" or zlib.crc32(self.text.encode()) % 16 else "validation"
 
 
 @cache
-def templates(with_late: bool = False) -> list[Template]:
-    of_languages: dict[str, dict[str, list[str]]] = defaultdict(dict)
+def templates() -> list[Template]:
+    """Read every template of every language."""
+    lists_by_language: dict[str, dict[str, list[str]]] = defaultdict(dict)
     found = []
     for file in sorted(WRITTEN.rglob("*.txt")):
-        language, is_late = "en" if file.parent == WRITTEN else file.stem, file.parent.name == "late"
-        if is_late and not with_late:
-            continue
-        lists = of_languages[language]
+        language = "en" if file.parent == WRITTEN else file.stem
+        lists = lists_by_language[language]
         labels: list[str] = []
         for line in file.read_text(encoding="utf-8").splitlines():
             if defined := re.fullmatch(r"\{(\w+)\} =(.*)", line):
@@ -68,36 +63,45 @@ def templates(with_late: bool = False) -> list[Template]:
             elif line.startswith("["):
                 labels = line.strip("[]").split()
             elif line and not line.startswith("#"):
-                found.append(Template(line, labels, language, lists, is_late))
+                found.append(Template(line, labels, language, lists))
     return found
 
 
-def written_rows(per_template: int, seed: int = 0, per_late: int = 0) -> pd.DataFrame:
-    """A template with many choices gives twice as many rows as a plain one."""
-    chance, rows = random.Random(seed), []
-    for template in templates(with_late=per_late > 0):
+def written_rows(per_template: int, seed: int = 0) -> pd.DataFrame:
+    """Fill each template in up to `per_template` ways, or twice as many if it has very many choices."""
+    rng = random.Random(seed)
+    rows = []
+    for template in templates():
         if template.labels == [FRAME]:
             continue
-        count = per_late if template.is_late else per_template
-        texts = [*filter(None, dict.fromkeys(template.filled(chance) for _ in range(3 * count)))]
-        most = count * (1 if template.language == "en" and len(texts) < 2.7 * count else 2)
-        for text in texts[:most]:
-            # A closing mark must say nothing of the label.
-            text = text.rstrip(".") + "." * (chance.random() < 0.3 and text.rstrip(".")[-1:].isalpha())
-            own = {"text": text, "split": template.split, "language": template.language}
-            rows.append(own | labels_of(text, template))
-    return pd.DataFrame(rows).assign(source="written", weight=1.0)
+        texts = [*filter(None, dict.fromkeys(template.filled(rng) for _ in range(4 * per_template)))]
+        has_many_choices = len(texts) > 3.4 * per_template
+        for text in texts[: per_template * (2 if has_many_choices else 1)]:
+            row = {
+                "text": _with_any_ending(text, rng),
+                "split": template.split,
+                "language": template.language,
+            }
+            rows.append(row | labels_of(text, template.labels, template.language))
+    return pd.DataFrame(rows).assign(source="written")
 
 
-def labels_of(text: str, template: Template) -> dict[str, float]:
-    labels = {category: float(category in template.labels) for category in CATEGORIES}
-    if template.labels == ["clear"]:
+def labels_of(text: str, kinds: list[str], language: str) -> dict[str, float]:
+    """Give a written line all its labels. NaN stands for one that its kinds don't settle."""
+    labels = {category: float(category in kinds) for category in CATEGORIES}
+    if kinds == ["clear"]:
         return labels | {"offensive": 0.0}
-    if template.labels == ["profanity"]:
+    if kinds == ["profanity"]:
         return labels | {"offensive": SWEARING}
-    swears = float(bool(SWEAR_WORD.search(text))) if template.language == "en" else np.nan
+    swears = float(bool(SWEAR_WORD.search(text))) if language == "en" else np.nan
     return labels | {
         "offensive": 1.0,
         "insult": labels["insult"] or np.nan,
         "profanity": labels["profanity"] or swears,
     }
+
+
+def _with_any_ending(text: str, rng: random.Random) -> str:
+    """A closing full stop must say nothing of the label."""
+    text = text.rstrip(".") or text
+    return f"{text}." if text[-1].isalpha() and rng.random() < 0.3 else text

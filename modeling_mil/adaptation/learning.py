@@ -212,7 +212,7 @@ class _Problem:
         """How many messages each text stands for. A queue holds every flag, and few of the other messages."""
         copies = self.dataset.copies()
         is_flagged = self.logits >= self.cut
-        if not self.dataset.has_export and not is_flagged.all():
+        if not self.dataset.has_export and copies[~is_flagged].any():
             wanted = copies[is_flagged].sum() * (1 / MOST_FLAGGED - 1)
             copies[~is_flagged] *= max(wanted / copies[~is_flagged].sum(), 1)
         return copies

@@ -11,14 +11,14 @@ function duration(seconds) {
 
 function drawTiles({ audit, work }) {
   const oldest = work.oldest_open === null ? "Nothing waits." : `The oldest has waited ${duration(work.oldest_open)}.`;
-  const wait = tile("Wait", duration(work.median_wait), "Half of the latest decisions came sooner.");
+  const wait = tile("Wait", duration(work.median_wait), "The median, to a decision.");
   byId("tiles").replaceChildren(...auditTiles(audit), tile("Open conversations", whole(work.open), oldest), wait);
 }
 
 function drawSample(figures) {
   share = figures.share;
   const drawing = share ? `Sampling is on, at ${share === 1 ? "every message" : `1 in ${whole(1 / share)}`}.` : "Sampling is off.";
-  byId("sample").textContent = `${drawing} ${whole(figures.labelled)} of ${counted(figures.sampled, "sampled message")} are labelled.`;
+  byId("sample").textContent = `${drawing} So far ${whole(figures.labelled)} of ${counted(figures.sampled, "sampled message")} are labelled.`;
   byId("sampling").textContent = share ? "Stop sampling" : "Start sampling";
   byId("share").hidden = share > 0;
 }

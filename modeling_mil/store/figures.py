@@ -23,7 +23,7 @@ def work_figures(database: Database) -> dict[str, Any]:
     waits = sa.select(decisions.c.at, messages.c.added_at).join(
         messages, messages.c.number == decisions.c.message
     )
-    waits = waits.where(stands, decisions.c.previous.is_(None), messages.c.copy_of.is_(None))
+    waits = waits.where(stands, decisions.c.previous.is_(None))
     waits = waits.order_by(decisions.c.number.desc())
     day = sa.func.date(decisions.c.at)
     by_day = (

@@ -8,6 +8,7 @@ from transformers import AutoModel
 
 from experiments.starter import mix, training
 from experiments.starter.calibration import category_scale
+from experiments.starter.corpus import Corpus, normalised
 from experiments.starter.figures import span_f1
 from experiments.starter.sources import LABELS
 from experiments.starter.written_rows import templates, written_rows
@@ -16,7 +17,7 @@ from tests import toys
 
 def written_text():
     """All that the English templates and their lists hold."""
-    english = [own for own in templates(with_late=True) if own.language == "en"]
+    english = [own for own in templates() if own.language == "en"]
     words = (word for own in english[0].lists.values() for word in own)
     return " ".join([*words, *(own.text for own in english)]).lower()
 
@@ -32,54 +33,43 @@ def toy_rows(source, count):
         {
             "text": texts,
             "source": source,
-            "weight": 1.0,
             "spans": spans,
-            "vector": None,
-            "plain": None,
             **labels,
         }
     )
 
 
-def toy_student(**settings):
+def toy_student():
     torch.manual_seed(0)
-    config = toys.encoder_config()
-    config.num_hidden_layers = training.EARLY_LAYERS + 1
-    encoder = AutoModel.from_config(config, add_pooling_layer=False)
+    encoder = AutoModel.from_config(toys.encoder_config(), add_pooling_layer=False)
     tokenizer = toys.tokenizer().backend_tokenizer
     tokenizer.post_processor = None
-    student = training.Student(encoder, tokenizer, own := training.Settings(window=32, **settings))
-    student.bf16 = False
-    return student, own
+    return training.Classifier(encoder, tokenizer)
 
 
-def test_a_student_learns_and_a_finished_stage_is_not_trained_again(tmp_path):
-    rows, results = toy_rows("OLID", 400), []
+def test_a_student_learns_and_a_finished_run_is_not_trained_again(tmp_path):
+    rows = toy_rows("OLID", 800)
+    settings = training.Settings(8, learning_rate=3e-3, word_learning_rate=0.03, head_learning_rate=0.03)
+    results = []
     for _ in range(2):
-        student, settings = toy_student(batch_size=8, learning_rate=3e-3, head_learning_rate=0.03)
-        before = student.loss(rows[:40]).item()
-        minutes = training.train(student, settings, rows, tmp_path / "state.pt", (1, 0))
-        results.append((minutes, student.loss(rows[:40]).item()))
+        student = toy_student()
+        some = student.tokenized(rows[:40])
+        before = student.loss(some).item()
+        minutes = training.train(student, rows, settings, tmp_path / "state.pt", threads=2)
+        results.append((minutes, student.loss(some).item()))
     assert results[0] == results[1] and results[0][1] < before / 2
 
 
 def test_an_unknown_label_adds_no_loss():
-    student, _ = toy_student()
-    student.loss(toy_rows("OLID", 8).assign(spans=None, hate=np.nan)).backward()
+    student = toy_student()
+    student.loss(student.tokenized(toy_rows("OLID", 8).assign(spans=None, hate=np.nan))).backward()
     assert (student.head.weight.grad.abs().sum(1) == 0).tolist() == [name == "hate" for name in LABELS]
 
 
-def test_a_frame_costs_as_much_as_it_moves_a_line_that_is_not_plainly_clear():
-    student, _ = toy_student()
-    torch.nn.init.zeros_(student.head.weight)
-    plain, weights = pd.Series([None, "you clown"]), sum(training.LABEL_WEIGHTS.values())
-
-    def cost(of_plain, of_framed):
-        torch.nn.init.constant_(student.head.bias, of_plain)
-        return student._unsteadiness(torch.full((2, len(LABELS)), of_framed), plain).item() / weights
-
-    assert [cost(2, 2.0), cost(2, -1.0), cost(2, 2.5)] == pytest.approx([0, 2.5, 0.125])
-    assert [cost(-6, -9.0), cost(-6, -3.0), cost(-6, 0.5)] == pytest.approx([0, 0, 2.5])
+def test_a_label_is_half_the_peoples_and_half_the_teachers(monkeypatch):
+    rows = toy_rows("OLID", 3).assign(english="text", offensive=[1, 0, np.nan])
+    monkeypatch.setattr(mix, "teachers_scores", lambda rows: pd.DataFrame(0.4, rows.index, LABELS))
+    assert list(mix.with_soft_labels(rows).offensive) == pytest.approx([0.7, 0.2, 0.4])
 
 
 def test_a_scale_makes_a_score_a_chance_among_equal_classes():
@@ -91,14 +81,15 @@ def test_a_scale_makes_a_score_a_chance_among_equal_classes():
 
 def test_a_held_out_text_is_dropped_however_it_is_spelt():
     rows = pd.DataFrame({"text": ["@USER You CLOWN!", "you &amp; me", "you clown 🤡", "you clowns"]})
-    assert list(mix.without(rows, {*map(mix.normalised, ["you clown", "You & me."])}).text) == [
+    corpus = Corpus(rows, rows, rows, {*map(normalised, ["you clown", "You & me."])})
+    assert list(corpus.trainable(rows).text) == [
         "you clown 🤡",
         "you clowns",
     ]
 
 
 def test_every_written_template_is_filled_in():
-    rows = written_rows(3, per_late=3)
+    rows = written_rows(3)
     assert not rows.text.str.contains(r"[{}|]").any() and {0, 1} < set(rows.offensive)
 
 

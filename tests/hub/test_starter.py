@@ -27,7 +27,7 @@ def scorer():
 
 
 def test_the_packaged_starter_is_small_and_points_at_the_insult(scorer):
-    assert sum(path.stat().st_size for path in starter.PACKAGED.iterdir()) < 30e6
+    assert sum(path.stat().st_size for path in starter.PACKAGED.rglob("*")) < 49e6
     pipe = pipeline("multi-instance-classification", model=modeling_mil.starter_path())
     for predictions in (scorer.predict(BAGS), pipe(BAGS)):
         assert [[message["flagged"] for message in bag["instances"]] for bag in predictions] == [
@@ -58,13 +58,21 @@ def test_a_disguise_changes_no_score_and_is_highlighted_as_it_was_written(scorer
     assert any(text[own["start"] : own["end"]].endswith(disguise) for own in disguised["highlights"])
 
 
+def test_a_lone_word_is_read_and_still_matches_a_phrase(scorer):
+    rude, kind = scorer.score(["idiot", "thanks"], highlights=True)
+    assert (rude["flagged"], kind["flagged"]) == (True, False)
+    assert [(own["start"], own["end"]) for own in rude["highlights"]] == [(0, 5)]
+    listed = modeling_mil.load(policy={"always_flag": ["smurf"]})
+    assert listed.score_batch(["smurf", "a smurf here"])["flagged"].all()
+
+
 def test_the_cleaning_survives_saving_and_leaves_ordinary_words_alone():
     AutoModel.from_pretrained(modeling_mil.starter_path()).save_pretrained("again")
     clean = AutoTokenizer.from_pretrained("again").backend_tokenizer.normalizer.normalize_str
     assert clean("you a$$🖕🏽").split() == ["you", "ass", "middle", "finger"]
     ordinary = "1st mp3, wow! Paid $5 at 10am for v1.2.3: it's a good book"
     assert clean(ordinary) == ordinary.lower()
-    assert json.loads(Path("again/config.json").read_bytes())["format_version"] == 3
+    assert json.loads(Path("again/config.json").read_bytes())["format_version"] == 4
 
 
 def test_swearing_at_nobody_is_named_but_flagged_only_if_a_policy_says_so(scorer):
@@ -124,7 +132,7 @@ def test_training_on_from_it_is_by_noisy_or_with_its_cleaning_and_no_categories(
         None,
         False,
     )
-    assert model.processor.tokenizer.tokenize("1d10t") == ["▁idiot"]
+    assert model.processor.tokenizer.tokenize("an 1d10t") == ["▁an", "▁idiot"]
     assert "and message labels" in Path("runs/train/README.md").read_text(encoding="utf-8")
 
 
@@ -137,7 +145,7 @@ def test_an_upgrade_reaches_the_merged_copy_and_damage_names_its_folder(
     (starter.PACKAGED / CARD).write_text("A later card", encoding="utf-8")
     folder = Path(starter.starter_path())
     assert (folder / CARD).read_text(encoding="utf-8") == "A later card"
-    assert not before.exists()
+    assert (before / CARD).exists()  # somebody may have linked to it
     os.truncate(folder / "model.safetensors", 100_000)
     for command in (["predict", train_file], ["export", "starter", "--output_dir", "fast"]):
         assert f"Delete {folder}," in mil(*command, code=2).err
@@ -152,11 +160,35 @@ def test_with_no_encoder_at_hand_it_says_so_and_leaves_no_half_model(
     assert not any(path.is_dir() for path in (own_cache / "starter").iterdir())
 
 
+def test_the_tiny_starter_needs_no_download_and_no_torch(own_cache, tmp_path):
+    script = (
+        "import sys; sys.modules['torch'] = None; import modeling_mil; "
+        "print([own['flagged'] for own in modeling_mil.load('starter-tiny').score(sys.argv[1:])])"
+    )
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    assert toys.python("-c", script, *BAGS[0], env=offline).stdout.strip() == "[False, True]"
+
+
+def test_the_tiny_starter_is_an_ordinary_model(mil, scorer):
+    tiny = modeling_mil.load("starter-tiny")
+    expected = toys.scores(tiny.predict(BAGS))
+    model = AutoModel.from_pretrained(modeling_mil.starter_path("starter-tiny"))
+    assert toys.scores(model.predict(BAGS, precision="fp32")) == pytest.approx(expected, abs=0.03)
+    mil("export", "starter-tiny", "--output_dir", "fast")
+    assert toys.scores(modeling_mil.load("fast").predict(BAGS)) == pytest.approx(expected, abs=0.03)
+    assert tiny.threshold == scorer.threshold
+    card = modeling_mil.adapt(toys.planted_bags(100), "adapted", "starter-tiny")
+    assert (
+        card["changed"]
+        and modeling_mil.load("adapted").score("good clown")["score"] > tiny.score("good clown")["score"]
+    )
+
+
 @pytest.mark.slow
 def test_the_cards_figures_are_the_packaged_starters(mil, real_data):
-    figures = json.loads((toys.ROOT / "experiments/starter/result.json").read_bytes())["test"]["flags"][
-        "ToxiChat"
-    ]
+    figures = json.loads((toys.ROOT / "experiments/starter/result.json").read_bytes())["starter"]["test"][
+        "flags"
+    ]["ToxiChat"]
     f1 = next(iter(figures.values()))["f1"]
     assert f"| ToxiChat | {f1:.3f} |" in (starter.PACKAGED / CARD).read_text(encoding="utf-8")
     assert json.loads(mil("evaluate", "toxichat").out)["instance_f1"] == pytest.approx(f1, abs=0.01)

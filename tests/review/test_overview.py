@@ -65,7 +65,7 @@ def test_a_lead_goes_from_an_empty_sample_to_a_threshold(server, visit):
     database = Database("queue.db")
     page = signed_in(visit, server.url, "ann")
     page.get_by_role("link", name="The overview").click()
-    expect(page.locator("#sample")).to_contain_text("Sampling is off. 0 of 0")
+    expect(page.locator("#sample")).to_contain_text("Sampling is off. So far 0 of 0")
     page.locator("#share").select_option("1")
     page.get_by_role("button", name="Start sampling").click()
     expect(page.locator("#sample")).to_contain_text("Sampling is on")
