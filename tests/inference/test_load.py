@@ -70,7 +70,7 @@ def test_score_takes_a_text_or_several(small_starter):
         [False, True],
     )
     assert scorer.score([]) == []
-    with pytest.raises(ValueError, match="not a string"):
+    with pytest.raises(ValueError, match="A text is a string"):
         scorer.score([3.5j])
 
 
