@@ -1,6 +1,7 @@
 """The words that tell the half of the day in a time stamp, from Unicode's locale data."""
 
 import re
+import unicodedata
 from functools import cache
 
 # The starter's languages, and some regions and scripts that have words of their own.
@@ -28,7 +29,7 @@ def _apart(first: int, second: int) -> int:
 
 
 def _plain(mark: str) -> str:
-    return re.sub(r"[\s.,،\u200e\u200f]", "", mark).casefold()
+    return re.sub(r"[\s.,،\u200e\u200f]", "", unicodedata.normalize("NFC", mark)).casefold()
 
 
 @cache

@@ -1,6 +1,7 @@
 """Places where words stand that a reader could pass over."""
 
 import json
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,7 @@ def test_a_whatsapp_line_that_may_hold_words_is_scored(line, author, text):
     ("stamp", "clock"),
     [
         ("2026. 7. 19. 오후 2:28 -", "14:28"),
+        (unicodedata.normalize("NFD", "2026.\xa07.\xa019.\xa0오후\xa02:28 -"), "14:28"),
         ("2026. 7. 19. 오전 12:28 -", "00:28"),
         ("[2026/7/19 下午2:28:00]", "14:28"),
         ("2026/7/19 凌晨2:28 -", "02:28"),

@@ -60,13 +60,19 @@ def test_another_encoding_is_refused_by_name(postgresql):
         Database(postgresql.new_database("TEMPLATE template0 LOCALE 'C' ENCODING 'LATIN1'"))
 
 
-def test_after_a_restore_no_id_repeats_and_a_lost_cursor_is_an_error():
-    database = Database("queue.db")
+def backup_of(database, request):
+    database.engine.dispose()
+    if database.is_file:
+        return shutil.copy(database.name, "backup.db")
+    return request.getfixturevalue("postgresql").new_database(f"TEMPLATE {database.engine.url.database}")
+
+
+def test_after_a_restore_no_id_repeats_and_a_lost_cursor_is_an_error(database, request):
     post(database, "a", said("you clown"))
-    shutil.copy("queue.db", "backup.db")
+    backup = backup_of(database, request)
     Reviewer(database, "ann").decide("t", 1, 0, 1)
     [lost], cursor = feed(database, "", 9)
-    restored = Database("backup.db")
+    restored = Database(backup)
     with pytest.raises(RestoredError):
         feed(restored, cursor, 9)
     Reviewer(restored, "ann").decide("t", 1, 0, 0)

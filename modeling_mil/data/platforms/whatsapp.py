@@ -13,8 +13,8 @@ TITLE = "WhatsApp"
 MARK = "\u200e"  # on iOS, it starts what the app itself wrote
 # Digits may be of any script. Words on either side of the clock may tell the half of the day.
 STAMP = re.compile(
-    r"[\u200e\u200f]*(?P<ios>\[)?[\u200e\u200f]*(?P<written>(?P<first>\d{1,4})\u200f?(?P<gap>[./年-]) ?"
-    r"(?P<second>\d{1,2})\u200f?[./月-] ?(?P<third>\d{1,4})[.日]?[,،]?\s(?P<before>[^\d:\]]{0,16}?)"
+    r"[\u200e\u200f]*(?P<ios>\[)?[\u200e\u200f]*(?P<written>(?P<first>\d{1,4})\u200f?(?P<gap>[./年-])\s?"
+    r"(?P<second>\d{1,2})\u200f?[./月-]\s?(?P<third>\d{1,4})[.日]?[,،]?\s(?P<before>[^\d:\]]{0,16}?)"
     r"(?P<hour>\d{1,2})(?:[:.]| ?h ?)(?P<minute>\d\d)(?:[:.](?P<seconds>\d\d))?"
     r"(?P<after>[^\d:\]]{0,18}?))(?(ios)\]\s|\s[-–]\s)",
 )
