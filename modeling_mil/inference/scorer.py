@@ -132,10 +132,6 @@ class Scorer:
     def head(self) -> LinearHead:
         return self._linear.head
 
-    def with_head(self, head: LinearHead) -> "Scorer":
-        """Give a scorer of the same encoder under another head, to try that head before it is saved."""
-        return replace(self, settings=head.settings, _backend=replace(self._linear, head=head))
-
     def with_policy(self, policy: Policy) -> "Scorer":
         return replace(self, policy=policy)
 

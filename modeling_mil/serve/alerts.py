@@ -39,12 +39,10 @@ def _post(address: str, text: str) -> bool:
     """Mattermost and its like read `text`. The other keys are those of Apprise's JSON."""
     body = {"version": "1.0", "type": "info", "title": TITLE, "message": text, "text": text}
     try:
-        return (
-            requests.post(address, json=body, timeout=TIMEOUT_SECONDS, allow_redirects=False).status_code
-            < 300
-        )
+        reply = requests.post(address, json=body, timeout=TIMEOUT_SECONDS, allow_redirects=False)
     except requests.RequestException:
         return False
+    return reply.status_code < 300
 
 
 class Alerts(threading.Thread):

@@ -6,12 +6,10 @@ from typing import Any
 from ..errors import InputError
 from ..records import Decision
 from ..store.database import Database
-from ..store.figures import work_figures
+from ..store.figures import DAYS, work_figures
 from ..store.labels import sampled
 from ..store.traffic import by_day, sample_share
 from .service import Service
-
-DAYS = 14
 
 
 def overview(service: Service, database: Database, precision: float) -> dict[str, Any]:

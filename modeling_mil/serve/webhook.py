@@ -42,9 +42,8 @@ class Sender(threading.Thread):
         super().__init__(daemon=True)
         self.database, self.address, self.signer = database, address, signer(secret)
         self.deliveries, self.stopping, self.failures = Deliveries(database, address), threading.Event(), 0
-        self.client = (
-            requests.Session()
-        )  # it takes a user and a password from the address, and a proxy from the environment
+        # It takes a user and a password from the address, and a proxy from the environment.
+        self.client = requests.Session()
 
     def run(self) -> None:
         wait = 0.0

@@ -200,7 +200,7 @@ def iso(time: datetime) -> str:
     return (time.astimezone(UTC) if time.tzinfo else time).isoformat(timespec="seconds")
 
 
-def html_text(html: str, without: str = "script") -> str:
+def html_text(html: str, without: str) -> str:
     """Give the words that some HTML shows, less those in the tag `without`."""
     from bs4 import BeautifulSoup  # slow to import
 
