@@ -12,7 +12,7 @@ from pathlib import Path
 from ..atomic import claimed, output_file, staged
 from ..data.options import paths_read
 from ..errors import InputError
-from ..inference.journal import json_line
+from ..fast_json import json_line
 from ..inference.policy import read_policy
 from ..inference.reflagging import check_choice
 from ..inference.saved_predictions import SavedPredictions

@@ -1,8 +1,10 @@
 """Flat records to rows: a bag's id and label, with one or more of its messages."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..errors import InputError, require_extra
@@ -16,6 +18,7 @@ from .values import as_id, as_text
 logger = logging.getLogger(__name__)
 # A column's role, and the list that it fills in the bag's record.
 CARRIED = {"instance_id": "instance_ids", "author": "instance_authors", "time": "instance_times"}
+BATCH = 1024  # records
 PLAIN = ReadOptions()
 FEWEST_WORDS = 3  # in another column, for it to look like a message
 OFFSETS = ("instance_starts", "instance_ends")
@@ -35,33 +38,81 @@ class RowReader:
     """Chooses columns from the records' keys, and again when a record brings a new key."""
 
     def __init__(self, options: ReadOptions, labels: bool) -> None:
-        self.options, self.labels = options, labels
+        self.options = options
+        self.labels = labels
         self._said: set[str] = set()
         self._has_warned = False
         if not labels or options.labels_file or options.positive_ids or options.reports:
             self.options = replace(options, label_column="none")
 
     def rows(self, records: Iterable[Record], name: str, file_bag: str | None) -> Iterator[Row]:
-        """`file_bag` is the id to use if these records turn out to be the messages of one bag."""
+        """Yield checked rows. `file_bag` is the id to use if the records are the messages of one bag."""
         is_list: dict[str, bool] = {}
         columns: Columns | None = None
-        for where, record in records:
-            # Other keys change no role, and a file may bring a new one on every row.
-            new = [key for key in record.keys() - is_list.keys() if record[key] is not None]
-            if new := [key for key in new if columns is None or may_have_role(key, self.options)]:
-                is_list = {
-                    key: isinstance(record[key], list) for key in filter(set(new).__contains__, record)
-                } | is_list
-            if new or columns is None:
-                kinds = dict.fromkeys(record, False) | is_list
-                chosen = choose_columns(kinds, self.options, where, self.labels)
-                if columns is None:
-                    self._check_shape(chosen, list(record), name, file_bag)
-                elif chosen.text != columns.text or (chosen.bag != columns.bag and not chosen.listed):
-                    raise InputError(f"{where}: its keys differ from the rows above. Give all the same keys.")
-                columns = chosen
-                self._say(f"Columns of {name}: ", f"{columns}.")
-            yield self._row(record, columns, where, file_bag)
+        left = iter(records)
+        while batch := list(islice(left, BATCH if columns and not columns.listed else 1)):
+            if columns and self._are_plain_messages(batch, columns, is_list):
+                yield from self._grouped_rows(batch, columns, file_bag)
+                continue
+            for where, record in batch:
+                # Other keys change no role, and a file may bring a new one on every row.
+                new = [key for key in record if key not in is_list and record[key] is not None]
+                new = [key for key in new if columns is None or may_have_role(key, self.options)]
+                if new or columns is None:
+                    is_list = {key: isinstance(record[key], list) for key in new} | is_list
+                    kinds = dict.fromkeys(record, False) | is_list
+                    chosen = choose_columns(kinds, self.options, where, self.labels)
+                    if columns is None:
+                        self._check_shape(chosen, list(record), name, file_bag)
+                    else:
+                        _check_same_roles(chosen, columns, where)
+                    columns = chosen
+                    self._say(f"Columns of {name}: ", f"{columns}.")
+                yield self._row(record, columns, where, file_bag)
+
+    def _are_plain_messages(self, batch: list[Record], columns: Columns, known: Collection[str]) -> bool:
+        """Say whether each record is one message with no label, so that the batch can be read by columns.
+
+        A label or a split needs each record's own row, since its errors name that record.
+        """
+        options = self.options
+        is_split = (
+            options.split_sentences or options.split_after is not None or options.split_every is not None
+        )
+        if is_split or columns.listed or columns.label or columns.instance_label or columns.text == "texts":
+            return False
+        records = [record for _, record in batch]
+        keys = set().union(*records)
+        unread = [key for key in keys if key in OFFSETS or (key not in known and may_have_role(key, options))]
+        if any(record.get(key) is not None for key in unread for record in records):
+            return False
+        carried = [column for role in CARRIED if (column := getattr(columns, role))]
+        has_lists = any(isinstance(record.get(column), list) for column in carried for record in records)
+        return not has_lists and all(isinstance(record.get(columns.text), str) for record in records)
+
+    def _grouped_rows(self, batch: list[Record], columns: Columns, file_bag: str | None) -> Iterator[Row]:
+        """Read plain messages by columns, and give one row for each bag among them."""
+        lists: dict[str, list[Any]] = {
+            "texts": [message_text(record[columns.text], where) for where, record in batch]
+        }
+        for role, key in CARRIED.items():
+            if column := getattr(columns, role):
+                lists[key] = [_carried(role, record.get(column), column, where) for where, record in batch]
+        for text, (where, record) in zip(lists["texts"], batch, strict=True):
+            if not (text.strip() or self._has_warned):
+                self._warn_of_words_elsewhere(record, columns, [text], where)
+
+        if self._is_whole(columns, file_bag):
+            for place, (where, _) in enumerate(batch):
+                message = {key: [values[place]] for key, values in lists.items()}
+                yield Row(where, message.get("instance_ids", [None])[0], True, None, message)
+            return
+        places_by_bag = defaultdict(list)
+        for place, (where, record) in enumerate(batch):
+            places_by_bag[self._shared_id(record, columns, where, file_bag)].append(place)
+        for bag_id, places in places_by_bag.items():
+            messages = {key: [values[place] for place in places] for key, values in lists.items()}
+            yield Row(batch[places[0]][0], bag_id, False, None, messages)
 
     def _say(self, prefix: str, message: str) -> None:
         if message not in self._said:
@@ -87,18 +138,31 @@ class RowReader:
     def _row(self, record: dict[str, Any], columns: Columns, where: str, file_bag: str | None) -> Row:
         lists = self._lists(record, columns, where)
         label = parse_label(record.get(columns.label or ""), self.options, where)
-        bag_id = as_id(record.get(columns.bag or ""), columns.bag or "", where)
-        if self.options.split_sentences:
-            return Row(where, bag_id, True, label, _sentences(lists))
-        if columns.listed:
+        if self.options.split_sentences or columns.listed:
+            bag_id = as_id(record.get(columns.bag or ""), columns.bag or "", where)
+            if self.options.split_sentences:
+                return Row(where, bag_id, True, label, _sentences(lists))
             return Row(where, file_bag if columns.bag is None else bag_id, True, label, lists)
-        if self.options.file_per_bag or not (columns.bag or self.options.bag_column or file_bag is None):
-            return Row(where, file_bag, False, label, lists)
-        if columns.bag is None:
+        if self._is_whole(columns, file_bag):
             return Row(where, lists.get("instance_ids", [None])[0], True, label, lists)
+        return Row(where, self._shared_id(record, columns, where, file_bag), False, label, lists)
+
+    def _is_whole(self, columns: Columns, file_bag: str | None) -> bool:
+        """Say whether each message is a bag of its own."""
+        if columns.bag or self.options.file_per_bag:
+            return False
+        return file_bag is None or bool(self.options.bag_column)
+
+    def _shared_id(
+        self, record: dict[str, Any], columns: Columns, where: str, file_bag: str | None
+    ) -> str | None:
+        """Give the id of the bag that a message shares with others."""
+        if self.options.file_per_bag or columns.bag is None:
+            return file_bag
+        bag_id = as_id(record.get(columns.bag), columns.bag, where)
         if bag_id is None or not bag_id.strip():
             raise InputError(f"{where}: {columns.bag!r} is empty. Fill it in, or remove the row.")
-        return Row(where, bag_id, False, label, lists)
+        return bag_id
 
     def _lists(self, record: dict[str, Any], columns: Columns, where: str) -> dict[str, list[Any]]:
         if columns.text not in record:
@@ -134,10 +198,7 @@ class RowReader:
             ]
         for role, key in CARRIED.items():
             if column := getattr(columns, role):
-                lists[key] = [
-                    as_id(value, column, where) if role != "time" else as_text(value)
-                    for value in values(column)
-                ]
+                lists[key] = [_carried(role, value, column, where) for value in values(column)]
         return lists | {
             key: [_offset(value, key, where) for value in values(key)] for key in OFFSETS if record.get(key)
         }
@@ -152,12 +213,20 @@ class RowReader:
             if any(not text.strip() and _has_words(own) for text, own in zip(texts, values, strict=True)):
                 self._has_warned = True
                 logger.warning(
-                    "%s: %r is blank, while %r holds words, which are not scored. If they are the "
-                    "message, name "
-                    "that with --text_column.",
+                    "%s: %r is blank, while %r holds words, which are not scored. If they are the message, "
+                    "name that with --text_column.",
                     *(where, columns.text, key),
                 )
                 return
+
+
+def _check_same_roles(chosen: Columns, earlier: Columns, where: str) -> None:
+    if chosen.text != earlier.text or (chosen.bag != earlier.bag and not chosen.listed):
+        raise InputError(f"{where}: its keys differ from the rows above. Give all the same keys.")
+
+
+def _carried(role: str, value: Any, column: str, where: str) -> str | None:
+    return as_text(value) if role == "time" else as_id(value, column, where)
 
 
 def _has_words(value: Any) -> bool:

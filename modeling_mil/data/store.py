@@ -1,7 +1,6 @@
 """Grouping rows into bags on disk, so that memory does not grow with the file."""
 
 import hashlib
-import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -9,6 +8,7 @@ from operator import itemgetter
 from typing import Any, cast
 
 from ..errors import InputError, LabelError
+from ..fast_json import from_json, to_json
 from ..records import Bag
 from . import limits
 from .quotes import QuoteDropper
@@ -42,8 +42,8 @@ class BagStore:
         )
         for place, (_, group) in enumerate(groupby(rows, itemgetter(0))):
             _, ids, labels, parts = zip(*group, strict=True)
-            bag = {"id": str(place) if ids[0] is None else json.loads(ids[0])}
-            bag |= _joined(json.loads(f"[{','.join(parts)}]"))
+            bag = {"id": str(place) if ids[0] is None else from_json(ids[0])}
+            bag |= from_json(parts[0]) if len(parts) == 1 else _joined([*map(from_json, parts)])
             if known := [label for label in labels if label is not None]:
                 bag["label"] = known[0]
             yield cast(Bag, bag)
@@ -58,14 +58,14 @@ class BagStore:
                 "SELECT rowid, lists, has_quote FROM rows WHERE bag = ? ORDER BY follows, rowid", [bag]
             )
             for row, stored, has_quote in rows.fetchall():
-                lists = json.loads(stored)
+                lists = from_json(stored)
                 texts = [dropper.own_words(text) for text in lists["texts"]]
                 if has_quote and not any(texts):
                     self._db.execute("DELETE FROM rows WHERE rowid = ?", [row])
                 elif has_quote:
                     self._db.execute(
                         "UPDATE rows SET lists = ? WHERE rowid = ?",
-                        [json.dumps(lists | {"texts": texts}), row],
+                        [to_json(lists | {"texts": texts}), row],
                     )
             dropped += dropper.dropped
         self._digest.update(str(dropped).encode())
@@ -82,9 +82,9 @@ class BagStore:
     def _stored(self, rows: Iterable[Row]) -> Iterator[tuple[Any, ...]]:
         # JSON keeps what SQLite's text can't, such as half an emoji.
         for number, row in enumerate(rows):
-            bag_id = None if row.bag_id is None else json.dumps(row.bag_id)
-            lists = json.dumps(row.lists)
-            self._digest.update(f"{bag_id}{lists}".encode())
+            bag_id = None if row.bag_id is None else to_json(row.bag_id)
+            lists = to_json(row.lists)
+            self._digest.update((bag_id or b"") + lists)
             yield (
                 number if row.whole else bag_id,
                 bag_id,
@@ -97,13 +97,17 @@ class BagStore:
             )
 
     def _check(self) -> None:
-        conflicts = "SELECT id FROM rows WHERE id NOT NULL GROUP BY id HAVING MIN(label) < MAX(label)"
+        conflicts = (
+            "SELECT id FROM rows WHERE id NOT NULL AND label NOT NULL "
+            "GROUP BY id HAVING MIN(label) < MAX(label)"
+        )
         if conflict := self._db.execute(conflicts).fetchone():
             places = "SELECT place FROM rows WHERE id = ? AND label = ?"
             offensive, clear = (self._db.execute(places, (conflict[0], n)).fetchone()[0] for n in (1, 0))
             raise LabelError(
-                f"The conversation {conflict[0]} is labelled offensive at {offensive}, and clear at {clear}. "
-                "Give it one label. If the column labels messages, name it with --instance_label_column."
+                f"The conversation {conflict[0].decode()} is labelled offensive at {offensive}, and clear "
+                f"at {clear}. Give it one label. If the column labels messages, name it with "
+                "--instance_label_column."
             )
         too_large = "SELECT place FROM bags JOIN rows ON rows.rowid = first WHERE bags.size > ?"
         if found := self._db.execute(too_large, (limits.BAG_MESSAGES,)).fetchone():

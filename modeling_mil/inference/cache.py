@@ -24,13 +24,15 @@ class Cache:
 
     def __init__(self, scorer: TextScorer) -> None:
         self.scorer = scorer
-        self._rows: OrderedDict[tuple[str, bool], Any] = OrderedDict()
+        # By whether they have highlights.
+        self._recent: dict[bool, OrderedDict[str, Any]] = {False: OrderedDict(), True: OrderedDict()}
 
     def score_texts(self, texts: list[str], highlights: bool) -> TextScores:
-        known = KnownScores({text: self._rows.pop((text, highlights), None) for text in texts})
+        recent = self._recent[highlights]
+        known = KnownScores({text: recent.pop(text, None) for text in texts})
         if new := [text for text, row in known.items() if row is None]:
             known.add(new, self.scorer.score_texts(new, highlights))
-        self._rows.update(((text, highlights), row) for text, row in known.items() if len(text) <= LONGEST)
-        while len(self._rows) > MOST_TEXTS:
-            self._rows.popitem(last=False)
+        recent.update({text: row for text, row in known.items() if len(text) <= LONGEST})
+        while len(recent) > MOST_TEXTS:
+            recent.popitem(last=False)
         return known.score_texts(texts, highlights)

@@ -4,8 +4,11 @@ import heapq
 import logging
 import random
 import tempfile
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice, repeat
 from pathlib import Path
@@ -33,11 +36,16 @@ from .writers import Writer
 
 logger = logging.getLogger(__name__)
 LARGE_FILE = 200_000  # messages, from which the screen is suggested
-LARGEST_SAMPLE, SMALLEST_SAMPLE = 16_000, 1000  # messages that the screen is fitted on
+LARGEST_SAMPLE = 16_000  # messages that the screen is fitted on
+SMALLEST_SAMPLE = 1000
+QUICK_BATCH_SECONDS = 0.5
+BATCHES_AHEAD = 2
 
 
 @dataclass
 class FileScorer:
+    """Scores a file's bags, and counts what it flags in `summary`."""
+
     scorer: Scorer
     processes: Processes
     batch_size: int = BATCH_SIZE
@@ -82,38 +90,42 @@ class FileScorer:
             logger.info("This file is large. --screen scores it faster, and loses about 2% of the flags.")
 
     def predictions(self, bags: BagStore | Sequence[Bag], skip: int = 0) -> Iterator[Prediction]:
-        """Processes take batches in turn, and each of them yields every prediction."""
+        """Yield a prediction for each bag after the first `skip`. Every process yields them all."""
         left = batches(islice(bags, skip, None), self.batch_size)
-        scorer = self._cached()
-        languages = Languages(scorer.settings.languages)
+        if self.screen:
+            scored = self._screened(left, self.screen)
+        elif self.processes.count > 1:
+            scored = self._in_turns(left)
+        else:
+            scored = self._overlapped(left)
+        languages = Languages(self.scorer.settings.languages)
         with tqdm(total=len(bags), initial=skip, unit=" conversations", disable=hides_progress()) as progress:
-            while turn := list(islice(left, self.processes.count)):
-                own = turn[self.processes.index] if self.processes.index < len(turn) else []
-                predictions = self.processes.joined(
-                    scorer.predict(own, self.batch_size, highlights=self.highlights)
-                )
-                if self.screen:
-                    cut = self.screen.monitor.cut
-                    self.screen.see(predictions)
-                    scorer = scorer if cut == self.screen.monitor.cut else self._cached()
+            for predictions in scored:
                 yield from predictions
                 progress.update(len(predictions))
-                languages.sample([text for batch in turn for bag in batch for text in bag["texts"]])
+                languages.sample([message["text"] for bag in predictions for message in bag["instances"]])
         languages.warn()
         if self.screen:
             self.screen.monitor.report()
 
     def stream(self, bags: BagStore, take: Callable[[Iterable[Prediction]], None]) -> None:
+        """Hand the predictions to `take`, in the main process."""
         with tempfile.TemporaryDirectory() as scratch:
             predictions: Iterable[Prediction] = self.predictions(bags)
-            if self.flag_share is not None:  # no flag is known until every score is
-                (journal := Journal(Path(scratch, "scores"), "")).extend(predictions)
-                predictions = at_share(journal, self.scorer.policy, self.flag_share)
+            if self.flag_share is not None:
+                journal = Journal(Path(scratch, "scores"), "")
+                predictions = self._flagged(journal.continued_by(predictions), journal)
             predictions = self.summary.counting(predictions)
-            take(predictions) if self.processes.is_main else deque(predictions, maxlen=0)
+            if self.processes.is_main:
+                take(predictions)
+            else:
+                _exhaust(predictions)
 
     def write(self, bags: BagStore, output: Path, writer: Writer) -> None:
-        """The output gets its name once it is whole. After a kill, the same call goes on."""
+        """Write the predictions to `output`, which gets its name once it is whole.
+
+        After a kill, the same call goes on from its journal.
+        """
         recall = self.screen and self.screen.monitor.recall
         run = (bags.fingerprint, self.scorer, self.scorer.policy, self.highlights, recall)
         journal = Journal(output, repr(run)) if self.processes.is_main else None
@@ -121,14 +133,63 @@ class FileScorer:
         if done:
             logger.info("Going on after the %s conversations that an earlier run scored.", f"{done:,}")
         if journal is None:
-            deque(self.predictions(bags, done), maxlen=0)
+            _exhaust(self.predictions(bags, done))
             return
         start = self._replay(bags, journal)
-        journal.extend(islice(self.predictions(bags, start), done - start, None))
-        with staged(output) as draft:
-            writer(self.summary.counting(at_share(journal, self.scorer.policy, self.flag_share)), draft)
+        new = islice(self.predictions(bags, start), done - start, None)
+        with closing(journal.continued_by(new)) as predictions, staged(output) as draft:
+            writer(self.summary.counting(self._flagged(predictions, journal)), draft)
         journal.path.unlink()
         logger.info("Wrote %s.", output)
+
+    def _flagged(self, predictions: Iterable[Prediction], journal: Journal) -> Iterable[Prediction]:
+        """Apply `flag_share`. No flag is known then until every score is in the journal."""
+        if self.flag_share is None:
+            return predictions
+        _exhaust(predictions)
+        return at_share(journal, self.scorer.policy, self.flag_share)
+
+    def _overlapped(self, left: Iterator[list[Bag]]) -> Iterator[list[Prediction]]:
+        """Score batches ahead in other threads, so that no core waits while this one reads and writes.
+
+        A slow model is scored here. It would gain nothing, and Ctrl-C would have to wait for its batches.
+        """
+        scorer = self._cached()
+        started = time.monotonic()
+        first = self._scored(scorer, next(left, []))
+        is_quick = time.monotonic() - started < QUICK_BATCH_SECONDS
+        yield first
+        if not is_quick or scorer.batches_at_once == 1:
+            yield from (self._scored(scorer, batch) for batch in left)
+            return
+        ahead: deque[Future[list[Prediction]]] = deque()
+        with ThreadPoolExecutor(BATCHES_AHEAD) as pool:
+            for batch in left:
+                ahead.append(pool.submit(self._scored, scorer, batch))
+                if len(ahead) > BATCHES_AHEAD:
+                    yield ahead.popleft().result()
+            yield from (future.result() for future in ahead)
+
+    def _in_turns(self, left: Iterator[list[Bag]]) -> Iterator[list[Prediction]]:
+        """Give each process one batch of each turn, and join their predictions."""
+        scorer = self._cached()
+        while turn := list(islice(left, self.processes.count)):
+            batch = turn[self.processes.index] if self.processes.index < len(turn) else []
+            yield self.processes.joined(self._scored(scorer, batch))
+
+    def _screened(self, left: Iterator[list[Bag]], screen: Screen) -> Iterator[list[Prediction]]:
+        """Score one batch at a time, since each may loosen the screen for the next."""
+        scorer = self._cached()
+        for batch in left:
+            predictions = self._scored(scorer, batch)
+            cut = screen.monitor.cut
+            screen.see(predictions)
+            if screen.monitor.cut != cut:
+                scorer = self._cached()
+            yield predictions
+
+    def _scored(self, scorer: Scorer, batch: list[Bag]) -> list[Prediction]:
+        return scorer.predict(batch, self.batch_size, highlights=self.highlights)
 
     def _cached(self) -> Scorer:
         """Give the scorer behind an empty cache, as is needed again once the screen is loosened."""
@@ -147,6 +208,10 @@ class FileScorer:
             self.screen.see(list(islice(earlier, len(batch))))
             start += len(batch)
         return start
+
+
+def _exhaust(predictions: Iterable[Prediction]) -> None:
+    deque(predictions, maxlen=0)
 
 
 def _drawn(bags: BagStore) -> list[Bag]:

@@ -1,6 +1,5 @@
 """Reading back what `mil predict` wrote."""
 
-import json
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 
 from ..data.files import refuse_queue
 from ..errors import InputError
+from ..fast_json import from_json
 from ..model.flags import Policy
 from ..model.prediction import Message, ModelPolicy, Prediction
 from .policy import check_categories
@@ -39,9 +39,9 @@ class SavedPredictions:
             check_categories(policy, first["instances"][0].get("categories", ()))
             if "screened" in first["instances"][0]:
                 logger.warning(
-                    "%s was scored with --screen, so its low scores are guesses, and those messages "
-                    "are never "
-                    "flagged by a score. For a lower threshold or a new category, score the export again.",
+                    "%s was scored with --screen, so its low scores are guesses, and those messages are "
+                    "never flagged by a score. For a lower threshold or a new category, score the export "
+                    "again.",
                     self.path,
                 )
         return Reflagged(self, policy if share is None else for_share(self, policy, share))
@@ -79,7 +79,7 @@ def _records(path: Path) -> Iterator[Any]:
 
             yield from (row for batch in pq.ParquetFile(file).iter_batches(2048) for row in batch.to_pylist())
         else:
-            yield from (json.loads(line) for line in file if line.strip())
+            yield from (from_json(line) for line in file if line.strip())
 
 
 def _checked(record: dict[str, Any], name: str) -> Any:

@@ -8,13 +8,13 @@ input, so a resumed run does the same.
 import logging
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..model.correction import Array, products
 from ..model.flags import Policy
-from ..model.prediction import Prediction, TextScores
+from ..model.prediction import Highlight, Prediction, TextScores
 from ..model.scoring import logits_of, probabilities
 from ..model.settings import SEVERE
 from .cache import KnownScores
@@ -105,11 +105,13 @@ class Screen:
 
         scores = np.zeros((len(texts), 1 + len(self.full.settings.category_thresholds)))
         scores[:, 0] = probabilities(np.minimum(guesses, -1e-3) + logits_of([self.threshold]))
+        found: list[list[Highlight]] | None = [[] for _ in texts] if highlights else None
         if read:
-            scores[is_read] = known.score_texts(read, highlights).scores
-        found: list[Any] | None = (
-            [known[text].highlights if text in known else [] for text in texts] if highlights else None
-        )
+            exact = known.score_texts(read, highlights)
+            scores[is_read] = exact.scores
+            if found and exact.highlights:
+                for place, marked in zip(np.flatnonzero(is_read), exact.highlights, strict=True):
+                    found[place] = marked
         return TextScores(scores, found, ~is_read)
 
     def see(self, predictions: Sequence[Prediction]) -> None:

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from ..data.cells import inert
+from ..fast_json import json_line
 from ..model.prediction import Message, Prediction
-from .journal import json_line
 
 Predictions = Iterable[Prediction]
 Writer = Callable[[Predictions, Path], None]
 
+ROW_GROUP_MESSAGES = 8192
 # With their Arrow types.
 BAG_FIELDS = {"id": "string", "score": "float64", "flagged": "bool"}
 INSTANCE_FIELDS = {
@@ -49,12 +50,16 @@ def write_csv(predictions: Predictions, path: Path) -> None:
             [*(f"bag_{name}" for name in BAG_FIELDS), *names, "model", *categories, *extras, "flagged_by"]
         )
         for bag in predictions:
+            of_bag = [inert(bag.get(name)) for name in BAG_FIELDS]
             for message in bag["instances"]:
-                cells = [*map(bag.get, BAG_FIELDS), *map(message.get, INSTANCE_FIELDS), bag.get("model")]
+                cells = [*of_bag, *map(inert, map(message.get, INSTANCE_FIELDS)), bag.get("model")]
                 cells += [message["categories"][name] for name in categories]
-                cells += [json.dumps(message.get(name)) for name in extras]
-                cells.append(json.dumps(message.get("flagged_by", []), ensure_ascii=False))
-                writer.writerow(map(inert, cells))
+                cells += [_json_cell(message.get(name)) for name in [*extras, "flagged_by"]]
+                writer.writerow(cells)
+
+
+def _json_cell(value: Any) -> str:
+    return "[]" if value == [] else inert(json.dumps(value, ensure_ascii=False))
 
 
 def write_parquet(predictions: Predictions, path: Path) -> None:
@@ -81,10 +86,27 @@ def write_parquet(predictions: Predictions, path: Path) -> None:
             "threshold": "float64",
         }
     )
-    rows: Iterator[Any] = map(_encodable, predictions)
     with pq.ParquetWriter(path, schema) as writer:
-        while group := list(islice(rows, 2048)):
-            writer.write_table(pa.Table.from_pylist(group, schema))
+        for group in _row_groups(predictions):
+            try:
+                table = pa.Table.from_pylist(group, schema)
+            except UnicodeEncodeError:  # half an emoji has no UTF-8
+                table = pa.Table.from_pylist(_encodable(group), schema)
+            writer.write_table(table)
+
+
+def _row_groups(predictions: Predictions) -> Iterator[list[Prediction]]:
+    group = []
+    messages = 0
+    for bag in predictions:
+        group.append(bag)
+        messages += len(bag["instances"])
+        if messages >= ROW_GROUP_MESSAGES:
+            yield group
+            group = []
+            messages = 0
+    if group:
+        yield group
 
 
 def _first_message(predictions: Predictions) -> tuple[Message, Predictions]:

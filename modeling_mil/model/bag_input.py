@@ -59,6 +59,8 @@ def check_bags(bags: Any) -> None:
 def texts_of(bag: BagInput, number: int) -> list[str]:
     """Give a bag's texts. `number` names the bag in an error."""
     texts = _messages_of(bag)
+    if type(texts) is list and texts and all(type(text) is str for text in texts):  # as nearly all are
+        return texts
     if texts is None or isinstance(texts, str) or _is_table(texts) or not hasattr(texts, "__len__"):
         raise ModelError(
             f"Bag {number} is not a list of texts. Give a list of bags: "

@@ -51,6 +51,9 @@ class Prediction(TypedDict):
     model: NotRequired[str]  # the fingerprint, from a scorer of `load()`
 
 
+TextRow = tuple[tuple[float, ...], list[Highlight] | None, bool | None]  # one text's part of `TextScores`
+
+
 class TextScores(NamedTuple):
     """What a back end says of some texts, before any threshold."""
 
@@ -59,7 +62,7 @@ class TextScores(NamedTuple):
     screened: NDArray[Any] | None = None
 
     @classmethod
-    def of_rows(cls, rows: Sequence["Row"]) -> "TextScores":
+    def of_rows(cls, rows: Sequence[TextRow]) -> "TextScores":
         """Put single texts' scores together. They all have the same fields."""
         scores, highlights, screened = zip(*rows, strict=True)
         return cls(
@@ -68,10 +71,11 @@ class TextScores(NamedTuple):
             None if screened[0] is None else np.array(screened),
         )
 
-    def rows(self) -> list["Row"]:
+    def rows(self) -> list[TextRow]:
         """Take the scores apart by text, as a cache keeps them."""
         screened = repeat(None) if self.screened is None else self.screened.tolist()
-        return [*map(Row, self.scores.tolist(), self.highlights or repeat(None), screened)]
+        highlights = self.highlights or repeat(None)
+        return list(zip(map(tuple, self.scores.tolist()), highlights, screened, strict=False))
 
     def take(self, rows: Sequence[int] | NDArray[Any]) -> "TextScores":
         """Give the scores of those texts, in that order."""
@@ -85,14 +89,6 @@ class TextScores(NamedTuple):
         """Give each blank text a score of 0. It keeps its place."""
         has_words = np.array([bool(text) and not text.isspace() for text in texts], bool)
         return self._replace(scores=self.scores * has_words[:, None])
-
-
-class Row(NamedTuple):
-    """One text's part of `TextScores`."""
-
-    scores: list[float]
-    highlights: list[Highlight] | None
-    screened: bool | None
 
 
 class BagScores(NamedTuple):

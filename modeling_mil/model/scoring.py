@@ -17,9 +17,9 @@ from .prediction import BagScores, Message, Prediction, TextScores
 from .settings import Settings
 from .windows import distinct
 
-BATCH_SIZE = 64
+BATCH_SIZE = 256
 MODELS_OWN = Policy()
-MOST_TEXTS = 4096  # in a batch, unless one bag has more; it bounds memory
+MOST_TEXTS = 2048  # in a batch, unless one bag has more; it bounds memory
 SUREST = 1e-12  # keeps a score's logit finite
 PRECISIONS = ("auto", "fp32", "bf16")
 NO_HIGHLIGHTS = (

@@ -70,16 +70,16 @@ def window_places(length: int, window: int, marks_ends: bool) -> list[Sequence[i
 
 def split_into_passes(texts: Sequence[Sized], budget: int, unpadded: bool) -> Iterator[list[int]]:
     """The texts' indices, longest first, in pieces of at most `budget` tokens or of one text."""
-    piece: list[int] = []
-    spent = 0
-
-    def cost(index: int) -> int:
-        return len(texts[piece[0] if piece and not unpadded else index])
-
-    for index in sorted(range(len(texts)), key=lambda index: -len(texts[index])):
-        if piece and spent + cost(index) > budget:
-            yield piece
-            piece, spent = [], 0
-        spent += cost(index)
-        piece.append(index)
-    yield piece
+    lengths = np.array([*map(len, texts)], int)
+    order = np.argsort(-lengths, kind="stable")
+    lengths = lengths[order]
+    ends = lengths.cumsum()
+    start = 0
+    while start < len(order):
+        if unpadded:
+            end = int(ends.searchsorted(ends[start] - lengths[start] + budget, side="right"))
+        else:
+            end = start + budget // max(int(lengths[start]), 1)
+        end = max(end, start + 1)
+        yield order[start:end].tolist()
+        start = end

@@ -4,6 +4,7 @@ import io
 import json
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import datasets
 import openpyxl
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 
 from modeling_mil import read_bags
 from modeling_mil.data import limits
+from modeling_mil.data.rows import RowReader
 from modeling_mil.errors import InputError
 
 ROWS = [
@@ -235,3 +237,27 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(InputError, match=r"pip install 'modeling-mil\[xlsx\]'"):
         read_bags(file)
+
+
+CELLS = st.sampled_from(["a", "b", "", " ", None, 7, "1.5E+17", ["x"], "several words in a row"])
+MESSAGES = st.fixed_dictionaries(
+    {"text": st.sampled_from(["hi", "", "\ud83d", "yo"]) | CELLS},
+    optional=dict.fromkeys(["author", "time", "message_id", "note", "instance_starts"], CELLS),
+)
+
+
+@given(messages=st.lists(MESSAGES, max_size=6), threads=st.none() | st.permutations([*"aabbc", 7, ""]))
+def test_reading_by_columns_gives_what_reading_by_rows_does(messages, threads):
+    records = [{"text": "first", "author": "me"}, *messages]
+    if threads:
+        records = [record | {"thread_id": thread} for record, thread in zip(records, threads, strict=False)]
+
+    def bags_or_error():
+        try:
+            return read_bags(records)
+        except InputError as error:
+            return type(error)
+
+    by_columns = bags_or_error()
+    with patch.object(RowReader, "_are_plain_messages", return_value=False):
+        assert by_columns == bags_or_error()
