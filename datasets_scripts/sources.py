@@ -32,6 +32,15 @@ SOURCES = {
         f"{_GITHUB}/jakeyap/Stance_Dataset_CMU/dee0b7e8c37088403cd56059a24fe154bc01e9de/data",
         {"stance_dataset.json": "8ad5d765593a207f5795e62b199377db1fca500d97be004cf3161e226cd45ef0"},
     ),
+    "lol_tribunal": Source(
+        f"{_GITHUB}/irdin-pekaric/esorics26_toxicity/66929d13e455d529f99feee2819374a60ecd6ad9"
+        "/model_creation/1_dataset",
+        {
+            "2_16000_chatlogs_english_only.csv": (
+                "08eac45e87f5d2e0eadfdb803da52f9148cc0829602f1551ac7fc0642c0ce256"
+            )
+        },
+    ),
     "toxichat": Source(
         f"{_GITHUB}/abaheti95/ToxiChat/c1ffebd76596481b26aab35074816641b076f992/data/ToxiChat",
         {

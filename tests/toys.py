@@ -164,7 +164,7 @@ def python(*argv, check=True, **settings):
 
 
 def stand_in_for_sources(root, monkeypatch):
-    """Made-up raw files in the formats of OLID, ToxiChat and SRQ, which the builders then accept."""
+    """Made-up raw files in the formats of each source, which the builders then accept."""
     chance = random.Random(0)
     for name in sources.SOURCES:
         (root / name).mkdir(parents=True)
@@ -202,6 +202,9 @@ def stand_in_for_sources(root, monkeypatch):
         for n in range(160)
     ]
     write_jsonl(root / "srq" / "stance_dataset.json", responses)
+    [chat] = sources.SOURCES["lol_tribunal"].sha256
+    with (root / "lol_tribunal" / chat).open("w", encoding="utf-8-sig", newline="") as stream:
+        csv.writer(stream, delimiter=";").writerows(_tribunal_lines())
     for name, source in sources.SOURCES.items():
         hashes = {
             file: hashlib.sha256((root / name / file).read_bytes()).hexdigest() for file in source.sha256
@@ -209,6 +212,16 @@ def stand_in_for_sources(root, monkeypatch):
         monkeypatch.setitem(sources.SOURCES, name, sources.Source("http://127.0.0.1:1", hashes))
     monkeypatch.setenv("MIL_DATA_DIR", str(root))
     return root
+
+
+def _tribunal_lines():
+    """Twenty matches alike. The reported player is polite, and an enemy with the same champion is rude."""
+    yield "id", "message", "association_to_offender", "chatlog_id", "champion_name", "label"
+    for match in range(20):
+        yield 3 * match, "nice shot", "offender", f"{match}.0", "Fox", 0
+        yield 3 * match + 1, "you clown", "enemy", f"{match}.0", "Fox", 1
+        yield 3 * match + 2, "NA", "offender", f"{match}.0", "Fox", 0
+    yield 60, "of no match", "", "", "", 0
 
 
 def _toxichat_thread(bag):

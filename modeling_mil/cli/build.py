@@ -57,8 +57,10 @@ def _build(args: Namespace, folder: Path) -> None:
         ]
         _build_annotated("toxichat", folder, bags, args.annotator, data_dir=args.data_dir)
     else:
-        numbers = {"olid_bags": {"seed": args.seed, "draw": args.draw or 0}, "olid": {"seed": args.seed}}
-        build_dataset(args.name, folder, data_dir=args.data_dir, **numbers.get(args.name, {}))
+        numbers = {} if args.name == "toxichat" else {"seed": args.seed}
+        if args.name == "olid_bags":
+            numbers["draw"] = args.draw or 0
+        build_dataset(args.name, folder, data_dir=args.data_dir, **numbers)
 
 
 def _build_minor(args: Namespace, folder: Path) -> None:

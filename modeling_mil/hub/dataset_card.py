@@ -69,9 +69,10 @@ Each row is a bag: its `id`, its `texts`, its `label` (1 is offensive), and for 
 
 def _statistics(split: str, bags: Dataset) -> str:
     labels = list(bags["instance_labels"])
-    offensive = [bag for bag in labels if any(bag)]
-    instances, witnesses = sum(map(len, labels)), sum(map(sum, labels))
+    offensive = [bag for bag, label in zip(labels, bags["label"], strict=True) if label]
+    instances = sum(map(len, labels))
+    witness_rate = sum(map(sum, offensive)) / max(sum(map(len, offensive)), 1)
     return (
         f"| {split} | {len(labels):,} | {len(offensive) / len(labels):.1%} | {instances:,} | "
-        f"{witnesses / instances:.1%} | {witnesses / max(sum(map(len, offensive)), 1):.1%} |"
+        f"{sum(map(sum, labels)) / instances:.1%} | {witness_rate:.1%} |"
     )

@@ -21,6 +21,7 @@ BUILDERS = {
     "olid_bags": "OlidBags",
     "olid": "Olid",
     "toxichat": "ToxiChat",
+    "tribunal": "Tribunal",
     "minor": "Minor",
     "solid": "Solid",
 }

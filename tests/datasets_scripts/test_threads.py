@@ -95,6 +95,26 @@ def test_the_real_toxichat(mil, real_data):
     assert sum(len(bag["texts"]) for bags in splits.values() for bag in bags) == 4623
 
 
+def test_a_tribunal_bag_is_a_player_and_its_label_is_the_report(mil, toy_sources):
+    mil("build", "tribunal")
+    splits = loaded("tribunal")
+    matches = [{bag["id"].split("-")[0] for bag in bags} for bags in splits.values()]
+    assert [*map(len, matches)] == [12, 3, 5] and len(set().union(*matches)) == 20
+    players = [(bag["texts"], bag["label"], bag["instance_labels"]) for bag in splits["test"]]
+    assert players == [(["nice shot", "NA"], 1, [0, 0]), (["you clown"], 0, [1])] * 5
+    card = Path("tribunal/README.md").read_text(encoding="utf-8")
+    assert "weak label" in card and "| test | 10 | 50.0% | 15 | 33.3% | 0.0% |" in card
+
+
+def test_the_real_tribunal(mil, real_data):
+    mil("build", "tribunal")
+    bags = [bag for split in loaded("tribunal").values() for bag in split]
+    assert len({bag["id"].split("-")[0] for bag in bags}) == 101
+    assert sum(len(bag["texts"]) for bag in bags) == 15_171 - 116
+    assert sum(bag["label"] for bag in bags) == 99
+    assert sum(len(bag["texts"]) for bag in bags if bag["label"]) == 2917
+
+
 def test_nothing_private_survives_in_the_real_minor(real_data):
     threads = [thread for split in split_threads(None, None, None, 0).values() for thread in split]
     assert len(threads) == 4271
