@@ -1,7 +1,4 @@
-"""Time a first answer from a warm cache, and `mil --help`, against importing transformers' pipeline.
-
-Linux only.
-"""
+"""Time a first answer, and `mil --help`, against importing transformers' pipeline. Linux only."""
 
 import statistics
 import sys
@@ -26,6 +23,10 @@ def main() -> None:
                 "from transformers import pipeline",
             ],
             "`mil predict` on one conversation": [mil, "predict", str(file)],
+            "`mil predict --model starter-tiny`, from an empty cache": [
+                *("sh", "-c", f'HF_ASSETS_CACHE=$(mktemp -d -p {folder}) exec "$@"', "sh"),
+                *(mil, "predict", str(file), "--model", "starter-tiny"),
+            ],
             "`mil --help`": [mil, "--help"],
         }
         rounds = [[measured(command) for command in commands.values()] for _ in range(ROUNDS + 1)][1:]
