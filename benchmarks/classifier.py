@@ -48,10 +48,11 @@ def main() -> None:
                 results[name] = score([texts[start : start + size]])
                 seconds[name] += time.perf_counter() - began
             exact = [
-                {own["label"]: own["score"] for own in row}[args.label] for row in results["stock pipeline"]
+                {label["label"]: label["score"] for label in row}[args.label]
+                for row in results["stock pipeline"]
             ]
             changes.append(np.abs(results["load()"] - exact).mean())
-        rates = {name: round(args.rounds * size / own, 1) for name, own in seconds.items()}
+        rates = {name: round(args.rounds * size / elapsed, 1) for name, elapsed in seconds.items()}
         print(source, rates, f"mean change in score: {np.mean(changes):.4f}", flush=True)
 
 

@@ -5,11 +5,13 @@ import time
 import modeling_mil
 from datasets_scripts.olid_tweets import read_olid
 
-ROUNDS, TEXTS = 8, 100
+ROUNDS = 8
+TEXTS = 100
 
 
 def main() -> None:
-    scorer, seconds = modeling_mil.load(threads=1), {False: 0.0, True: 0.0}
+    scorer = modeling_mil.load(threads=1)
+    seconds = {False: 0.0, True: 0.0}
     tweets = [tweet.text for tweet in read_olid(None, seed=0)["test"]]
     for start in range(0, ROUNDS * TEXTS, TEXTS):
         for highlights in seconds:

@@ -26,18 +26,19 @@ AS_THE_STARTER = "--backend onnx --precision fp32"  # random weights may fail th
 
 def messages() -> Iterator[str]:
     """Distinct texts, with the words and lengths of OLID's training tweets."""
-    chance = random.Random(0)
+    rng = random.Random(0)
     tweets = [tweet.text.split() for tweet in read_olid(None, seed=0)["train"]]
     words = [word for tweet in tweets for word in tweet]
     for number in range(sys.maxsize):
-        yield " ".join([*chance.choices(words, k=len(chance.choice(tweets))), str(number)])
+        yield " ".join([*rng.choices(words, k=len(rng.choice(tweets))), str(number)])
 
 
 def measure(title: str, folder: Path, command: str) -> tuple[float, float]:
     """Gigabytes and minutes. A small process starts the command, which would else inherit this one's peak."""
     through = [sys.executable, measuring.__file__, sys.executable, "-m", "modeling_mil"]
     seconds, megabytes = json.loads(subprocess.check_output([*through, *command.split()], cwd=folder))
-    gigabytes, minutes = megabytes / 1000, seconds / 60
+    gigabytes = megabytes / 1000
+    minutes = seconds / 60
     print(f"{title}: {gigabytes:.2f} GB at the peak, {minutes:.1f} minutes", flush=True)
     return gigabytes, minutes
 
@@ -62,12 +63,13 @@ def save_tiny_model(folder: Path) -> None:
 def rows(folder: Path, flags: str = AS_THE_STARTER) -> None:
     """Score 200,000 shuffled rows, then 2 million, with a tiny encoder."""
     save_tiny_model(folder)
-    chance, costs = random.Random(0), []
+    rng = random.Random(0)
+    costs = []
     for count in (200, 200_000, 2_000_000):  # the first run compiles the model
         with (folder / "export.csv").open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(["thread_id", "body"])
-            writer.writerows((chance.randrange(count // 20), text) for text in islice(messages(), count))
+            writer.writerows((rng.randrange(count // 20), text) for text in islice(messages(), count))
         costs.append(
             measure(
                 f"{count:,} rows", folder, f"predict export.csv --model model --output {count}.jsonl {flags}"
@@ -83,7 +85,7 @@ def screened(folder: Path) -> None:
     rows(folder, f"--screen --flag_share 0.01 {AS_THE_STARTER}")
     for output in sorted(folder.glob("*000.jsonl")):
         with output.open(encoding="utf-8") as lines:
-            count = sum(own["screened"] for line in lines for own in json.loads(line)["instances"])
+            count = sum(message["screened"] for line in lines for message in json.loads(line)["instances"])
         print(f"{output.name}: {count:,} messages were screened")
         if count < int(output.stem) / 2:
             raise SystemExit("Most messages passed the screen, so this did not measure it.")
@@ -107,11 +109,11 @@ def long_bag(folder: Path) -> None:
 
 def solid(folder: Path) -> None:
     """Fit TF-IDF on 9 million rows in SOLID's format, and take 20 steps with MiniLM."""
-    chance = random.Random(0)
+    rng = random.Random(0)
     with (folder / "task_a_distant.tsv").open("w", encoding="utf-8") as file:
         file.write("id\ttext\taverage\tstd\n")
         for number, text in enumerate(islice(messages(), 9_000_000)):
-            file.write(f"{number}\t{text}\t{chance.random() ** 3:.3f}\t0.1\n")
+            file.write(f"{number}\t{text}\t{rng.random() ** 3:.3f}\t0.1\n")
     flags = "--corpus_features tfidf --max_steps 20 --per_device_train_batch_size 32 --use_cpu"
     measure("9 million rows", folder, f"train --dataset_name solid --data_dir . {flags}")
 

@@ -18,7 +18,9 @@ from . import scorers, trainers
 from .scorers import Bags
 from .turns import Contender, take_turns
 
-BAGS_PER_STEP, SINGLE_CONVERSATIONS, LONGEST = 8, 9, 510
+BAGS_PER_STEP = 8
+SINGLE_CONVERSATIONS = 9
+LONGEST = 510
 Rounds = dict[str, list[Bags]]  # by the table's column
 
 
@@ -27,9 +29,11 @@ def conversations(encoder: str, seed: int) -> dict[str, Iterator[list[str]]]:
     from datasets_scripts.olid_tweets import read_olid
     from datasets_scripts.toxichat import read_threads
 
-    chance, tokenizer = random.Random(seed), AutoTokenizer.from_pretrained(encoder)
+    rng = random.Random(seed)
+    tokenizer = AutoTokenizer.from_pretrained(encoder)
     tweets = list(dict.fromkeys(tweet.text for tweet in read_olid(None, seed=0)["train"]))
-    shuffled, seen = iter(chance.sample(tweets, len(tweets))), set[str]()
+    shuffled = iter(rng.sample(tweets, len(tweets)))
+    seen = set[str]()
 
     def is_new(texts: list[str]) -> bool:
         before = len(seen)
@@ -40,7 +44,7 @@ def conversations(encoder: str, seed: int) -> dict[str, Iterator[list[str]]]:
     threads = [bag["texts"] for bag in read_threads("train", None)]
     return {
         "OLID": (list(islice(shuffled, 2 + number % 7)) for number in count()),
-        "ToxiChat": filter(is_new, chance.sample(threads, len(threads))),
+        "ToxiChat": filter(is_new, rng.sample(threads, len(threads))),
     }
 
 
@@ -70,19 +74,20 @@ def training_contenders(folder: Path, device: str, precision: str) -> dict[str, 
 
 def race(contenders: dict[str, Any], first: Bags, rounds: Rounds) -> None:
     """Print messages a second, and the time that the first contender takes over each one's."""
-    order = [first, *(bags for own in rounds.values() for bags in own)]
+    order = [first, *(bags for times in rounds.values() for bags in times)]
     ready: dict[str, Contender] = {name: partial(run, order) for name, run in contenders.items()}
     timings = take_turns(ready, len(order))
     reference = next(iter(timings.values())).rounds
     print("\n| | " + " | ".join([*rounds, "start-up", "peak memory"]) + " |\n|" + "---|" * (len(rounds) + 3))
     for name, timing in timings.items():
-        cells, pairs = [name], zip(timing.rounds, reference, strict=True)
-        for own in rounds.values():
-            seconds, theirs = zip(*islice(pairs, len(own)), strict=True)
-            if len(own[0]) == 1:
+        cells = [name]
+        pairs = zip(timing.rounds, reference, strict=True)
+        for times in rounds.values():
+            seconds, theirs = zip(*islice(pairs, len(times)), strict=True)
+            if len(times[0]) == 1:
                 cells.append(f"{1000 * median(seconds):.0f} ms")
                 continue
-            rates = [sum(map(len, bags)) / s for bags, s in zip(own, seconds, strict=True)]
+            rates = [sum(map(len, bags)) / s for bags, s in zip(times, seconds, strict=True)]
             spread = f"{min(rates):.1f} to {max(rates):.1f}"
             cells.append(f"{median(rates):.1f} ({spread}), {sum(theirs) / sum(seconds):.2f}×")
         print(

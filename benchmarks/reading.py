@@ -26,8 +26,8 @@ assert sum(len(bag["texts"]) for bag in bags) == int(sys.argv[2])
 
 
 def texts(count: int) -> Iterator[tuple[int, str]]:
-    chance = random.Random(0)
-    return ((number, f"{' '.join(chance.choices(WORDS, k=8))} {number}") for number in range(count))
+    rng = random.Random(0)
+    return ((number, f"{' '.join(rng.choices(WORDS, k=8))} {number}") for number in range(count))
 
 
 def write_discord(path: Path, count: int) -> None:

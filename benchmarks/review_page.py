@@ -15,7 +15,9 @@ from modeling_mil.review.conversations import QueueOptions, Skipping
 from modeling_mil.review.queue import write_queue_page
 from modeling_mil.sample import SAMPLE
 
-CONVERSATIONS, MESSAGES, ROUNDS = 5000, 20, 5
+CONVERSATIONS = 5000
+MESSAGES = 20
+ROUNDS = 5
 # Until the frame after the key has been drawn.
 KEY = """async () => {
   const start = performance.now();
@@ -26,12 +28,12 @@ KEY = """async () => {
 
 
 def predictions() -> list[Any]:
-    chance = random.Random(0)
+    rng = random.Random(0)
     texts = [text for bag in read_bags(SAMPLE / "train.jsonl") for text in bag["texts"]]
     bags = []
     for number in range(CONVERSATIONS):
-        scores = [chance.random() ** 8 for _ in range(MESSAGES)]
-        instances = [{"text": chance.choice(texts), "score": s, "flagged": s > 0.5} for s in scores]
+        scores = [rng.random() ** 8 for _ in range(MESSAGES)]
+        instances = [{"text": rng.choice(texts), "score": s, "flagged": s > 0.5} for s in scores]
         bags.append(
             {"id": f"t{number}", "score": max(scores), "flagged": max(scores) > 0.5, "instances": instances}
         )
@@ -44,7 +46,8 @@ def main() -> None:
         skipping = Skipping(QueueOptions())
         write_queue_page(skipping.for_review(predictions()), path, CONVERSATIONS, skipping)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        opening, keys = [], []
+        opening = []
+        keys = []
         for _ in range(ROUNDS):
             page = browser.new_page()
             start = time.perf_counter()

@@ -64,7 +64,9 @@ def ours_exported(folder: Path, device: str, precision: str) -> Scorer:
 def limit(folder: Path, device: str, precision: str) -> Scorer:
     """Plain matmuls of as many operations as the real tokens need. The last layer needs one query a text."""
     config, tokenizer = (part.from_pretrained(folder / "stock") for part in (AutoConfig, AutoTokenizer))
-    width, inner, layers = config.hidden_size, config.intermediate_size, config.num_hidden_layers
+    width = config.hidden_size
+    inner = config.intermediate_size
+    layers = config.num_hidden_layers
     dtype = torch.bfloat16 if precision == "bf16" else torch.float32
     left, right, out = (
         torch.randn(shape, dtype=dtype, device=device)

@@ -26,14 +26,16 @@ import modeling_mil
 from .history import CHAT, ours, traffic
 from .measuring import megabytes, serving
 
-SECONDS, ROUNDS, RELOADS = 5, 5, 10
+SECONDS = 5
+ROUNDS = 5
+RELOADS = 10
 OURS = [sys.executable, "-m", "modeling_mil", "serve", "--port", "0"]
 Answer = tuple[int, float]  # the status, and the seconds
 NEIGHBOURS: dict[str, Any] = {
     "330,000 entries": lambda n: [1] * 330_000,
     "1,900 emoji": lambda n: [[f"{n}" + "😀" * 1900]],
-    "30 long texts": lambda n: [[f"{n} {own} " + "word " * 6500 for own in range(30)]],
-    "the most tokens allowed": lambda n: [[f"{n} {own} " + "word " * 6000 for own in range(10)]],
+    "30 long texts": lambda n: [[f"{n} {number} " + "word " * 6500 for number in range(30)]],
+    "the most tokens allowed": lambda n: [[f"{n} {number} " + "word " * 6000 for number in range(10)]],
 }
 
 
@@ -67,7 +69,8 @@ def encoded(body: Any) -> bytes:
 
 
 async def load(port: int, bodies: Iterator[Any], clients: int, seconds: float, beside: Any = None) -> Load:
-    answers, start = list[Answer](), time.perf_counter()
+    answers = list[Answer]()
+    start = time.perf_counter()
     other = beside and asyncio.create_task(beside)
     await asyncio.gather(*(client(port, bodies, start + seconds, answers) for _ in range(clients)))
     seconds = time.perf_counter() - start
@@ -75,7 +78,7 @@ async def load(port: int, bodies: Iterator[Any], clients: int, seconds: float, b
         other.cancel()
         with suppress(asyncio.CancelledError):
             await other
-    p50, p99 = 1000 * np.percentile([own for _, own in answers], [50, 99])
+    p50, p99 = 1000 * np.percentile([wait for _, wait in answers], [50, 99])
     failed = sum(status != 200 for status, _ in answers)
     return Load(len(answers) / seconds, clients, f"{p50:.1f} ms | {p99:.0f} ms", failed)
 
@@ -92,8 +95,10 @@ async def reloading(process: int, link: Path, model: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=modeling_mil.starter_path(), help="A model's folder.")
-    model, chat = parser.parse_args().model, traffic(CHAT)
-    lines, ids = cycle(chat.text), count()
+    model = parser.parse_args().model
+    chat = traffic(CHAT)
+    lines = cycle(chat.text)
+    ids = count()
 
     def bodies(context: int = 0, **more: Any) -> Iterator[Any]:
         while True:
@@ -110,13 +115,15 @@ def main() -> None:
                 return asyncio.run(load(port, given, clients, seconds, beside))
 
             def row(name: str, *rounds: Load) -> None:
-                best, failed = max(rounds), sum(own.failed for own in rounds)
+                best = max(rounds)
+                failed = sum(load.failed for load in rounds)
                 figures = f"{best.clients} | {best.rate:.0f} | {best.waits} | {megabytes(process):.0f} MB"
                 print(f"| {name} | {figures} | {failed} failed |", flush=True)
 
             row("warming up", run(bodies(), 1, 1))
             # They take turns, since a shared machine's speed wanders.
-            in_files, rounds = [], defaultdict(list)
+            in_files = []
+            rounds = defaultdict(list)
             for _ in range(ROUNDS):
                 in_files.append(ours(file, "--model", str(model))[1])
                 rounds["one client"].append(run(bodies(), 1))
@@ -124,8 +131,8 @@ def main() -> None:
                 rounds["with five of context"].append(run(bodies(5), 32))
                 rounds["with the queue"].append(run(bodies(queue=True), 32))
             print(f"| from file to file | | {max(in_files):.0f} |")
-            for name, own in rounds.items():
-                row(name, *own)
+            for name, loads in rounds.items():
+                row(name, *loads)
             row("across ten reloads", run(bodies(), 32, 3 * RELOADS + 3, reloading(process, link, model)))
             for name, make in NEIGHBOURS.items():
                 theirs = repeat(encoded({"conversations": make(0)}))

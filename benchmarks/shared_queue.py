@@ -22,13 +22,14 @@ from tests.databases import PostgreSQL
 from .measuring import serving
 from .review_page import predictions
 
-KEY, COUNT = "a key for the benchmark", 100_000
+KEY = "a key for the benchmark"
+COUNT = 100_000
 SAMPLED = 600
 # From the key to the server's answer.
 SAVE = """() => new Promise((done) => {
   const start = performance.now();
   new PerformanceObserver((found, observer) => {
-    if (!found.getEntries().some((own) => own.name.endsWith("/decide"))) return;
+    if (!found.getEntries().some((entry) => entry.name.endsWith("/decide"))) return;
     observer.disconnect();
     done(performance.now() - start);
   }).observe({ type: "resource" });
@@ -39,10 +40,14 @@ SAVE = """() => new Promise((done) => {
 def add_labelled_sample(database: Database) -> None:
     bags: list[Any] = [bag | {"model_policy": {"threshold": 0.5}} for bag in predictions()]
     drawn = draw(bags, SAMPLED, 0, lambda bag: partial(for_review, bag))
-    add_all(database, (Arrival(own.bag, sampled={own.place: (own.weight, own.drawing)}) for own in drawn))
+    add_all(
+        database, (Arrival(pick.bag, sampled={pick.place: (pick.weight, pick.drawing)}) for pick in drawn)
+    )
     reviewer = Reviewer(database, "bo")
     while cards := reviewer.conversations(view="sample")["bags"]:
-        for number in (own["number"] for card in cards for own in card["instances"] if own["marked"]):
+        for number in (
+            message["number"] for card in cards for message in card["instances"] if message["marked"]
+        ):
             reviewer.decide(str(number), number, 0, int(number % 3 == 0))
 
 
@@ -58,7 +63,8 @@ def main() -> None:
             add_labelled_sample(Database(path))
             command = [sys.executable, "-m", "modeling_mil", "serve", "--port", "0", "--queue", path]
             with serving(command, MIL_REVIEW_KEY=KEY) as (port, _):
-                page, address = browser.new_page(), f"http://127.0.0.1:{port}/review"
+                page = browser.new_page()
+                address = f"http://127.0.0.1:{port}/review"
                 page.request.post(f"{address}/sign-in", data={"name": "ann", "key": KEY})
                 opening = []
                 for _ in range(5):
@@ -75,9 +81,8 @@ def main() -> None:
                     overview.append(time.perf_counter() - start)
                 page.close()
             print(
-                f"| {name} | {statistics.median(opening):.2f} s | "
-                f"{statistics.median(saves):.0f} ms | {max(saves):.0f} ms | "
-                f"{statistics.median(overview):.2f} s |"
+                f"| {name} | {statistics.median(opening):.2f} s | {statistics.median(saves):.0f} ms | "
+                f"{max(saves):.0f} ms | {statistics.median(overview):.2f} s |"
             )
 
 

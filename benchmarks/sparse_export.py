@@ -24,16 +24,14 @@ NOTICE = "This thread was locked by a moderator for breaking rule 1."
 
 def write_export(folder: Path, texts: list[list[str]], threads: int, reports: int, notice: bool) -> None:
     """`texts` holds the clear tweets, then the offensive ones."""
-    chance = random.Random(0)
+    rng = random.Random(0)
     rows = []
     for thread in range(threads):
-        witnesses = chance.randint(1, 2) if thread < reports else 0
-        messages = chance.sample(texts[1], witnesses) + chance.sample(
-            texts[0], chance.randint(15, 25) - witnesses
-        )
+        witnesses = rng.randint(1, 2) if thread < reports else 0
+        messages = rng.sample(texts[1], witnesses) + rng.sample(texts[0], rng.randint(15, 25) - witnesses)
         rows += [(f"t{thread}", message) for message in messages]
     rows += [(f"t{thread}", NOTICE) for thread in range(reports * notice)]
-    chance.shuffle(rows)
+    rng.shuffle(rows)
     with (folder / "export.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("thread_id", "body"), *rows])
     (folder / "reported.txt").write_text("".join(f"t{n}\n" for n in range(reports)), encoding="utf-8")

@@ -31,7 +31,8 @@ def main() -> None:
         }
         rounds = [[measured(command) for command in commands.values()] for _ in range(ROUNDS + 1)][1:]
     medians = [
-        [statistics.median(own) for own in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)
+        [statistics.median(values) for values in zip(*runs, strict=True)]
+        for runs in zip(*rounds, strict=True)
     ]
     for name, (seconds, megabytes) in zip(commands, medians, strict=True):
         print(f"| {name} | {seconds:.2f} s | {seconds / medians[0][0]:.3f} | {megabytes:.0f} MB |")

@@ -20,7 +20,9 @@ class Timing(NamedTuple):
 
 def take_turns(contenders: dict[str, Contender], rounds: int) -> dict[str, Timing]:
     context = multiprocessing.get_context("spawn")
-    pipes, seconds, peaks = {}, {name: [] for name in contenders}, {}  # type: ignore[var-annotated]
+    pipes: dict[str, Any] = {}
+    seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    peaks = {}
     for _ in range(rounds):
         for name, contender in contenders.items():
             start = time.perf_counter()
@@ -34,7 +36,7 @@ def take_turns(contenders: dict[str, Contender], rounds: int) -> dict[str, Timin
             seconds[name].append(time.perf_counter() - start)
     for pipe in pipes.values():
         pipe.send(False)
-    return {name: Timing(own[0], own[1:], peaks[name]) for name, own in seconds.items()}
+    return {name: Timing(times[0], times[1:], peaks[name]) for name, times in seconds.items()}
 
 
 def _work(contender: Contender, pipe: Any) -> None:

@@ -74,7 +74,7 @@ def in_torch(model: str, texts: list[str]) -> Iterator[Way]:
         partial(AutoModel.from_pretrained(folder).predict, bags),
         len(texts),
     )
-    ours = pipeline("multi-instance-classification", model=folder)
+    ours = pipeline("multi-instance-classification", model=folder)  # type: ignore[call-overload]
     yield "in torch: our pipeline", partial(ours, bags), len(texts)
     yield "in torch: the stock pipeline, in batches of 32", partial(stock, some, batch_size=32), len(some)
 

@@ -13,6 +13,7 @@ class Message(NamedTuple):
 
 
 def bag_features() -> datasets.Features:
+    """Give the columns of a dataset of bags, with their types."""
     return datasets.Features(
         {
             "id": datasets.Value("string"),
@@ -25,6 +26,7 @@ def bag_features() -> datasets.Features:
 
 
 def bag_record(bag_id: str, messages: Sequence[Message]) -> dict[str, Any]:
+    """Make a bag of messages. It is offensive if any of them is."""
     return {
         "id": bag_id,
         "texts": [message.text for message in messages],

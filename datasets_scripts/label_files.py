@@ -9,7 +9,7 @@ from .errors import SourceError
 
 
 def json_lines(path: str | Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each object, and where it stands."""
+    """Yield each object, and where it stands."""
     try:
         lines = Path(path).read_text(encoding="utf-8-sig").split("\n")
     except (OSError, UnicodeError) as error:
@@ -27,6 +27,7 @@ def json_lines(path: str | Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def read_label_file(path: str) -> dict[str, list[int]]:
+    """Read a file that gives each bag's message labels, by the bag's id."""
     labels: dict[str, list[int]] = {}
     for where, record in json_lines(path):
         values = record.get("instance_labels")
@@ -38,6 +39,7 @@ def read_label_file(path: str) -> dict[str, list[int]]:
 
 
 def relabel(bag: dict[str, Any], labels: dict[str, list[int]], path: str) -> dict[str, Any]:
+    """Give a bag with the message labels that a label file has for it."""
     values = [int(value) for value in labels.get(bag["id"], [])]
     if len(values) != len(bag["texts"]):
         raise SourceError(

@@ -14,6 +14,7 @@ YEARS_OR_DATE = re.compile(r"\(?(?:19|20)\d\d(?: ?[-–] ?(?:19|20)\d\d|-\d\d-\d
 
 
 def mask(text: str) -> str:
+    """Replace the handles, links and contact details in a text with placeholders."""
     text = LINK.sub("URL", EMAIL.sub("EMAIL", text))
     text = NICKNAME.sub("@USER", text)
     return DIGIT_RUN.sub(lambda run: run[0] if YEARS_OR_DATE.fullmatch(run[0]) else "PHONE", text)

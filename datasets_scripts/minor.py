@@ -87,7 +87,10 @@ class Minor(datasets.GeneratorBasedBuilder):
 def split_threads(
     data_dir: str | None, threads_file: str | None, test_labels_file: str | None, seed: int
 ) -> dict[str, list[dict[str, Any]]]:
-    """Masked threads by split. Only those that people labelled have labels yet."""
+    """Give the threads of each split, with their private details masked.
+
+    Only those that people labelled have labels yet.
+    """
     threads = _own_threads(threads_file) if threads_file else _srq_threads(data_dir)
     threads = [thread | {"texts": [mask(text) for text in thread["texts"]]} for thread in threads]
     # By the post's text, since one text can be posted under several ids.
@@ -137,7 +140,8 @@ def _srq_threads(data_dir: str | None) -> list[dict[str, Any]]:
 def _own_threads(path: str) -> list[dict[str, Any]]:
     threads: dict[str, dict[str, Any]] = {}
     for where, record in json_lines(path):
-        bag_id, texts = str(record.get("id", len(threads))), record.get("texts")
+        bag_id = str(record.get("id", len(threads)))
+        texts = record.get("texts")
         if not (isinstance(texts, list) and texts and all(isinstance(text, str) for text in texts)):
             raise SourceError(f'{where}: write it as {{"id": "t1", "texts": ["the post", "a response"]}}.')
         if bag_id in threads:

@@ -56,11 +56,11 @@ class OlidBags(datasets.GeneratorBasedBuilder):
 
 
 def draw_bags(tweets: list[Message], split: str, seed: int, draw: int) -> list[dict[str, Any]]:
-    """One bag of each size from each cluster. A small cluster caps the size, and one tweet is no bag."""
-    chance = random.Random(f"{seed} {split} {draw}")
+    """Draw one bag of each size from each cluster. A small cluster caps the size, and one tweet is no bag."""
+    rng = random.Random(f"{seed} {split} {draw}")
     bags = [
-        chance.sample(cluster, min(size, len(cluster)))
-        for cluster in _clusters(tweets, chance.getrandbits(32))
+        rng.sample(cluster, min(size, len(cluster)))
+        for cluster in _clusters(tweets, rng.getrandbits(32))
         if len(cluster) >= BAG_SIZES.start
         for size in BAG_SIZES
     ]

@@ -19,7 +19,10 @@ PROVENANCE = """\
 def read_olid(
     data_dir: str | None, seed: int, task: str = "a", validation_share: float = 0.1
 ) -> dict[str, list[Message]]:
-    """The test split is OLID's own. Validation is a seeded share of the training file's texts."""
+    """Read OLID's tweets, by split.
+
+    The test split is OLID's own. Validation is a seeded share of the training file's texts.
+    """
     column, positive = TASKS[task]
     labels = dict(_rows(find_source("olid", f"labels-level{task}.csv", data_dir), ","))
     test_rows = _rows(find_source("olid", f"testset-level{task}.tsv", data_dir), "\t")[1:]

@@ -53,7 +53,7 @@ SOURCES = {
 
 
 def find_source(name: str, file: str, data_dir: str | None = None) -> Path:
-    """A checked raw file: from `data_dir`, `$MIL_DATA_DIR/<name>/`, the cache, or a download."""
+    """Find a checked raw file: from `data_dir`, `$MIL_DATA_DIR/<name>/`, the cache, or a download."""
     cached = Path(datasets.config.HF_CACHE_HOME, "modeling-mil", name, file)
     for path in [*(folder / file for folder in source_folders(name, data_dir)), cached]:
         if path.is_file():
@@ -64,6 +64,7 @@ def find_source(name: str, file: str, data_dir: str | None = None) -> Path:
 
 
 def source_folders(name: str, data_dir: str | None) -> list[Path]:
+    """List the folders in which a user may have put a source's files."""
     folders = []
     if data_dir:
         if not Path(data_dir).is_dir():
@@ -76,19 +77,21 @@ def source_folders(name: str, data_dir: str | None) -> list[Path]:
 
 def _download(name: str, file: str, target: Path) -> None:
     source = SOURCES[name]
-    url, registry = f"{source.url}/{file}", {file: source.sha256[file]}
+    url = f"{source.url}/{file}"
+    registry = {file: source.sha256[file]}
     try:
         pooch.create(target.parent, source.url, registry=registry, retry_if_failed=RETRIES).fetch(file)
     except (OSError, ValueError) as error:
         cause = "its content has changed" if isinstance(error, ValueError) else type(error).__name__
         raise SourceError(
-            f"Could not download {url} ({cause}). Check the connection, or put "
-            f"{file} in a folder and pass it as --data_dir, or put it in $MIL_DATA_DIR/{name}/."
+            f"Could not download {url} ({cause}). Check the connection, or put {file} in a folder and pass "
+            f"it as --data_dir, or put it in $MIL_DATA_DIR/{name}/."
         ) from error
 
 
 def _check(path: Path, name: str, file: str) -> None:
-    expected, found = SOURCES[name].sha256[file], pooch.file_hash(str(path))
+    expected = SOURCES[name].sha256[file]
+    found = pooch.file_hash(str(path))
     if found != expected:
         raise SourceError(
             f"{path} has sha256 {found}, not {expected}. Put an unchanged copy of "

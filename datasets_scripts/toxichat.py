@@ -60,6 +60,7 @@ class ToxiChat(datasets.GeneratorBasedBuilder):
 
 
 def read_threads(split: str, data_dir: str | None) -> list[dict[str, Any]]:
+    """Read one split of ToxiChat as bags."""
     with find_source("toxichat", FILES[split], data_dir).open(encoding="utf-8") as lines:
         return [_thread(f"{split}-{n}", json.loads(line)["reddit_thread"]) for n, line in enumerate(lines)]
 

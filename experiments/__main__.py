@@ -22,10 +22,13 @@ def compare(method: str, folders: list[Path]) -> str:
     """One method against every other that has the same recipe and data."""
     cells = gather(read_results(*folders))
     rows = [
-        [*other, *("{:+.3f} to {:+.3f}".format(*difference([cells[own]], [cells[other]], m)) for m in LEVELS)]
-        for own in cells
+        [
+            *other,
+            *("{:+.3f} to {:+.3f}".format(*difference([cells[cell]], [cells[other]], m)) for m in LEVELS),
+        ]
+        for cell in cells
         for other in cells
-        if own.method == method and other.method != method and own[:3] == other[:3]
+        if cell.method == method and other.method != method and cell[:3] == other[:3]
     ]
     return markdown(["recipe", "trained on", "tested on", f"{method} minus", "bag F1", "instance F1"], rows)
 

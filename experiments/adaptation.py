@@ -62,10 +62,10 @@ def main() -> None:
     for cell in CELLS:
         draws = (reported_bags(bench.splits[cell.platform][0], cell, seed) for seed in SEEDS)
         results.record(
-            f"{cell.platform}, {cell}", (from_reports(bench, cell.platform, own, abuse) for own in draws)
+            f"{cell.platform}, {cell}", (from_reports(bench, cell.platform, bags, abuse) for bags in draws)
         )
     draws = (shuffled(reported_bags(chat, NOISY, seed), seed) for seed in SEEDS)
-    results.record(f"{GAME}, 130 at random", (from_reports(bench, GAME, own, abuse) for own in draws))
+    results.record(f"{GAME}, 130 at random", (from_reports(bench, GAME, bags, abuse) for bags in draws))
 
 
 if __name__ == "__main__":

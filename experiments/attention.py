@@ -25,10 +25,13 @@ SAVING = {"save_steps": 100, "save_total_limit": 20}
 
 @torch.no_grad()
 def looked_at(model: Any, bags: list[dict[str, Any]]) -> dict[str, float]:
-    encoded, head = Encoded(model, [bags]), model.head
-    vectors, layout = encoded.vectors, encoded.layout
-    own, updated = head.classifier(vectors), head(vectors, layout).instances
-    weights = layout.log_softmax(own).exp()
+    encoded = Encoded(model, [bags])
+    head = model.head
+    vectors = encoded.vectors
+    layout = encoded.layout
+    logits = head.classifier(vectors)
+    updated = head(vectors, layout).instances
+    weights = layout.log_softmax(logits).exp()
     gates = head.b2i(layout.sum(weights * head.bag_classifier(vectors))).sigmoid()
     labels = torch.tensor([float(label) for bag in bags for label in bag["instance_labels"]])[:, None]
     is_offensive = layout.sum(labels) > 0
@@ -37,7 +40,7 @@ def looked_at(model: Any, bags: list[dict[str, Any]]) -> dict[str, float]:
         "on_offence_if_even": np.mean([np.mean(bag["instance_labels"]) for bag in bags if bag["label"]]),
         "least_gate": gates.min(),
         "greatest_gate": gates.max(),
-        "own_auc": roc_auc_score(labels, own),
+        "own_auc": roc_auc_score(labels, logits),
         "updated_auc": roc_auc_score(labels, updated),
     }
     return {name: round(float(value), 3) for name, value in figures.items()}
@@ -47,11 +50,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work_dir", type=Path, default=Path("runs/attention"))
     (work_dir := parser.parse_args().work_dir).mkdir(parents=True, exist_ok=True)
-    [run] = (own for own in read_grid(RESULT.with_name("grids") / "minilm.json") if own.name == RUN)
+    [run] = (
+        candidate
+        for candidate in read_grid(RESULT.with_name("grids") / "minilm.json")
+        if candidate.name == RUN
+    )
     with chdir(work_dir):
         bags = list(open_dataset(run.dataset)["validation"])
         train_what_is_left(run.train_settings | SAVING, run.folder)
-        saved = {int(own.name.partition("-")[2]): own for own in run.folder.glob("checkpoint-*")}
+        saved = {int(path.name.partition("-")[2]): path for path in run.folder.glob("checkpoint-*")}
         steps = {step: looked_at(load_model(str(saved[step])).eval(), bags) for step in sorted(saved)}
     record = {"hardware": device_name(torch.device("cpu")), "steps": steps}
     RESULT.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")

@@ -7,7 +7,8 @@ from .cells import Cell, Key, difference
 MUTUAL = "mutual_attention"
 EMBEDDING = ["embedding_max", "embedding_mean", "embedding_attention"]
 SCORE = ["score_max", "score_mean", "score_attention"]
-MAX, MEAN = ["embedding_max", "score_max"], ["embedding_mean", "score_mean"]
+MAX = ["embedding_max", "score_max"]
+MEAN = ["embedding_mean", "score_mean"]
 LEVELS = ("bag_f1", "instance_f1")
 
 

@@ -71,7 +71,9 @@ class Run:
 def read_grid(path: Path) -> list[Run]:
     try:
         grid = json.loads(path.read_bytes())
-        recipe, shared, blocks = grid["recipe"], grid.get("settings", {}), grid["blocks"]
+        recipe = grid["recipe"]
+        shared = grid.get("settings", {})
+        blocks = grid["blocks"]
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{path} is not a grid with `recipe` and `blocks` ({error!r}).") from error
     runs: dict[str, Run] = {}

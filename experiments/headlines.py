@@ -19,13 +19,13 @@ OURS = [
 
 
 def liu_table(cells: dict[Key, Cell]) -> str:
-    theirs = " / ".join(f"{own:.3f}" for own in TABLE_6["olid_bags"][MUTUAL])
+    theirs = " / ".join(f"{figure:.3f}" for figure in TABLE_6["olid_bags"][MUTUAL])
     rows = [["Liu et al.: mutual attention on BERT-base, on their own bags", theirs, ""]]
     for name, recipe, method, reading in OURS:
         if cell := cells.get(Key(recipe, "olid_bags", "olid_bags", method)):
             views = ("standard", "mean_of_draws")
             rows.append(
-                [name, *(" / ".join(cell.shown(own, view, reading) for own in LEVELS) for view in views)]
+                [name, *(" / ".join(cell.shown(level, view, reading) for level in LEVELS) for view in views)]
             )
     return markdown(["bag F1 / instance F1", "one draw of test bags", "mean of 20 draws"], rows)
 

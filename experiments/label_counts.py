@@ -27,7 +27,7 @@ def draw_gains(results: Results) -> None:
     for axes, (measure, title) in zip(figure.subplots(1, 2), MEASURES.items(), strict=True):
         for model in MODELS:
             means = [pd.DataFrame(results.cells[f"{model}, {count}"]).mean() for count in COUNTS]
-            values = [means[0][f"{measure} before"], *(own[f"{measure} after"] for own in means)]
+            values = [means[0][f"{measure} before"], *(mean[f"{measure} after"] for mean in means)]
             axes.plot(["none", *map(str, COUNTS)], values, marker="o", label=model)
         axes.set(xlabel="labels", title=title, ylim=(0, None))
         axes.grid(alpha=0.3)
@@ -41,7 +41,7 @@ def main() -> None:
         bench = Bench(model, [GAME])
         for count in COUNTS:
             models = (taught(bench, GAME, seed, labels=count)[1] for seed in SEEDS)
-            results.record(f"{model}, {count}", (on_new_traffic(bench, GAME, own) for own in models))
+            results.record(f"{model}, {count}", (on_new_traffic(bench, GAME, learned) for learned in models))
     draw_gains(results)
 
 

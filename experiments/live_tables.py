@@ -20,19 +20,19 @@ def _means(name: str) -> dict[tuple[str, ...], "pd.Series[float]"]:
     return {tuple(cell.split(", ", 1)): pd.DataFrame(runs).mean() for cell, runs in cells.items()}
 
 
-def _change(own: "pd.Series[float]", name: str, style: str) -> str:
-    return f"{own[f'{name} before']:{style}} to {own[f'{name} after']:{style}}"
+def _change(means: "pd.Series[float]", name: str, style: str) -> str:
+    return f"{means[f'{name} before']:{style}} to {means[f'{name} after']:{style}}"
 
 
 def reports_table() -> str:
     rows = [
         [
             *cell,
-            f"{own['starter']:.3f} to {own['after']:.3f}",
-            " / ".join(f"{own[name]:.0%}" for name in ("kept", "kept, OLID", "kept, must-flag")),
-            _change(own, "false flags", ".1%"),
+            f"{means['starter']:.3f} to {means['after']:.3f}",
+            " / ".join(f"{means[name]:.0%}" for name in ("kept", "kept, OLID", "kept, must-flag")),
+            _change(means, "false flags", ".1%"),
         ]
-        for cell, own in sorted(_means("adaptation.json").items(), key=lambda pair: pair[0][0].lower())
+        for cell, means in sorted(_means("adaptation.json").items(), key=lambda pair: pair[0][0].lower())
     ]
     header = [
         "platform",
@@ -48,12 +48,12 @@ def decisions_table() -> str:
     rows = [
         [
             *cell,
-            _change(own, "false flags at half", ".2%"),
-            f"{own['false flags at half after'] / own['false flags at half before']:.2f}",
-            *(_change(own, name, ".2f") for name in ("precision", "recall", "F1")),
-            f"{own['kept, threats']:.1%} / {own['kept, written']:.1%}",
+            _change(means, "false flags at half", ".2%"),
+            f"{means['false flags at half after'] / means['false flags at half before']:.2f}",
+            *(_change(means, name, ".2f") for name in ("precision", "recall", "F1")),
+            f"{means['kept, threats']:.1%} / {means['kept, written']:.1%}",
         ]
-        for cell, own in _means("loop.json").items()
+        for cell, means in _means("loop.json").items()
         if cell[1].startswith(("sample", "top"))
     ]
     header = ["platform", "who is asked, and their labels", "false flags at a recall of 0.5", "share left"]
@@ -64,11 +64,11 @@ def labels_table() -> str:
     rows = [
         [
             *cell,
-            _change(own, "AUC", ".3f"),
-            _change(own, "false flags at half", ".2%"),
-            _change(own, "F1", ".2f"),
+            _change(means, "AUC", ".3f"),
+            _change(means, "false flags at half", ".2%"),
+            _change(means, "F1", ".2f"),
         ]
-        for cell, own in _means("label_counts.json").items()
+        for cell, means in _means("label_counts.json").items()
         if cell[1] == "600"
     ]
     return markdown(["model", "labels", "AUC", "false flags at a recall of 0.5", "F1"], rows)
@@ -80,9 +80,9 @@ def cards_table() -> str:
         [
             cell[0],
             cell[1].removeprefix("one sample, "),
-            *(f"{own[name]:.0%}" if name in own else "" for name in names),
+            *(f"{means[name]:.0%}" if name in means else "" for name in names),
         ]
-        for cell, own in _means("loop.json").items()
+        for cell, means in _means("loop.json").items()
         if cell[1].startswith("one sample")
     ]
     header = ["platform", "labels", '"gain"', '"don\'t deploy"', "refused"]
@@ -90,11 +90,11 @@ def cards_table() -> str:
 
 
 def spam_sentence() -> str:
-    own = _means("loop.json")["game chat", "spam"]
+    means = _means("loop.json")["game chat", "spam"]
     return (
-        f"The learned category has a message AUC of {own['spam AUC']:.3f}. The overall score's AUC for "
-        "abuse is "
-        f"{own['abuse AUC without']:.3f} without those reports, and {own['abuse AUC with']:.3f} with them."
+        f"The learned category has a message AUC of {means['spam AUC']:.3f}. The overall score's AUC for "
+        f"abuse is {means['abuse AUC without']:.3f} without those reports, and "
+        f"{means['abuse AUC with']:.3f} with them."
     )
 
 
@@ -102,10 +102,10 @@ def audits_table() -> str:
     rows = [
         [
             cell[0],
-            *(f"{own[f'{name} held']:.1%}" for name in ("prevalence", "precision", "recall")),
-            f"{own['error']:.3f} / {own['uniform error']:.3f}",
+            *(f"{means[f'{name} held']:.1%}" for name in ("prevalence", "precision", "recall")),
+            f"{means['error']:.3f} / {means['uniform error']:.3f}",
         ]
-        for cell, own in _means("loop.json").items()
+        for cell, means in _means("loop.json").items()
         if cell[1] == "audits"
     ]
     return markdown(
@@ -121,24 +121,24 @@ def audits_table() -> str:
 
 
 def reported_sentence() -> str:
-    own = _read("reported_message.json")
+    result = _read("reported_message.json")
     return (
-        f"Of {own['threads']} threads, the marked message was an offensive one in {own['marked']:.0%}. "
-        f"A random pick would be in {own['random']:.0%}."
+        f"Of {result['threads']} threads, the marked message was an offensive one in {result['marked']:.0%}. "
+        f"A random pick would be in {result['random']:.0%}."
     )
 
 
 def starter_headline() -> str:
-    tests = {name: own["test"] for name, own in _read("starter/result.json").items()}
+    tests = {name: result["test"] for name, result in _read("starter/result.json").items()}
     platforms = tests["starter"]["platforms"]
     rows = [
         ["Detoxify's model", *(f"{_read('starter/peers.json')['Detoxify'][name]:.3f}" for name in platforms)]
     ]
     rows += [
-        [f"`{name}`", *(f"{own['auc']:.3f}" for own in test["platforms"].values())]
+        [f"`{name}`", *(f"{figures['auc']:.3f}" for figures in test["platforms"].values())]
         for name, test in tests.items()
     ]
-    aucs = [own["auc"] for own in tests["starter"]["languages"].values()]
+    aucs = [figures["auc"] for figures in tests["starter"]["languages"].values()]
     chat = tests["starter"]["game_chat"]
     loop = _means("loop.json")["game chat", "sample, true"]
     return (
@@ -157,11 +157,11 @@ def attention_table() -> str:
     rows = [
         [
             step,
-            f"{own['on_offence']:.2f} / {own['on_offence_if_even']:.2f}",
-            f"{own['least_gate']:.2f} to {own['greatest_gate']:.2f}",
-            f"{own['own_auc']:.3f} / {own['updated_auc']:.3f}",
+            f"{figures['on_offence']:.2f} / {figures['on_offence_if_even']:.2f}",
+            f"{figures['least_gate']:.2f} to {figures['greatest_gate']:.2f}",
+            f"{figures['own_auc']:.3f} / {figures['updated_auc']:.3f}",
         ]
-        for step, own in steps.items()
+        for step, figures in steps.items()
     ]
     header = [
         "step",

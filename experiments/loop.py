@@ -40,15 +40,18 @@ def audits(bench: Bench, platform: str, seed: int) -> dict[str, float]:
         "precision": is_abuse[flags].mean(),
         "recall": flags[is_abuse].mean(),
     }
-    chance = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     runs = []
     for audit in range(AUDITS):
         places, weights = sampled(logits, bench.cut, AUDIT_LABELS, AUDITS * seed + audit)
         figures = Labels(is_abuse[places], weights).figures(flags[places])
-        uniform = chance.choice(len(rows), AUDIT_LABELS, replace=False)
+        uniform = rng.choice(len(rows), AUDIT_LABELS, replace=False)
         uniform = is_abuse[uniform[flags[uniform]]]
         runs.append(
-            {f"{name} held": own["low"] <= truth[name] <= own["high"] for name, own in figures.items()}
+            {
+                f"{name} held": interval["low"] <= truth[name] <= interval["high"]
+                for name, interval in figures.items()
+            }
             | {"error": ((figures["precision"]["estimate"] or 0) - truth["precision"]) ** 2}
             | {"uniform error": (uniform.mean() - truth["precision"]) ** 2 if len(uniform) else np.nan}
         )

@@ -7,7 +7,8 @@ from modeling_mil.model.settings import DEFAULT_FUSION
 from .claims import LEVELS, Claim, Comparison
 from .tables import READINGS, Cells, markdown
 
-A, B = "olid a", "olid b"
+A = "olid a"
+B = "olid b"
 ENCODER = "score_max"  # on a bag of one, a plain classifier
 
 # Their macro F1 on OLID's test set, from Tables 3, 4 and 6.

@@ -18,9 +18,9 @@ def _registry() -> pooch.Pooch:
 
 def public_file(name: str) -> Path:
     """`name` is a folder and a file of `public_files.txt`, which pins each one's hash and address."""
-    own = Path(os.environ.get("MIL_DATA_DIR", ""), name)
-    if own.is_file() and pooch.file_hash(str(own)) == _registry().registry[name]:
-        return own
+    local = Path(os.environ.get("MIL_DATA_DIR", ""), name)
+    if local.is_file() and pooch.file_hash(str(local)) == _registry().registry[name]:
+        return local
     return Path(_registry().fetch(name))
 
 

@@ -12,7 +12,9 @@ from .lambda_plot import Curves, draw_curves, lambda_curves
 from .stress import Aucs, draw_stress, stress_aucs, stress_table
 from .tricks import RESULTS as TRICKS
 
-HEADS_PLOT, LAMBDA_PLOT, STRESS_PLOT = "heads.png", "lambda.png", "stress.png"
+HEADS_PLOT = "heads.png"
+LAMBDA_PLOT = "lambda.png"
+STRESS_PLOT = "stress.png"
 PART = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

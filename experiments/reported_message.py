@@ -17,7 +17,8 @@ from modeling_mil.serve.service import Options, Service
 
 
 def main() -> None:
-    threads, hits = [bag for bag in read_threads("test", None) if bag["label"]], []
+    threads = [bag for bag in read_threads("test", None) if bag["label"]]
+    hits = []
     with tempfile.TemporaryDirectory() as folder:
         service = Service(modeling_mil.load, Options(queue=f"{folder}/queue.db"))
         with TestClient(create_app(service), "http://127.0.0.1") as client:

@@ -34,16 +34,15 @@ def split(rows: pd.DataFrame, salt: str = "") -> tuple[pd.DataFrame, pd.DataFram
 
 def reported_bags(rows: pd.DataFrame, cell: Cell, seed: int) -> list[Bag]:
     """The bags hold no message label. In a clean cell, abusive threads past the reports are left out."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     false = cell.reports // 10 if cell.noisy else 0
     true = cell.reports - false
     count = 4 * true if cell.noisy else true
     abusive, clear = (
-        _made_threads(rows, count, cell.length, chance)
-        if cell.platform == "game chat"
-        else _real_threads(rows)
+        _made_threads(rows, count, cell.length, rng) if cell.platform == "game chat" else _real_threads(rows)
     )
-    abusive, clear = chance.sample(abusive, count), chance.sample(clear, len(clear))
+    abusive = rng.sample(abusive, count)
+    clear = rng.sample(clear, len(clear))
     labelled = [(texts, n < true) for n, texts in enumerate(abusive)] + [
         (texts, n < false) for n, texts in enumerate(clear)
     ]
@@ -56,26 +55,24 @@ def reported_bags(rows: pd.DataFrame, cell: Cell, seed: int) -> list[Bag]:
 def reported_players(rows: pd.DataFrame) -> list[Bag]:
     """Give the Tribunal's real reports. A bag is all that one player wrote in one match."""
     return [
-        {"id": str(key), "texts": list(own.text), "label": int(own.was_reported.any())}
-        for key, own in rows.groupby(["thread", "player"])
+        {"id": str(key), "texts": list(lines.text), "label": int(lines.was_reported.any())}
+        for key, lines in rows.groupby(["thread", "player"])
     ]
 
 
 def _real_threads(rows: pd.DataFrame) -> tuple[list[list[str]], list[list[str]]]:
-    threads = [(list(own.text), own.label.any()) for _, own in rows.groupby("thread")]
+    threads = [(list(thread.text), thread.label.any()) for _, thread in rows.groupby("thread")]
     return [texts for texts, bad in threads if bad], [texts for texts, bad in threads if not bad]
 
 
 def _made_threads(
-    rows: pd.DataFrame, count: int, length: int, chance: random.Random
+    rows: pd.DataFrame, count: int, length: int, rng: random.Random
 ) -> tuple[list[list[str]], list[list[str]]]:
     """An abusive thread has one to three toxic lines. Real matches are too few, and nearly all toxic."""
     harmless, toxic = (list(rows.text[rows.label == label]) for label in (0, 1))
 
     def thread(witnesses: int) -> list[str]:
-        return chance.sample(
-            chance.sample(toxic, witnesses) + chance.sample(harmless, length - witnesses), length
-        )
+        return rng.sample(rng.sample(toxic, witnesses) + rng.sample(harmless, length - witnesses), length)
 
     clear = max(CLEAR_THREADS * count, FEWEST_THREADS - count)
-    return [thread(chance.randint(1, 3)) for _ in range(count)], [thread(0) for _ in range(clear)]
+    return [thread(rng.randint(1, 3)) for _ in range(count)], [thread(0) for _ in range(clear)]

@@ -30,7 +30,7 @@ LABELLERS: dict[str, Labeller] = {
     "swapped": lambda rows: 1 - rows.label.to_numpy(),
     "shuffled": lambda rows: np.random.default_rng(0).permutation(rows.label),
     "everyday talk marked": lambda rows: np.maximum(
-        rows.label.to_numpy(), rows.text.str.casefold().isin([own.casefold() for own in everyday_lines()])
+        rows.label.to_numpy(), rows.text.str.casefold().isin([line.casefold() for line in everyday_lines()])
     ),
 }
 
@@ -48,7 +48,7 @@ def sampled(logits: Array, cut: float, size: int, seed: int) -> tuple[Array, Arr
     messages = [{"score": score, "flagged": score >= threshold} for score in expit(logits).tolist()]
     bags: Any = [{"instances": messages, "model_policy": {"threshold": threshold}}]
     found = draw(bags, size, seed, lambda bag: partial(dict, bag))
-    return np.array([own.order[1] for own in found]), np.array([own.weight for own in found])
+    return np.array([drawn.order[1] for drawn in found]), np.array([drawn.weight for drawn in found])
 
 
 def taught(

@@ -34,7 +34,8 @@ class Encoded:
 
     @torch.no_grad()
     def __init__(self, model: Any, sets: list[Bags]) -> None:
-        self.model, self.sets = model, sets
+        self.model = model
+        self.sets = sets
         self.bags = [{"id": None, **bag} for bags in sets for bag in bags]
         inputs = model.processor(self.bags).to(model.device)
         self.layout = BagLayout(inputs["lengths"] > 0)

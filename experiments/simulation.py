@@ -30,7 +30,7 @@ class Platform:
     unreported: float = 0.0
 
     def threads(self, tweets: list[Message], share: float) -> list[dict[str, object]]:
-        chance = random.Random(0)
+        rng = random.Random(0)
         clear, offensive = ([tweet.text for tweet in tweets if tweet.label == label] for label in (0, 1))
         reports = round(self.reports * share)
         true = round(reports * (1 - self.false))
@@ -39,10 +39,10 @@ class Platform:
         kinds = [(1, 1)] * true + [(0, 1)] * (reports - true) + [(1, 0)] * missed
         kinds += [(0, 0)] * (CLEAN_THREADS_PER_REPORT * reports)
         threads = []
-        for is_offensive, label in chance.sample(kinds, len(kinds)):
-            texts = chance.sample(offensive, chance.randint(1, 2) * is_offensive)
-            texts += chance.sample(clear, self.size - len(texts))
-            threads.append({"texts": chance.sample(texts, len(texts)), "label": label})
+        for is_offensive, label in rng.sample(kinds, len(kinds)):
+            texts = rng.sample(offensive, rng.randint(1, 2) * is_offensive)
+            texts += rng.sample(clear, self.size - len(texts))
+            threads.append({"texts": rng.sample(texts, len(texts)), "label": label})
         return threads
 
     def write(self, folder: Path) -> None:

@@ -29,6 +29,6 @@ TEMPLATES = {
 
 def spam_lines(split: str) -> list[str]:
     return [
-        own.format(goods=goods, site=site)
-        for own, goods, site in product(TEMPLATES[split], GOODS, SITES[split])
+        template.format(goods=goods, site=site)
+        for template, goods, site in product(TEMPLATES[split], GOODS, SITES[split])
     ]

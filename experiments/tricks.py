@@ -23,7 +23,8 @@ from .scoring import Bags, encode_validation, validation_figures
 RESULTS = Path(__file__).with_suffix(".json")
 EPOCHS = {"olid_bags": 1, "toxichat": 2}
 TRICKS = ("plain", "cleaning", "layerwise", "new_bags")
-TOP_RATE, DECAY = 1e-4, 0.75  # over MiniLM's layers they average about the default's 5e-5
+TOP_RATE = 1e-4  # over MiniLM's layers the rates average about the default's 5e-5
+DECAY = 0.75
 AVERAGE_EVERY = 10  # steps
 
 

@@ -12,12 +12,13 @@ from filelock import FileLock, Timeout
 
 from .errors import InputError, is_disk_full
 
-FOLDER_LOCK, SCRATCH = ".mil.lock", ".draft"
+FOLDER_LOCK = ".mil.lock"
+SCRATCH = ".draft"
 
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
-    """A path to write a file or a folder at. It becomes `target` if the block ends well."""
+    """Give a path to write a file or a folder at. It becomes `target` if the block ends well."""
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(SCRATCH, f".{target.name}.", target.parent))
     draft = scratch / target.name
@@ -64,6 +65,7 @@ def claimed(output: Path, reads: Iterable[str | Path] = (), in_place: bool = Fal
 
 
 def output_file(name: str, suffixes: list[str]) -> Path:
+    """Check that an output's name has one of the suffixes, and give its path."""
     path = Path(name)
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"Can't write {path}. Give a file name that ends in {' or '.join(suffixes)}.")
@@ -71,6 +73,7 @@ def output_file(name: str, suffixes: list[str]) -> Path:
 
 
 def check_empty(folder: Path) -> None:
+    """Refuse a folder that already holds something."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. Give another --output_dir.")
 

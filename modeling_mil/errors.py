@@ -21,15 +21,17 @@ class LabelError(InputError):
 
 
 def causes(error: BaseException | None) -> list[BaseException]:
-    """An error, and those that led to it. Libraries wrap each other's."""
+    """List an error, and those that led to it. Libraries wrap each other's."""
     return [] if error is None else [error, *causes(error.__cause__ or error.__context__)]
 
 
 def is_disk_full(error: BaseException) -> bool:
+    """Say whether a full disk caused the error."""
     return any(DISK_FULL.search(str(cause)) for cause in causes(error) if not isinstance(cause, ValueError))
 
 
 def is_out_of_memory(error: BaseException) -> bool:
+    """Say whether a lack of memory caused the error."""
     return any(
         isinstance(cause, MemoryError) or (not isinstance(cause, ValueError) and NO_MEMORY.search(str(cause)))
         for cause in causes(error)
@@ -37,6 +39,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def require_extra(module: str, extra: str) -> Any:
+    """Import a module of an extra, or else say how to install that extra."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

@@ -15,6 +15,7 @@ _finished: set[str] = set()
 
 
 def register_with_transformers() -> None:
+    """Have our classes registered as soon as transformers has been imported."""
     for name in _WATCHED:
         wrapt.register_post_import_hook(_after_import, name)
 

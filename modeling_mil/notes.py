@@ -27,8 +27,9 @@ class _Plain(logging.Formatter):
 
 @contextmanager
 def notes_on_stderr(quiet: bool = False) -> Iterator[None]:
-    """For a command. Of several processes, only the first speaks."""
-    handler, level = logging.StreamHandler(sys.stderr), PACKAGE.level
+    """Show the package's log on stderr while a command runs. Of several processes, only the first speaks."""
+    handler = logging.StreamHandler(sys.stderr)
+    level = PACKAGE.level
     handler.setFormatter(_Plain())
     is_first = os.environ.get("RANK", "0") == "0"
     PACKAGE.setLevel(logging.ERROR if not is_first else logging.WARNING if quiet else logging.INFO)
@@ -43,14 +44,18 @@ def notes_on_stderr(quiet: bool = False) -> Iterator[None]:
 
 
 def is_quiet() -> bool:
+    """Say whether notes are hidden, as under --quiet."""
     return not PACKAGE.isEnabledFor(logging.INFO)
 
 
 def hides_progress() -> bool:
-    """Bars show when notes do, and only on a terminal."""
+    """Say whether progress bars are hidden.
+
+    Bars show when notes do, and only on a terminal.
+    """
     return is_quiet() or not sys.stderr.isatty()
 
 
 def printable(text: str) -> str:
-    """A user's text may hold what a terminal would obey."""
+    """Escape the characters in a user's text that a terminal would obey."""
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)

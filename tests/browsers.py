@@ -23,17 +23,16 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens a file or a server's page, and fails the test if it has an error or asks anything elsewhere."""
-    contexts, problems = {}, []
+    contexts = {}
+    problems = []
 
     def open_page(name, width=1100, person="the first"):
         if person not in contexts:
             contexts[person] = browser.new_context(
                 has_touch=width < 500, timezone_id="Asia/Tokyo", locale="en-GB", ignore_https_errors=True
             )
-        page, address = (
-            contexts[person].new_page(),
-            name if name.startswith("http") else Path(name).resolve().as_uri(),
-        )
+        page = contexts[person].new_page()
+        address = name if name.startswith("http") else Path(name).resolve().as_uri()
         page.set_viewport_size({"width": width, "height": 800})
         page.on("pageerror", lambda error: problems.append(error))
         page.on(

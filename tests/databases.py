@@ -16,7 +16,9 @@ from tests import programs
 
 class PostgreSQL:
     def __init__(self, is_durable=False):
-        self.folder, self.port, self.numbers = tempfile.mkdtemp(), programs.free_port(), itertools.count()
+        self.folder = tempfile.mkdtemp()
+        self.port = programs.free_port()
+        self.numbers = itertools.count()
         self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         if self.user:
             shutil.chown(self.folder, self.user)
@@ -31,7 +33,8 @@ class PostgreSQL:
         )
 
     def new_database(self, settings=""):
-        name, address = f"queue{next(self.numbers)}", f"postgresql://mil@127.0.0.1:{self.port}"
+        name = f"queue{next(self.numbers)}"
+        address = f"postgresql://mil@127.0.0.1:{self.port}"
         with psycopg.connect(f"{address}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name} {settings}")
         return f"{address}/{name}"

@@ -111,7 +111,8 @@ def test_the_round_of_a_community_runs(start_server, monkeypatch):
             elif program == "mil":
                 run_line(line)
             elif program == "curl":
-                address, body = arguments[0].replace("http://127.0.0.1:8000", server.url), arguments[2:]
+                address = arguments[0].replace("http://127.0.0.1:8000", server.url)
+                body = arguments[2:]
                 reply = (
                     server.session.post(address, json=json.loads(*body))
                     if body

@@ -65,7 +65,7 @@ def test_the_tutorial_runs_as_written(scripts):
         run(scripts / program, *arguments)
     assert Path("tutorial/report.html").is_file()
     scored = toys.read_jsonl(Path("tutorial/scored.jsonl").read_text(encoding="utf-8"))
-    flags = [own["flagged"] for bag in scored for own in bag["instances"]]
+    flags = [message["flagged"] for bag in scored for message in bag["instances"]]
     assert f"about {round(sum(flags), -2)} of the {len(flags)} messages" in page
 
     setting, _, _, *flags = serving
@@ -108,7 +108,7 @@ def test_the_light_runtime_scores_and_serves_an_export_offline(mil, wheel, tmp_p
     monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
     Path("in.csv").write_text("thread_id,text\n1,nice shot\n1,you idiot\n", encoding="utf-8")
     [bag] = toys.read_jsonl(run("light/bin/mil", "predict", "in.csv", "--model", "model"))
-    assert [own["flagged"] for own in bag["instances"]] == [False, True]
+    assert [message["flagged"] for message in bag["instances"]] == [False, True]
     refused = subprocess.run(["light/bin/mil", "train"], capture_output=True, text=True)
     assert refused.returncode == 2 and "pip install" in refused.stderr
     server = Server(

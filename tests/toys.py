@@ -103,20 +103,20 @@ def with_categories(trained, folder):
     return folder
 
 
-def planted_text(chance, offensive):
-    words = chance.choices(WORDS, k=chance.randint(2, 6))
+def planted_text(rng, offensive):
+    words = rng.choices(WORDS, k=rng.randint(2, 6))
     if offensive:
-        words[chance.randrange(len(words))] = chance.choice(INSULTS)
+        words[rng.randrange(len(words))] = rng.choice(INSULTS)
     return " ".join(words)
 
 
 def planted_bags(count, seed=0):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     bags = []
     for number in range(count):
-        labels = [0] * chance.randint(1, 4)
-        labels[chance.randrange(len(labels))] = number % 2
-        texts = [planted_text(chance, label) for label in labels]
+        labels = [0] * rng.randint(1, 4)
+        labels[rng.randrange(len(labels))] = number % 2
+        texts = [planted_text(rng, label) for label in labels]
         bags.append(
             {"id": f"b{seed}-{number}", "texts": texts, "label": max(labels), "instance_labels": labels}
         )
@@ -125,13 +125,11 @@ def planted_bags(count, seed=0):
 
 def long_bags(count, offensive, seed=0):
     """Bags of 20. The first ones have one witness."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     return [
         {
             "id": f"long{seed}-{number}",
-            "texts": [
-                planted_text(chance, number < offensive and place == number % 20) for place in range(20)
-            ],
+            "texts": [planted_text(rng, number < offensive and place == number % 20) for place in range(20)],
             "label": int(number < offensive),
         }
         for number in range(count)
@@ -165,13 +163,14 @@ def python(*argv, check=True, **settings):
 
 def stand_in_for_sources(root, monkeypatch):
     """Made-up raw files in the formats of each source, which the builders then accept."""
-    chance = random.Random(0)
+    rng = random.Random(0)
     for name in sources.SOURCES:
         (root / name).mkdir(parents=True)
     tweets = [
-        (str(n), f"{planted_text(chance, n % 4 == 0)} t{n}", "NOT" if n % 4 else "OFF") for n in range(360)
+        (str(n), f"{planted_text(rng, n % 4 == 0)} t{n}", "NOT" if n % 4 else "OFF") for n in range(360)
     ]
-    train, test = tweets[:300], tweets[300:]
+    train = tweets[:300]
+    test = tweets[300:]
     train.append(("999", *test[0][1:]))  # as in OLID, a text is in both files
 
     def targeted(row):
@@ -196,7 +195,7 @@ def stand_in_for_sources(root, monkeypatch):
         {
             "target_id": f"p{n // 2}",
             "response_id": f"r{n}",
-            "response_text": f"@someone {planted_text(chance, n % 4 == 0)} https://example.com/a",
+            "response_text": f"@someone {planted_text(rng, n % 4 == 0)} https://example.com/a",
             **({"target_text": f"the game t{n}"} if n % 2 else {}),
         }
         for n in range(160)

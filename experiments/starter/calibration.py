@@ -29,7 +29,8 @@ GENERAL = ["OLID", "ToxiChat", "Jigsaw", "Civil Comments", "ConvAbuse", "SBIC", 
 EVERYDAY = [*ORDINARY, "Tatoeba"]
 # Half of their rows are hate, which would make a category seem far commoner than it is.
 HALF_HATE = ["DynaHate", "Measuring Hate Speech", "Hatemoji", "GAHD"]
-ROWS_PER_SET, EVERYDAY_ROWS_PER_SET = 300, 1000
+ROWS_PER_SET = 300
+EVERYDAY_ROWS_PER_SET = 1000
 LONGEST = 400  # characters
 RARELY = 0.0005  # the share of harmless rows that may be `severe`
 GRAVE_KEPT = 0.99
@@ -119,13 +120,13 @@ def grave_logits(rows: pd.DataFrame, logits: pd.DataFrame, scales: dict[str, Sca
 
     Real threats are vaguer than written ones, so only they set that guard.
     """
-    scaled = pd.DataFrame({name: own.slope * logits[name] + own.shift for name, own in scales.items()})
-    cuts = {name: float(logit(own.threshold)) for name, own in scales.items()}
+    scaled = pd.DataFrame({name: scale.slope * logits[name] + scale.shift for name, scale in scales.items()})
+    cuts = {name: float(logit(scale.threshold)) for name, scale in scales.items()}
     is_flagged = scaled[["offensive", "severe"]].max(axis=1) >= cuts["offensive"]
     is_real = (rows.severe >= 0.5) & rows.source.isin(["EDOS", "Jigsaw"])
     threat = scaled.threat[is_flagged & is_real].quantile(1 - GRAVE_KEPT)
-    own = {"hate": cuts["hate"], "severe": cuts["severe"], "threat": min(float(threat), cuts["threat"])}
-    return {name: float(np.floor(100 * value) / 100) for name, value in own.items()}
+    guards = {"hate": cuts["hate"], "severe": cuts["severe"], "threat": min(float(threat), cuts["threat"])}
+    return {name: float(np.floor(100 * value) / 100) for name, value in guards.items()}
 
 
 def _traffic(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -134,8 +135,10 @@ def _traffic(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     Half of the clear side is rows that people found clear. The other half is everyday traffic, taken as
     clear.
     """
-    is_general, is_ordinary = rows.source.isin(GENERAL), rows.source.isin(EVERYDAY)
-    abuse, clear = is_general & (rows.offensive > 0.6), is_general & (rows.offensive < 0.2)
+    is_general = rows.source.isin(GENERAL)
+    is_ordinary = rows.source.isin(EVERYDAY)
+    abuse = is_general & (rows.offensive > 0.6)
+    clear = is_general & (rows.offensive < 0.2)
     shares = abuse / abuse.sum() + clear / clear.sum() / 2 + is_ordinary / is_ordinary.sum() / 2
     return abuse.to_numpy(int), shares.to_numpy()
 
@@ -150,7 +153,7 @@ def _best_margin(model: Classifier, rows: pd.DataFrame, scale: Scale) -> tuple[f
     """Give the margin whose highlights best match the spans that people marked, and its F1."""
     rows = model.tokenized(rows)
     token_logits = scale.slope * model(list(rows.tokens))[1][:, 0].cpu() + scale.shift
-    of_texts = [own.numpy() for own in token_logits.split([len(tokens) for tokens in rows.tokens])]
+    of_texts = [of_text.numpy() for of_text in token_logits.split([len(tokens) for tokens in rows.tokens])]
     cut = logit(scale.threshold)
 
     def f1(margin: float) -> float:
@@ -166,7 +169,7 @@ def _best_margin(model: Classifier, rows: pd.DataFrame, scale: Scale) -> tuple[f
 
 def _aucs(rows: pd.DataFrame, logits: pd.DataFrame) -> dict[str, float]:
     return {
-        str(source): round(auc(own.offensive, logits.offensive[own.index]), 3)
-        for source, own in rows.groupby("source")
-        if 10 <= (own.offensive >= 0.5).sum() <= own.offensive.count() - 10
+        str(source): round(auc(of_source.offensive, logits.offensive[of_source.index]), 3)
+        for source, of_source in rows.groupby("source")
+        if 10 <= (of_source.offensive >= 0.5).sum() <= of_source.offensive.count() - 10
     }

@@ -14,7 +14,9 @@ from .teacher_labels import FIRST_TEACHER, stored_logits, text_hash
 ORDINARY_ROWS = {"Twitch": 6000, "Reddit": 12_000, "Discord": 2000, "support": 600, "Ubuntu IRC": 5000}
 USUAL_LENGTH = 80  # characters; a longer text costs more and teaches no more, so it is drawn less often
 LONGEST_ORDINARY = 160
-WORD_RUNS, RUDE_WORDS, OTHER_WORDS = 14_000, 3000, 3000
+WORD_RUNS = 14_000
+RUDE_WORDS = 3000
+OTHER_WORDS = 3000
 # In Chinese and Japanese, where no space ends a word, two characters stand in for one.
 WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+\s*")
 # The teachers take these for abuse. Alone in a run of words, they would pass that bias on.
@@ -29,7 +31,9 @@ def drawn_rows(corpus: Corpus) -> pd.DataFrame:
     """Texts that have committed labels come first, so that a change to the corpus needs few new ones."""
     train = corpus.train
     train = train.assign(is_new=stored_logits(FIRST_TEACHER, train.english.fillna("")).offensive.isna())
-    parts = [balanced(train[train.source == name], own.allowance) for name, own in LABELLED_SOURCES.items()]
+    parts = [
+        balanced(train[train.source == name], source.allowance) for name, source in LABELLED_SOURCES.items()
+    ]
     short = train[train.text.str.len() <= LONGEST_ORDINARY].sample(frac=1, random_state=0)
     short = short.sort_values("is_new", kind="stable")
     parts += [short[short.source == name].head(count) for name, count in ORDINARY_ROWS.items()]
@@ -45,7 +49,7 @@ def drawn_rows(corpus: Corpus) -> pd.DataFrame:
         _rated_negative_words(),
         pd.DataFrame({"text": _bare_words(english), "source": "bare words"}),
     ]
-    parts += [corpus.trainable(own.assign(english=own.text, language="en")) for own in pieces]
+    parts += [corpus.trainable(piece.assign(english=piece.text, language="en")) for piece in pieces]
     return pd.concat(parts).drop(columns="is_new").drop_duplicates("text").reset_index(drop=True)
 
 

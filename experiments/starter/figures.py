@@ -31,7 +31,8 @@ CATEGORY_TESTS = {
 }
 PERSPECTIVES_CUTS = (0.8, 0.9)
 ABUSE = 0.03  # of real traffic
-ROWS_OF_A_CLASS, ORDINARY_ROWS = 700, 2000
+ROWS_OF_A_CLASS = 700
+ORDINARY_ROWS = 2000
 
 
 def measure(name: str, test: pd.DataFrame, chat_lines: Path | None) -> dict[str, Any]:
@@ -60,7 +61,7 @@ def measure(name: str, test: pd.DataFrame, chat_lines: Path | None) -> dict[str,
         },
         "flags": {name: _at_thresholds(scorer, rows) for name, rows in general.items()},
         "categories": _categories(scorer, sets),
-        "highlights_f1": span_f1([own["highlights"] for own in marked], sets["Toxic Spans"].spans),
+        "highlights_f1": span_f1([message["highlights"] for message in marked], sets["Toxic Spans"].spans),
         "behaviour": check_behaviour(scorer.score),
         "mentions": check_mentions(lambda texts: scorer.score_batch(texts)["flagged"].tolist()),
         "int8_drift": {"mean": float(gaps.mean()), "largest": float(gaps.max())},
@@ -69,7 +70,8 @@ def measure(name: str, test: pd.DataFrame, chat_lines: Path | None) -> dict[str,
 
 def auc(labels: Any, scores: Any) -> float:
     """Over the rows that have a label. Half of the raters make it offensive."""
-    labels, scores = np.asarray(labels, float), np.asarray(scores)
+    labels = np.asarray(labels, float)
+    scores = np.asarray(scores)
     known = ~np.isnan(labels)
     return float(roc_auc_score(labels[known] >= 0.5, scores[known]))
 
@@ -80,7 +82,8 @@ def span_f1(found: Iterable[list[Highlight]], marked: Iterable[Sequence[int]]) -
     Nothing found and nothing marked counts as 1.
     """
     ours = (
-        {place for own in highlights for place in range(own["start"], own["end"])} for highlights in found
+        {place for highlight in highlights for place in range(highlight["start"], highlight["end"])}
+        for highlights in found
     )
     pairs = zip(ours, map(set, marked), strict=True)
     return float(np.mean([2 * len(a & b) / (len(a) + len(b)) if a or b else 1 for a, b in pairs]))

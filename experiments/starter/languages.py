@@ -36,7 +36,8 @@ def _with_swearing(text: pd.Series, abuse: pd.Series, swearing: pd.Series, **lab
 
 def spanish() -> pd.DataFrame:
     rows = _table("es_offendes/test_set.tsv")
-    swearing, abuse = rows.label == "NOE", rows.label.isin(["OFP", "OFG"])
+    swearing = rows.label == "NOE"
+    abuse = rows.label.isin(["OFP", "OFG"])
     labels = {"insult": abuse, "profanity": np.where(abuse, np.nan, swearing)}
     return _with_swearing(rows.comment, abuse, swearing, language="es", **labels)
 
@@ -63,7 +64,8 @@ def french() -> pd.DataFrame:
 def german() -> pd.DataFrame:
     rows = pd.concat([table(name, **UNQUOTED) for name in files_in("languages/de_germeval2018")])
     rows = rows.reset_index(drop=True)
-    text, abuse = rows[0].str.replace("|LBR|", "\n"), rows[2].isin(["INSULT", "ABUSE"])
+    text = rows[0].str.replace("|LBR|", "\n")
+    abuse = rows[2].isin(["INSULT", "ABUSE"])
     insult = np.where(rows[2] == "ABUSE", np.nan, abuse)
     return _with_swearing(text, abuse, rows[2] == "PROFANITY", language="de", insult=insult)
 

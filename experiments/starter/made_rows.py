@@ -75,7 +75,9 @@ def planted_rows(rows: pd.DataFrame, per_word: int, rng: random.Random) -> pd.Da
     Most languages have too few labelled rows to teach their words one by one.
     """
     sentences = _harmless_lines(rows, 6, SHORT)
-    lists_by_language = {own.language: own.lists for own in templates() if own.language != "en"}
+    lists_by_language = {
+        template.language: template.lists for template in templates() if template.language != "en"
+    }
     planted = []
     for language, lists in lists_by_language.items():
         everyday = " ".join(sentences[language]).casefold()

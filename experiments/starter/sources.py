@@ -60,7 +60,9 @@ def _hate(text: Any, split: Any, hate: Any, **labels: Any) -> pd.DataFrame:
 
 
 def olid() -> pd.DataFrame:
-    tweets = [(t.text, split, t.label) for split, own in read_olid(None, seed=0).items() for t in own]
+    tweets = [
+        (t.text, split, t.label) for split, of_split in read_olid(None, seed=0).items() for t in of_split
+    ]
     return general(*zip(*tweets, strict=True))
 
 
@@ -128,7 +130,8 @@ def edos() -> pd.DataFrame:
 
 def cad() -> pd.DataFrame:
     rows = _by_split(*(f"cad/cad_v1_1_{name}.tsv" for name in ("train", "dev", "test")))
-    abuse, personal = rows.labels.str.contains("Abuse"), rows.labels.str.contains("Person")
+    abuse = rows.labels.str.contains("Abuse")
+    personal = rows.labels.str.contains("Person")
     return labelled(
         rows.text.str.replace(r"\s*\[linebreak\]\s*", "\n", regex=True),
         rows.split,
@@ -223,7 +226,7 @@ SOURCES = {
     "Jigsaw": Source(jigsaw, 3500, "Wikipedia talk pages, a sample", "labels CC0, text CC BY-SA 3.0"),
     "Civil Comments": Source(civil_comments, 2500, "Borkan et al. 2019, a sample", "CC0"),
     "Toxic Spans": Source(toxic_spans, 2200, "Pavlopoulos et al. 2021", "CC0"),
-    "DynaHate": Source(dynahate, 5000, "Vidgen et al. 2021, a sample", "CC BY 4.0, second hand"),
+    "DynaHate": Source(dynahate, 7000, "Vidgen et al. 2021, a sample", "CC BY 4.0, second hand"),
     "Measuring Hate Speech": Source(
         measuring_hate_speech, 2500, "Kennedy et al. 2020, a sample", "CC BY 4.0"
     ),

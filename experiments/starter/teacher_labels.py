@@ -14,7 +14,7 @@ from .sources import LABELS
 
 COMMITTED = Path(__file__).with_name("labels")
 FIRST_TEACHER, DETOXIFY, XLM_R = (
-    COMMITTED / f"{own}.parquet" for own in ("starter-0.2", "detoxify", "xlm-r")
+    COMMITTED / f"{name}.parquet" for name in ("starter-0.2", "detoxify", "xlm-r")
 )
 STEPS_PER_LOGIT = 8  # a logit is stored in one byte
 TEXTS_PER_SAVE = 2000

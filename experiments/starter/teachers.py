@@ -16,7 +16,8 @@ from .sources import LABELS
 from .teacher_labels import DETOXIFY, FIRST_TEACHER, XLM_R, Teacher, add_logits, stored_logits
 from .training import Classifier, Settings, best_device, train
 
-DETOXIFY_MODEL, XLM_R_MODEL = "unitary/toxic-bert", "FacebookAI/xlm-roberta-base"
+DETOXIFY_MODEL = "unitary/toxic-bert"
+XLM_R_MODEL = "FacebookAI/xlm-roberta-base"
 DETOXIFYS_NAMES = {"identity_hate": "hate", "obscene": "profanity"}
 # Detoxify takes the very names of groups for hate, so it is not asked about these sets.
 ABOUT_GROUPS = ["DynaHate", "Measuring Hate Speech", "Hatemoji", "EDOS", "Davidson", "Identity templates"]

@@ -34,4 +34,4 @@ def tiny_mix(
     labelled = pd.concat([public, surplus], ignore_index=True)
     # Each pass has written and made rows of its own, so that the model can't learn them by heart.
     passes = [pd.concat([with_written_rows(labelled, corpus, rng), pieces]) for _ in range(2)]
-    return pd.concat(own.sample(frac=1, random_state=rng.getrandbits(32)) for own in passes)
+    return pd.concat(rows.sample(frac=1, random_state=rng.getrandbits(32)) for rows in passes)

@@ -1,6 +1,7 @@
 """Model-written, model-labelled contrast pairs, from the templates in `written/`.
 
 In those files, `{name} = a | b` defines a list, and `[insult threat]` labels the templates below it.
+`[clear *5]` also asks for five times the usual number of rows from each.
 A template draws from a list with `{name}`, and among its own choices with `(a|b)`. The English files share
 their lists, and each other language has its own.
 """
@@ -23,7 +24,8 @@ CHOICE = re.compile(r"\{(\w+)\}|\(([^()]*\|[^()]*)\)")
 SWEAR_WORD = re.compile(
     r"f+u*c?k|shit|bitch|ass\b|asshole|bastard|dick|prick|twat|wank|douche|cock|tits|pussy"
 )
-FRAME, LINE = "frame", "<>"  # the label of a frame, and the place of the line inside it
+FRAME = "frame"  # the label of a frame
+LINE = "<>"  # the place of the line inside a frame
 
 
 class Template(NamedTuple):
@@ -31,6 +33,7 @@ class Template(NamedTuple):
     labels: list[str]
     language: str
     lists: dict[str, list[str]]
+    weight: int = 1
 
     def filled(self, rng: random.Random) -> str:
         """Make every choice, and those inside the choices too."""
@@ -44,8 +47,9 @@ class Template(NamedTuple):
 
     @property
     def split(self) -> str:
-        """A sixteenth of the English templates are for validation. The other languages have none to spare."""
-        return "train" if self.language != "en" or zlib.crc32(self.text.encode()) % 16 else "validation"
+        """Keep a sixteenth of the ordinary English templates for validation. The others are too few."""
+        can_be_spared = self.language == "en" and self.weight == 1
+        return "validation" if can_be_spared and zlib.crc32(self.text.encode()) % 16 == 0 else "train"
 
 
 @cache
@@ -57,13 +61,16 @@ def templates() -> list[Template]:
         language = "en" if file.parent == WRITTEN else file.stem
         lists = lists_by_language[language]
         labels: list[str] = []
+        weight = 1
         for line in file.read_text(encoding="utf-8").splitlines():
             if defined := re.fullmatch(r"\{(\w+)\} =(.*)", line):
                 lists[defined[1]] = [word.strip() for word in defined[2].split("|")]
             elif line.startswith("["):
-                labels = line.strip("[]").split()
+                names, _, times = line.strip("[]").partition("*")
+                labels = names.split()
+                weight = int(times or 1)
             elif line and not line.startswith("#"):
-                found.append(Template(line, labels, language, lists))
+                found.append(Template(line, labels, language, lists, weight))
     return found
 
 
@@ -74,9 +81,10 @@ def written_rows(per_template: int, seed: int = 0) -> pd.DataFrame:
     for template in templates():
         if template.labels == [FRAME]:
             continue
-        texts = [*filter(None, dict.fromkeys(template.filled(rng) for _ in range(4 * per_template)))]
-        has_many_choices = len(texts) > 3.4 * per_template
-        for text in texts[: per_template * (2 if has_many_choices else 1)]:
+        count = per_template * template.weight
+        texts = [*filter(None, dict.fromkeys(template.filled(rng) for _ in range(4 * count)))]
+        has_many_choices = len(texts) > 3.4 * count
+        for text in texts[: count * (2 if has_many_choices else 1)]:
             row = {
                 "text": _with_any_ending(text, rng),
                 "split": template.split,

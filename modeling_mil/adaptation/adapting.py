@@ -74,7 +74,7 @@ def adapt(
     options = AdaptOptions(
         model if isinstance(model, str) else str(Path(model).resolve()),
         offensive_labels,
-        [str(own) for own in ([decisions] if isinstance(decisions, str | PathLike) else decisions)],
+        [str(source) for source in ([decisions] if isinstance(decisions, str | PathLike) else decisions)],
         [must_flag] if isinstance(must_flag, str) else must_flag,
         is_offence or {},
         asked_goal(precision, recall),
@@ -93,9 +93,8 @@ def adapt_into(folder: Path, bags: Iterable[BagInput], options: AdaptOptions) ->
     scorer = load(options.model, offensive_labels=options.offensive_labels)
     if scorer.files.manifest or not scorer.scores_texts_alone:
         raise InputError(
-            f"{options.model} can't be adapted. Give a starter, a stock classifier, or a checkpoint "
-            "whose head "
-            "is score_max or score_noisy_or, with no corpus features."
+            f"{options.model} can't be adapted. Give a starter, a stock classifier, or a checkpoint whose "
+            "head is score_max or score_noisy_or, with no corpus features."
         )
     decisions, notes = _decisions(of_sources, scorer)
     dataset = _dataset(bags, decisions, [bag for source in options.decisions for bag in _queued_in(source)])
@@ -115,9 +114,8 @@ def adapt_into(folder: Path, bags: Iterable[BagInput], options: AdaptOptions) ->
     sampled = [entry for entry in decisions.entries.values() if "weight" in entry]
     if seen := count_learned(scorer.files.config, sampled):
         notes.append(
-            f"{base_name} had learned from {seen} of the sample's labels, so these figures are too "
-            "good. Start "
-            "from the model that it came from."
+            f"{base_name} had learned from {seen} of the sample's labels, so these figures are too good. "
+            "Start from the model that it came from."
         )
     card["warnings"] += notes
     marks = {}
@@ -200,7 +198,8 @@ def _dataset(bags: Iterable[BagInput], decisions: Decisions, queued: list[Bag]) 
 
 def _records(bags: Iterable[Any], queued: list[Bag]) -> Iterator[Bag]:
     """The export's conversations with the queue's reports on them, and then those that only the queue has."""
-    left, has_reports = {bag["id"]: bag for bag in queued}, any(bag["label"] for bag in queued)
+    left = {bag["id"]: bag for bag in queued}
+    has_reports = any(bag["label"] for bag in queued)
     for place, bag in enumerate(bags):
         record = as_record(bag, place)
         if record.get("label") not in (0, 1, None):

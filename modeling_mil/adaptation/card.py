@@ -22,7 +22,8 @@ from .safety import grave_lines
 from .verdict import forecast, verdict_on
 
 CARD_FILE = "report_card"  # .txt and .json. They hold users' words, and are never pushed.
-MENTIONS_RISE, LEAST_AUC = 0.02, 0.6
+MENTIONS_RISE = 0.02
+LEAST_AUC = 0.6
 
 
 class ReportCard(dict[str, Any]):
@@ -36,6 +37,7 @@ class ReportCard(dict[str, Any]):
         ).rstrip()
 
     def save(self, folder: Path) -> None:
+        """Write the card into a model's folder, as text and as JSON."""
         for suffix, text in ((".txt", str(self)), (".json", json.dumps(self, indent=2))):
             (folder / CARD_FILE).with_suffix(suffix).write_bytes(
                 f"{text}\n".encode("utf-8", "backslashreplace")
@@ -56,6 +58,7 @@ class Checks:
         self.embedded = Embedded.of(scorer, self.texts)
 
     def figures(self, learned: Learned) -> dict[str, Any]:
+        """Compare what the base model and the new one flag among the written lines."""
         before, after = (
             dict(zip(self.texts, (self.embedded.logits(head)[:, 0] >= self.cut).tolist(), strict=True))
             for head in (self.base, learned.head)
@@ -129,7 +132,7 @@ def _held_out_ranking(dataset: Dataset, logits: Array, cut: float, learned: Lear
     assert learned.reports
     folds = learned.reports.evidence.folds
     worst = np.array(
-        [dataset.worst(stepped(logits, own, SILENCE_FALL, cut)) for own in learned.reports.held_out]
+        [dataset.worst(stepped(logits, changes, SILENCE_FALL, cut)) for changes in learned.reports.held_out]
     )
     return compare_rankings(learned.reported, dataset.worst(logits), worst[folds, np.arange(len(folds))])
 

@@ -32,7 +32,9 @@ class Dataset:
 
     @classmethod
     def of(cls, bags: Iterable[Bag], located: Located, apart: Sequence[list[Decision]] = ()) -> "Dataset":
-        """One pass, in bounded memory. The lowest hashes are kept, so the input's order does not matter.
+        """Choose the conversations to learn from, in one pass and in bounded memory.
+
+        The lowest hashes are kept, so the input's order does not matter.
 
         The decisions that stand `apart` are on conversations that are not in `bags`.
         """
@@ -45,12 +47,13 @@ class Dataset:
                 certain.append(entry)
                 continue
             heapq.heappush(quiet, entry)
-            seen, held = seen + 1, held + len(bag["texts"])
+            seen = seen + 1
+            held = held + len(bag["texts"])
             while held > QUIET_MESSAGES and len(quiet) > FEWEST_QUIET:
                 held -= len(heapq.heappop(quiet)[2]["texts"])
         chosen = sorted(certain) + sorted(quiet)
         kept = [*map(bag_of, apart), *(bag for _, _, bag in chosen)]
-        decisions: list[Decision | None] = [entry for own in apart for entry in own]
+        decisions: list[Decision | None] = [entry for entries in apart for entry in entries]
         decisions += [
             located.get(place, {}).get(n) for _, place, bag in chosen for n in range(len(bag["texts"]))
         ]
@@ -63,15 +66,17 @@ class Dataset:
             texts=list(places),
             rows=np.array(rows, int),
             sizes=np.array([len(bag["texts"]) for bag in kept], int),
-            decided=np.array([own["label"] if own else -1 for own in decisions], int),
-            drawn=np.array([own.get("weight", 0) if own else 0 for own in decisions], float),
+            decided=np.array([decision["label"] if decision else -1 for decision in decisions], int),
+            drawn=np.array([decision.get("weight", 0) if decision else 0 for decision in decisions], float),
         )
 
     @property
     def bag_of_message(self) -> Array:
+        """For each message, the index of its conversation."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     def with_reports(self, reported: Array) -> "Dataset":
+        """Give a copy in which these conversations are the reported ones."""
         return replace(self, reported=reported)
 
     def holders(self) -> sparse.csr_array:
@@ -80,7 +85,7 @@ class Dataset:
         return sparse.csr_array((ones, (self.bag_of_message, self.rows)), (len(self.bags), len(self.texts)))
 
     def worst(self, of_texts: Array) -> Array:
-        """Each conversation's highest value."""
+        """Give each conversation's highest value."""
         return np.maximum.reduceat(of_texts[self.rows], self.sizes.cumsum() - self.sizes)
 
     def copies(self) -> Array:

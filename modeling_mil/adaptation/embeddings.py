@@ -29,6 +29,7 @@ class Embedded:
 
     @classmethod
     def of(cls, scorer: Scorer, texts: Sequence[str], show_progress: bool = False) -> "Embedded":
+        """Run the texts through the scorer's encoder."""
         vectors = np.empty((len(texts), scorer.head.weight.shape[1]), np.float32)
         windows = []
         starts = range(0, len(texts), MOST_TEXTS)
@@ -51,9 +52,11 @@ class Embedded:
         )
 
     def only(self, rows: Sequence[int] | Array) -> "Embedded":
+        """Give the embeddings of those rows alone."""
         return Embedded(self.vectors[rows], [self.windows[row] for row in rows], self.is_blank[rows])
 
     def terms(self, marks_ends: bool) -> Terms:
+        """Give the tokens and the pairs of tokens in each text."""
         return Terms.of(*Pass.inputs(self.windows, range(len(self))), marks_ends)
 
     def logits(self, head: LinearHead) -> Array:

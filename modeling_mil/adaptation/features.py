@@ -10,8 +10,11 @@ from ..model.linear import LinearHead
 from .embeddings import Embedded
 
 FEWEST_CONVERSATIONS = 3  # must hold a term, or it is not learned: it may be one person's name or secret
-VECTOR_LENGTH, TERMS_LENGTH = 2.0, 2.8  # on average over the texts
-CATEGORY_STD, SLOPE_STD, SHIFT_STD = 0.7, 0.3, 3.0
+VECTOR_LENGTH = 2.0  # on average over the texts
+TERMS_LENGTH = 2.8
+CATEGORY_STD = 0.7
+SLOPE_STD = 0.3
+SHIFT_STD = 3.0
 NO_LIMIT = 100.0  # a fall and a guard, in logits, that no message reaches
 
 
@@ -33,7 +36,10 @@ class Features:
 
     @classmethod
     def of(cls, texts: Embedded, head: LinearHead, conversations: sparse.csr_array) -> "Features":
-        """`conversations` is `[conversations, texts]`, and says which holds which."""
+        """Build the features of some texts.
+
+        `conversations` is `[conversations, texts]`, and says which holds which.
+        """
         centre = texts.vectors.mean(0)
         centred = texts.vectors - centre
         vector_scale = VECTOR_LENGTH / max(float(np.linalg.norm(centred, axis=1).mean()), 1e-6)
@@ -54,6 +60,7 @@ class Features:
 
     @property
     def size(self) -> int:
+        """The number of weights that a fit has."""
         return self.dense.shape[1] + len(self.terms)
 
     def vectors(self) -> Array:
@@ -61,6 +68,7 @@ class Features:
         return self.dense[:, : len(self.centre)] / self.vector_scale + self.centre
 
     def only(self, rows: Array) -> "Features":
+        """Give the features of those texts alone."""
         return replace(self, dense=self.dense[rows], counts=self.counts[rows])
 
     def without_calibration(self) -> "Features":
@@ -75,7 +83,7 @@ class Features:
         return self.dense @ of_dense.astype(np.float32) + self.counts @ of_terms
 
     def gradient(self, slopes: Array) -> Array:
-        """From a loss's slope for each text's logit, give its slope for each weight."""
+        """Turn a loss's slope for each text's logit into its slope for each weight."""
         return np.concatenate([slopes.astype(np.float32) @ self.dense, self.counts.T @ slopes])
 
     def step(self, weights: Array, fall: float = NO_LIMIT, guard: float = NO_LIMIT) -> Correction:

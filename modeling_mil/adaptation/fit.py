@@ -59,8 +59,11 @@ def cross_validate(evidence: Sequence[Evidence], prior_std: float = 1.0) -> list
 
 
 def held_out_loss(evidence: Evidence, of_folds: Sequence[Array]) -> float:
+    """Sum each fold's loss under the weights that were fitted without it."""
     features, losses, folds = evidence
-    return sum(losses(features.changes(own), folds == fold)[0].sum() for fold, own in enumerate(of_folds))
+    return sum(
+        losses(features.changes(weights), folds == fold)[0].sum() for fold, weights in enumerate(of_folds)
+    )
 
 
 def folds_of(classes: Array, groups: Array | None = None) -> Array:

@@ -12,7 +12,8 @@ from .dataset import Dataset
 from .embeddings import Embedded
 from .features import FEWEST_CONVERSATIONS
 
-MOST_WORDS, SHOWN = 4000, 15
+MOST_WORDS = 4000
+SHOWN = 15
 LEAST_CHANGE = 0.3  # in logits
 Words = list[dict[str, str | float]]
 

@@ -81,7 +81,7 @@ def learn(
     if step is not None:
         learned.head = with_step(base, step)
         learned.is_changed = True
-    if categories := {name: own.category for name, own in reasons.items() if own.category}:
+    if categories := {name: reason.category for name, reason in reasons.items() if reason.category}:
         learned.head = with_categories(learned.head, categories)
     return learned
 
@@ -145,7 +145,7 @@ class _Problem:
         in_sample = drawn > 0
         if not in_sample.any():
             return self._on_the_old_scale(weights, fitted, self._cut_for_the_same_share(fitted))[0]
-        changes = np.array([of_labels.changes(own) for own in cross_validate(evidence)])
+        changes = np.array([of_labels.changes(of_fold) for of_fold in cross_validate(evidence)])
         held_out = (prior_logits[self.rows] + changes[folds, np.arange(len(folds))])[in_sample]
         rows = self.rows[in_sample]
         is_abuse = self.labels[in_sample]
@@ -222,7 +222,7 @@ class _Problem:
 
         Gives the step, and the stretch.
         """
-        old, new = (_median(own, self._traffic) for own in (self.logits, fitted))
+        old, new = (_median(logits, self._traffic) for logits in (self.logits, fitted))
         scale = (
             float(np.clip((self.cut - old) / (new_cut - new), *SCALES))
             if new < new_cut and old < self.cut

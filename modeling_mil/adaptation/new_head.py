@@ -40,16 +40,19 @@ def with_categories(head: LinearHead, new: Mapping[str, Category]) -> LinearHead
         )
         for column, name in enumerate(settings.category_thresholds)
     }
-    rows |= {name: (own.logit.weight[0], own.logit.bias[0], own.logit.words) for name, own in new.items()}
+    rows |= {
+        name: (category.logit.weight[0], category.logit.bias[0], category.logit.words)
+        for name, category in new.items()
+    }
     weights, biases, columns = zip(*(rows[name] for name in sorted(rows)), strict=True)
     tensors = dict(head.tensors)
     tensors["categories.weight"] = np.array(weights, np.float32)
     tensors["categories.bias"] = np.array(biases, np.float32)
-    reasons = sorted({*settings.reasons, *(name for name, own in new.items() if own.is_reason)})
+    reasons = sorted({*settings.reasons, *(name for name, category in new.items() if category.is_reason)})
     if reasons:
         joined = Words.side_by_side(columns)
         tensors |= {f"reason_words.{name}": table for name, table in joined._asdict().items()}
-    thresholds = settings.category_thresholds | {name: own.threshold for name, own in new.items()}
+    thresholds = settings.category_thresholds | {name: category.threshold for name, category in new.items()}
     return LinearHead(
         replace(settings, category_thresholds=dict(sorted(thresholds.items())), reasons=reasons), tensors
     )

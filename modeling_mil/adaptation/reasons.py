@@ -27,7 +27,9 @@ RARE = "(rarer reasons)"
 PLAIN_NAME = re.compile(r"(?=.{1,32}$)[^\W\d_]+(?:[ _/&-]{1,3}[^\W\d_]+){0,3}(?:[ _-]?\d{1,2})?")
 # A reason is about offence if this share of its conversations hold a flag that chance does not explain.
 LEAST_EXCESS = 0.2
-RATE, FALSE_SHARE, PRIOR_STD = 0.6, 0.1, 3.0
+RATE = 0.6
+FALSE_SHARE = 0.1
+PRIOR_STD = 3.0
 
 
 class Reason(NamedTuple):
@@ -40,7 +42,9 @@ class Reason(NamedTuple):
 def learn_reasons(
     dataset: Dataset, features: Features, logits: Array, base: LinearHead, told: Mapping[str, bool]
 ) -> tuple[dict[str, Reason], Array]:
-    """Also gives the conversations' labels for the overall score: a report about something else says nothing.
+    """Decide which reasons are about offence, and fit a category for each common one.
+
+    Also gives the conversations' labels for the overall score: a report about something else says nothing.
 
     `told` says of some reasons whether they are about offence.
     """
@@ -59,7 +63,7 @@ def learn_reasons(
     told = dict.fromkeys(["", *built_in], True) | told
     named = {
         *told,
-        *(own for own in counts if counts[own] >= FEWEST_FOR_A_CATEGORY and PLAIN_NAME.fullmatch(own)),
+        *(name for name in counts if counts[name] >= FEWEST_FOR_A_CATEGORY and PLAIN_NAME.fullmatch(name)),
     }
     given = [{name if name in named else RARE for name in names} for names in given]
 
@@ -100,7 +104,7 @@ def _is_offence(dataset: Dataset, is_flagged: Array, chosen: Array) -> bool:
         return 1 - (1 - rate) ** dataset.sizes[among]
 
     rate = optimize.minimize_scalar(
-        lambda own: (expected(own, quiet).mean() - is_flagged[quiet].mean()) ** 2,
+        lambda tried: (expected(tried, quiet).mean() - is_flagged[quiet].mean()) ** 2,
         bounds=(0, 1),
         options={"xatol": 1e-7},
     ).x
@@ -119,11 +123,13 @@ def _with_category(reason: Reason, dataset: Dataset, features: Features, base: L
     reporting = Reporting(dataset, RATE, FALSE_SHARE * share)
     start_weight = reason.is_offence * base.weight[0]
     start = features.vectors() @ start_weight
-    shift = optimize.minimize_scalar(lambda own: reporting.losses(start + own)[0].sum(), bounds=(-30, 15)).x
+    shift = optimize.minimize_scalar(
+        lambda tried: reporting.losses(start + tried)[0].sum(), bounds=(-30, 15)
+    ).x
     evidence = reporting.evidence(features, start + shift)
 
     changes = [features.changes(weights) for weights in cross_validate([evidence], PRIOR_STD)]
-    worst = np.array([dataset.worst(start + shift + own) for own in changes])
+    worst = np.array([dataset.worst(start + shift + change) for change in changes])
     scores = expit(worst[evidence.folds, np.arange(len(evidence.folds))][is_known])
     labels = dataset.reported[is_known]
     step = features.step(fit([evidence], PRIOR_STD))

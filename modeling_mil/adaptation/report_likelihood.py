@@ -20,7 +20,8 @@ from .fit import Evidence, cross_validate, fit, folds_of, held_out_loss
 
 # Away from home a model is too sure of itself. Taken at its word, it would explain every report by a message
 # that it already flags, and learn nothing of those that it misses.
-SLOPE, SHIFT = 0.6, -0.75
+SLOPE = 0.6
+SHIFT = -0.75
 # If the model sees nothing in the reports, they may be of abuse that is new to it. It must still be able to
 # learn.
 MOST_FALSE = 0.3
@@ -29,7 +30,9 @@ FEWEST_REPORTS = 5
 PRIOR_STDS = (1.5, 2.5)
 # In nats of held-out likelihood. A wider prior must gain the first. Reports that the model explains by the
 # second are not noise, and then any gain counts. Other reports must gain the third.
-WIDENING_GAIN, NOT_NOISE, PLAIN_GAIN = 2.0, 3.0, 8.0
+WIDENING_GAIN = 2.0
+NOT_NOISE = 3.0
+PLAIN_GAIN = 8.0
 
 
 class ReportsFit(NamedTuple):
@@ -80,7 +83,7 @@ class Reporting:
 
     @classmethod
     def fitted(cls, dataset: Dataset, logits: Array) -> "Reporting":
-        """With the rates that best explain the reports by these logits, which stay as they are."""
+        """Fit the rates that best explain the reports, while the logits stay as they are."""
         start = logit(np.clip(_reported_share(dataset), 1e-5, 0.9)) - 1
         found = optimize.minimize(
             lambda rates: cls(dataset, *expit(rates)).losses(logits)[0].sum(),
@@ -90,7 +93,7 @@ class Reporting:
         return cls(dataset, *expit(found.x))
 
     def able_to_learn(self, logits: Array) -> "Reporting":
-        """With no more than `MOST_FALSE` of the reports put down to the leak."""
+        """Refit the rate, with no more than `MOST_FALSE` of the reports put down to the leak."""
         tight = replace(self, leak=min(self.leak, MOST_FALSE * _reported_share(self.dataset)))
         found = optimize.minimize_scalar(
             lambda rate: replace(tight, rate=expit(rate)).losses(logits)[0].sum(),
@@ -105,8 +108,11 @@ class Reporting:
         return Evidence(features, lambda changes, counted: self.losses(logits + changes, counted), folds)
 
     def losses(self, logits: Array, counted: Array | bool = True) -> tuple[Array, Array]:
-        """Each conversation's −log likelihood, and the gradient of the `counted` ones' sum for each text."""
-        dataset, chances = self.dataset, expit(SLOPE * logits + SHIFT)
+        """Give each conversation's −log likelihood, and the gradient of the `counted` ones' sum for each
+        text.
+        """
+        dataset = self.dataset
+        chances = expit(SLOPE * logits + SHIFT)
         silence = (1 - self.leak) * _none_of(dataset, self.rate * chances)
         losses, by_log_silence = _of_silence(dataset, silence, counted)
         slopes = -SLOPE * self.rate * chances * (1 - chances) / (1 - self.rate * chances)
@@ -114,7 +120,7 @@ class Reporting:
 
 
 def abuse_reported(dataset: Dataset, logits: Array) -> float:
-    """The share of abusive conversations that get reported, from how often the plainest ones do.
+    """Estimate the share of abusive conversations that get reported, from how often the plainest ones do.
 
     It fits P(reported) = leak + (share − leak) · P(abusive), with the logits free to shift.
     """
@@ -142,12 +148,11 @@ def _of_silence(dataset: Dataset, silence: Array, counted: Array | bool) -> tupl
     They are those of what was read, in which a quiet conversation stands with a chance of one over its
     weight.
     """
-    silence, kept = silence.clip(1e-12, 1 - 1e-12), 1 / dataset.weights.max()
-    total, known, is_reported = (
-        1 - silence + kept * silence,
-        (dataset.reported >= 0) & counted,
-        dataset.reported == 1,
-    )
+    silence = silence.clip(1e-12, 1 - 1e-12)
+    kept = 1 / dataset.weights.max()
+    total = 1 - silence + kept * silence
+    known = (dataset.reported >= 0) & counted
+    is_reported = dataset.reported == 1
     losses = np.log(total) - np.log(np.where(is_reported, 1 - silence, kept * silence))
     slopes = silence * (kept - 1) / total + np.where(is_reported, silence / (1 - silence), -1)
     return losses * known, slopes * known

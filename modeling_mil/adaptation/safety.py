@@ -21,7 +21,8 @@ from .new_head import Category, with_categories
 
 # In logits below each kind's own threshold. Real threats are vaguer than those that a threshold is set on.
 GUARDED_FROM = {"threat": 2.7, "hate": 0.0, SEVERE: 0.0}
-LEARNED_GRAVE, LEARNED_GUARD = "grave", -1.0
+LEARNED_GRAVE = "grave"
+LEARNED_GUARD = -1.0
 LEAST_GRAVE_FLAGGED = 0.1
 MORE_GROUPS = [
     "Muslims",
@@ -61,6 +62,7 @@ class WrittenLines:
 
     @classmethod
     def of(cls, scorer: Scorer) -> "WrittenLines":
+        """Embed the written lines with the scorer's encoder."""
         groups = [*chain(*GROUPS.values()), *MORE_GROUPS]
         mentions = [fill(template, group) for template in MENTIONS for group in groups]
         return cls(Embedded.of(scorer, mentions), Embedded.of(scorer, grave_lines()))

@@ -20,13 +20,16 @@ from ..evaluation.comparison import (
 )
 from .learning import SampleScores
 
-UNKNOWN, DONT_DEPLOY = "unknown", "don't deploy"
+UNKNOWN = "unknown"
+DONT_DEPLOY = "don't deploy"
 FAR_MORE = 1000  # traffic is to come, so even a message that was sure to be drawn only stands for others
 # Of the flags on our written lines. A community may well let some of the plain insults pass.
-LEAST_GRAVE_KEPT, LEAST_PLAIN_KEPT = 0.9, 0.6
+LEAST_GRAVE_KEPT = 0.9
+LEAST_PLAIN_KEPT = 0.6
 MOST_EVERYDAY_FLAGS = 1
 MOST_EVERYDAY_LABELS = 0.5  # of the labels on everyday talk that may say abuse
-FEWEST_EVERYDAY_LABELS, FEWEST_DISMISSALS = 3, 30
+FEWEST_EVERYDAY_LABELS = 3
+FEWEST_DISMISSALS = 30
 
 
 class Verdict(NamedTuple):
@@ -61,8 +64,8 @@ def forecast(sample: SampleScores) -> dict[str, Any]:
         "ranking_change": ranking,
         "verdict": verdict,
         **{
-            side: labels.figures(own) | {"flagged_share": labels.flagged_share(own)}
-            for side, own in flags.items()
+            side: labels.figures(of_side) | {"flagged_share": labels.flagged_share(of_side)}
+            for side, of_side in flags.items()
         },
     }
 

@@ -40,14 +40,14 @@ class Flags:
     def as_run(cls, rows: Sequence[Decision]) -> "Flags":
         """Give the flags that the messages had when they were drawn."""
         drawings = [row["drawing"] for row in rows]
-        [(threshold, _)] = Counter(own["threshold"] for own in drawings).most_common(1)
+        [(threshold, _)] = Counter(drawing["threshold"] for drawing in drawings).most_common(1)
         return cls(
             " and ".join(dict.fromkeys(row.get("model", "unknown") for row in rows)),
             threshold,
-            scores=np.array([own["score"] for own in drawings]),
-            flags=np.array([own["flagged"] for own in drawings]),
-            always=np.array([own["always"] for own in drawings]),
-            never=np.array([own["never"] for own in drawings]),
+            scores=np.array([drawing["score"] for drawing in drawings]),
+            flags=np.array([drawing["flagged"] for drawing in drawings]),
+            always=np.array([drawing["always"] for drawing in drawings]),
+            never=np.array([drawing["never"] for drawing in drawings]),
             were_run=True,
         )
 
@@ -86,6 +86,7 @@ class Flags:
         return np.select([self.always, self.never], [2.0, -1.0], self.scores)
 
     def at(self, threshold: float) -> "Flags":
+        """Give the flags that another threshold would make of the same scores."""
         return replace(self, threshold=threshold, flags=self.ranks >= threshold)
 
 
@@ -151,7 +152,7 @@ class Audit:
     def against(self, earlier: "Audit") -> dict[str, Any]:
         """Give each figure's change since an earlier sample."""
         old = earlier.labels.shares(earlier.flags)
-        return {name: own.change_from(old[name]) for name, own in self.labels.shares(self.flags).items()}
+        return {name: share.change_from(old[name]) for name, share in self.labels.shares(self.flags).items()}
 
     def threshold_for(self, goal: Goal) -> dict[str, Any]:
         """Give the threshold that meets the goal, on enough labels to say so, and the figures there."""
@@ -180,9 +181,9 @@ class Audit:
     def _days(self) -> float | None:
         """Give the days that the traffic spans, by the times of the drawn messages."""
         times = [
-            own
+            seconds
             for row in self.rows
-            if (own := seconds_of(row.get("time", row.get("drawn_at", "")))) is not None
+            if (seconds := seconds_of(row.get("time", row.get("drawn_at", "")))) is not None
         ]
         span = (max(times) - min(times)) / DAY if len(times) > len(self.rows) / 2 else 0
         return span if span > 0.01 else None
@@ -191,7 +192,6 @@ class Audit:
         if not flags.learned:
             return []
         return [
-            f"{who} learned from {flags.learned} of these {self.used.sum()} labels, so its precision "
-            "and recall "
-            "here are too good. Draw a new sample to measure it."
+            f"{who} learned from {flags.learned} of these {self.used.sum()} labels, so its precision and "
+            "recall here are too good. Draw a new sample to measure it."
         ]

@@ -32,6 +32,7 @@ class Drawn(NamedTuple):
 
     @property
     def message(self) -> dict[str, Any]:
+        """The message that was drawn."""
         return self.bag["instances"][self.place]
 
 
@@ -53,7 +54,10 @@ def drawing_of(bag: Mapping[str, Any], place: int, traffic: str, draw: str, orde
 
 
 def interest(message: Message, threshold: float) -> float:
-    """A message's chance is in proportion to this: the root of how likely it is to be abuse."""
+    """Give the number that a message's chance of being drawn is in proportion to.
+
+    It is the root of how likely the message is to be abuse.
+    """
     threshold = min(max(threshold, 0.01), 0.99) if math.isfinite(threshold) else 0.5
     score = max(message["score"], threshold * message["flagged"])
     against = math.exp(EVEN_ODDS_ABOVE) * threshold / (1 - threshold)
@@ -70,7 +74,9 @@ def draw(predictions: Iterable[Prediction], size: int, seed: int, prepare: Prepa
     kept: list[tuple[float, tuple[int, int], float, dict[str, Any], int]] = []
     for number, bag in enumerate(predictions):
         shown = cache(prepare(bag))
-        traffic.update(ascii([bag.get("id"), *(own.get("text") for own in bag["instances"])]).encode())
+        traffic.update(
+            ascii([bag.get("id"), *(message.get("text") for message in bag["instances"])]).encode()
+        )
         for place, message in enumerate(bag["instances"]):
             if message.get("context"):
                 continue
@@ -91,9 +97,13 @@ def draw(predictions: Iterable[Prediction], size: int, seed: int, prepare: Prepa
     name = xxhash.xxh3_64_hexdigest(ascii([traffic.hexdigest(), *(entry[:2] for entry in kept)]).encode())
     return [
         Drawn(
-            max(bar / own, 1.0), places, bag, place, drawing_of(bag, place, traffic.hexdigest(), name, order)
+            max(bar / chance, 1.0),
+            places,
+            bag,
+            place,
+            drawing_of(bag, place, traffic.hexdigest(), name, order),
         )
-        for order, (_, places, own, bag, place) in enumerate(kept)
+        for order, (_, places, chance, bag, place) in enumerate(kept)
     ]
 
 
@@ -111,13 +121,17 @@ class LiveDraw:
         for place, message in enumerate(bag["instances"]):
             if message.get("context"):
                 continue
-            own = interest(message, bag["model_policy"]["threshold"])
-            chance = 1.0 if self.share == 1 else min(self.share * own / self.mean_interest, 1.0)
+            message_interest = interest(message, bag["model_policy"]["threshold"])
+            probability = (
+                1.0 if self.share == 1 else min(self.share * message_interest / self.mean_interest, 1.0)
+            )
             name = ascii((bag["key"], stem_of(message["identity"]))).encode()
             fate = random.random() if is_nameless else xxhash.xxh3_64_intdigest(name) / 2**64
-            if fate < chance:
-                drawn[place] = (1 / chance, drawing_of(bag, place, LIVE, LIVE, 0))
+            if fate < probability:
+                drawn[place] = (1 / probability, drawing_of(bag, place, LIVE, LIVE, 0))
             self.seen = min(self.seen + 1, 10_000)
             # A message can't be drawn more than surely, and the others make up for that.
-            self.mean_interest += (min(own, self.mean_interest / self.share) - self.mean_interest) / self.seen
+            self.mean_interest += (
+                min(message_interest, self.mean_interest / self.share) - self.mean_interest
+            ) / self.seen
         return drawn

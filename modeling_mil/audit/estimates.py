@@ -26,7 +26,9 @@ class Labels:
     weights: Array
 
     def shares(self, flags: Array) -> dict[str, "Share"]:
-        abuse, everything = self.is_abuse, np.ones(len(flags), bool)
+        """Estimate the prevalence of abuse, and the precision and the recall of these flags."""
+        abuse = self.is_abuse
+        everything = np.ones(len(flags), bool)
         return {
             "prevalence": self._share(abuse, ~abuse, everything, everything),
             "precision": self._share(abuse & flags, ~abuse & flags, flags, flags),
@@ -34,9 +36,11 @@ class Labels:
         }
 
     def figures(self, flags: Array) -> dict[str, Estimate]:
-        return {name: own.estimate for name, own in self.shares(flags).items()}
+        """Give the prevalence, the precision and the recall, each with its interval."""
+        return {name: share.estimate for name, share in self.shares(flags).items()}
 
     def flagged_share(self, flags: Array) -> float:
+        """Estimate the share of the traffic that these flags cover."""
         return float(np.average(flags, weights=self.weights))
 
     def changes(self, before: Array, after: Array) -> dict[str, Estimate]:
@@ -49,16 +53,19 @@ class Labels:
 
     def _share(self, part: Array, rest: Array, part_among: Array, rest_among: Array) -> "Share":
         rng = np.random.default_rng(0)
-        a, b = self._count(part, part_among, rng), self._count(rest, rest_among, rng)
+        a = self._count(part, part_among, rng)
+        b = self._count(rest, rest_among, rng)
         total = self.weights[part | rest].sum()
         draws = np.divide(a, a + b, out=rng.random(DRAWS).round(), where=a + b > 0)
         return Share(float(self.weights[part].sum() / total) if total else None, draws)
 
     def _count(self, counted: Array, among: Array, rng: np.random.Generator) -> Array:
         """Each counted message is there for sure. What is uncertain is how many more it stands for."""
-        unseen, pool = self.weights[counted].clip(1) - 1, self.weights[among] if among.any() else self.weights
+        unseen = self.weights[counted].clip(1) - 1
+        pool = self.weights[among] if among.any() else self.weights
         more = (pool.max() - 1) * rng.integers(2, size=DRAWS)
-        mean, variance = unseen.sum() + more.clip(0), unseen @ (unseen + 1) + more * (more + 1)
+        mean = unseen.sum() + more.clip(0)
+        variance = unseen @ (unseen + 1) + more * (more + 1)
         scale = np.divide(variance, mean, out=np.ones(DRAWS), where=mean > 0)
         return counted.sum() + rng.gamma(mean / scale, scale)
 
@@ -70,6 +77,7 @@ class Share:
 
     @property
     def estimate(self) -> Estimate:
+        """The share with its 95% interval."""
         return (
             {"estimate": None, "low": 0.0, "high": 1.0}
             if self.value is None
@@ -77,13 +85,16 @@ class Share:
         )
 
     def change_from(self, earlier: "Share") -> Estimate:
-        """Between two samples that were drawn apart."""
+        """Estimate the change since an earlier sample that was drawn on its own."""
         if self.value is None or earlier.value is None:
             return {"estimate": None, "low": -1.0, "high": 1.0}
         return with_interval_of(self.value - earlier.value, self.draws - earlier.draws[::-1])
 
 
 def labels_to_halve(labelled: int, messages: float) -> int:
-    """How many more. An interval's width goes as √(1/n − 1/N)."""
+    """Give the number of further labels that would halve the intervals.
+
+    An interval's width goes as √(1/n − 1/N).
+    """
     messages = max(messages, labelled)
     return round(1 / ((1 / labelled - 1 / messages) / 4 + 1 / messages)) - labelled

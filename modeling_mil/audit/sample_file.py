@@ -16,22 +16,22 @@ LONGEST_CONTEXT = 300  # characters of each message
 
 
 def write_sample(drawn: Sequence[Drawn], path: Path) -> None:
-    """The byte order mark tells Excel that it is UTF-8."""
+    """Write the drawn messages as a CSV with an empty column for the labels."""
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
-        for own in drawn:
-            lines = [_line(message) for message in own.bag["instances"]]
-            cells = own.message | {
-                "bag_id": own.bag["id"],
-                "instance_key": own.message["key"],
-                "before": "\n".join(lines[: own.place]),
-                "after": "\n".join(lines[own.place + 1 :]),
+        for pick in drawn:
+            lines = [_line(message) for message in pick.bag["instances"]]
+            cells = pick.message | {
+                "bag_id": pick.bag["id"],
+                "instance_key": pick.message["key"],
+                "before": "\n".join(lines[: pick.place]),
+                "after": "\n".join(lines[pick.place + 1 :]),
                 "label": "",
                 # With two or three places, a spreadsheet may see a date or thousands.
-                "weight": f"{own.weight:.4f}",
-                "model": own.bag.get("model"),
-                "note": encode_note(own.drawing, own.message["text"]),
+                "weight": f"{pick.weight:.4f}",
+                "model": pick.bag.get("model"),
+                "note": encode_note(pick.drawing, pick.message["text"]),
             }
             writer.writerow(inert(cells.get(name)) for name in COLUMNS)
 

@@ -6,22 +6,25 @@ from typing import Any
 from ..evaluation.comparison import GAIN, LOSS, Estimate, verdict_of
 
 
-def with_interval(own: Estimate) -> str:
-    if own["estimate"] is None:
+def with_interval(figure: Estimate) -> str:
+    """Write a share as a percentage, with its interval in brackets."""
+    if figure["estimate"] is None:
         return "unknown"
-    places = int(own["high"] < 0.2)
-    return f"{own['estimate']:.{places}%} ({own['low']:.{places}%} to {own['high']:.{places}%})"
+    places = int(figure["high"] < 0.2)
+    return f"{figure['estimate']:.{places}%} ({figure['low']:.{places}%} to {figure['high']:.{places}%})"
 
 
-def in_points(own: Estimate) -> str:
-    if own["estimate"] is None:
+def in_points(change: Estimate) -> str:
+    """Say whether a share rose or fell, and by how many percentage points."""
+    if change["estimate"] is None:
         return "can't be compared"
-    verdict = {GAIN: "is higher", LOSS: "is lower"}.get(verdict_of(own), "is too close to tell")
-    estimate, low, high = (100 * value for value in (own["estimate"], own["low"], own["high"]))
+    verdict = {GAIN: "is higher", LOSS: "is lower"}.get(verdict_of(change), "is too close to tell")
+    estimate, low, high = (100 * value for value in (change["estimate"], change["low"], change["high"]))
     return f"{verdict}: {estimate:+.1f} points ({low:+.1f} to {high:+.1f})"
 
 
 def in_words(report: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the sentences that tell an audit's figures."""
     unlabelled = f" {report['unlabelled']:,} more have no label." * bool(report["unlabelled"])
     yield (
         f"{report['sample']} has {report['labelled']:,} labelled messages, drawn from about "
@@ -56,14 +59,14 @@ def in_words(report: Mapping[str, Any]) -> Iterator[str]:
             f"{with_interval(baseline['recall'])}."
         )
         yield from (
-            f"Against the baseline, the model's {name} {in_points(own)}."
-            for name, own in report["change"].items()
+            f"Against the baseline, the model's {name} {in_points(change)}."
+            for name, change in report["change"].items()
         )
     if earlier := report.get("earlier"):
-        for name, own in report["change_since"].items():
+        for name, change in report["change_since"].items():
             yield (
                 f"Against the {with_interval(earlier[name])} of {earlier['sample']}, the {name} "
-                f"{in_points(own)}."
+                f"{in_points(change)}."
             )
 
 
@@ -84,8 +87,7 @@ def _goal(goal: Mapping[str, Any]) -> str:
         return f"No threshold reaches a {name} of {goal[name]:.0%} on this sample. `mil adapt` may raise it."
     there = goal["there"]
     return (
-        f"For a {name} of {goal[name]:.0%}, use --threshold {goal['threshold']:.4g}. There the "
-        "precision is "
+        f"For a {name} of {goal[name]:.0%}, use --threshold {goal['threshold']:.4g}. There the precision is "
         f"{with_interval(there['precision'])}, the recall is {with_interval(there['recall'])}, and "
         f"{there['flagged_share']:.1%} of the messages are flagged. These labels chose it, so check it on "
         "the next sample."

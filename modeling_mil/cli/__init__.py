@@ -39,6 +39,7 @@ ANSWERS = {"-h": USAGE, "--help": USAGE, "--version": f"modeling-mil {__version_
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run a command, and give its exit code. A user's mistake gives 2, and one message with no traceback."""
     given = sys.argv[1:] if argv is None else argv
     command, *arguments = [argument for argument in given if argument != "--quiet"] or [""]
     if command in ANSWERS:
@@ -84,8 +85,7 @@ def _plain_words(error: Exception) -> str | None:
     ):
         return (
             f"This needs {name}, which is not installed. The light runtime only scores and serves an "
-            "export. For "
-            "the rest, install the whole package: in a checkout, pip install '.[serve]'"
+            "export. For the rest, install the whole package: in a checkout, pip install '.[serve]'"
         )
     if isinstance(error, OSError) and error.strerror:
         return (

@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil adapt` with these arguments."""
     parser = Parser(
         "adapt", __doc__, ReadOptions, usage="[FILE] [--reports R] [--decisions D] --output_dir DIR "
     )
@@ -45,7 +46,8 @@ def run(argv: list[str]) -> None:
         parser.add_flag(name, action="extend", default=[], metavar=value, help=purpose)
     options, args = parser.parse(argv)
     if args.file and is_sample_file(args.file):  # as an export, its labels would be taken for reports
-        args.decisions, args.file = [*args.decisions, args.file], None
+        args.decisions = [*args.decisions, args.file]
+        args.file = None
     if not args.file and (paths_read(options) or not args.decisions):
         parser.error("give an export, or the --decisions of a sample or a queue alone")
     goal = asked_goal(args.precision, args.recall)

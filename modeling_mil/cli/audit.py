@@ -38,10 +38,12 @@ class AuditFlags(ModelFlags):
 
     @property
     def arithmetic(self) -> str:
+        """The precision that the model computes in, which no flag of this command sets."""
         return "auto"
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil audit` with these arguments."""
     parser = Parser("audit", __doc__, AuditFlags, usage="SAMPLE [LATER_SAMPLE] ")
     parser.add_argument(
         "samples",
@@ -77,7 +79,9 @@ def run(argv: list[str]) -> None:
         report = latest.report(goal, args.baseline and Flags.of(scorer_of(args.baseline), latest.rows))
         if earlier:
             report |= {"earlier": earlier[0].report(), "change_since": latest.against(earlier[0])}
-            report["warnings"] += [f"In {earlier[0].name}: {own}" for own in report["earlier"]["warnings"]]
+            report["warnings"] += [
+                f"In {earlier[0].name}: {warning}" for warning in report["earlier"]["warnings"]
+            ]
         print("\n".join(in_words(report)))
         for warning in report["warnings"]:
             logger.warning("%s", warning)

@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil authors` with these arguments."""
     parser = Parser("authors", __doc__, usage="PREDICTIONS ")
     parser.add_argument("predictions", type=Path, help="A .jsonl or .parquet file from `mil predict`.")
     parser.add_flag("output", default="-", help="The .csv file to write. Default: standard output.")

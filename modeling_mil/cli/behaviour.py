@@ -11,6 +11,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil behaviour` with these arguments."""
     scoring, _ = Parser("behaviour", __doc__, ScoringArguments).parse(argv)
     with scoring.claimed_output([".json"], []) as output:
         scorer = scoring.scorer_of_cases([text for kind in cases().values() for text in kind.texts])

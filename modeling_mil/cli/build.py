@@ -29,6 +29,7 @@ ANNOTATOR = Path("runs/annotator")
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil build` with these arguments."""
     parser = Parser("build", __doc__, usage="NAME ")
     parser.add_argument("name", choices=[name for name in BUILDERS if name != "solid"])
     parser.add_flag("data_dir", help="Raw files. Then $MIL_DATA_DIR, the cache and a download are tried.")

@@ -11,6 +11,7 @@ SHOWN = 6
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil demo` with these arguments."""
     parser = Parser("demo", __doc__)
     parser.add_flag("output_dir", default="runs/demo", help="Where the model and the pages go.")
     parser.add_flag("model_name_or_path", help="The encoder. Default: MiniLM.")

@@ -12,6 +12,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil drift` with these arguments."""
     parser = Parser("drift", __doc__, ReadOptions, usage="FILE FILE ")
     parser.add_argument("files", nargs=2, metavar="FILE")
     options, args = parser.parse(argv)

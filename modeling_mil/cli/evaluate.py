@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil evaluate` with these arguments."""
     parser = Parser("evaluate", __doc__, ScoringArguments, ReadOptions, usage="DATA ")
     parser.add_argument("data", metavar="DATA", help="A file, a folder, or a dataset's name.")
     parser.add_flag("baseline", help="An older model. Says whether --model is better.")
@@ -59,7 +60,9 @@ def _labelled_bags(args: Namespace, options: ReadOptions) -> list[Bag]:
 def _report(
     bags: list[Bag], predictions: dict[str, list[Prediction]], names: dict[str, str], output: Path | None
 ) -> None:
-    outcomes = {role: Outcomes.of(zip(own, bags, strict=True)) for role, own in predictions.items()}
+    outcomes = {
+        role: Outcomes.of(zip(predicted, bags, strict=True)) for role, predicted in predictions.items()
+    }
     report: dict[str, Any] = {**compute_metrics(outcomes["model"]), "bags": len(bags)}
     report["model"] = predictions["model"][0]["model"]
     if "baseline" in outcomes:
@@ -79,10 +82,13 @@ def _report(
 
 
 def _source(args: Namespace) -> Any:
-    name, split, path = args.data, args.split, Path(args.data)
+    name = args.data
+    split = args.split
+    path = Path(args.data)
     if not (split or built_metadata(path)) and (name == "-" or path.suffix or path.exists()):
         return name
-    splits, split = open_dataset(name, args.data_dir, config=args.dataset_config_name), split or "test"
+    splits = open_dataset(name, args.data_dir, config=args.dataset_config_name)
+    split = split or "test"
     if split not in splits:
         raise InputError(f"{name} has no split {split!r}. Give --split one of: {', '.join(splits)}.")
     return splits[split]

@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil export` with these arguments."""
     parser = Parser("export", __doc__, ReadOptions, usage="MODEL --output_dir DIR ")
     parser.add_argument(
         "model", metavar="MODEL", help="A starter, or a model's or a classifier's folder or Hub id."

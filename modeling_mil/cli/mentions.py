@@ -11,6 +11,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil mentions` with these arguments."""
     scoring, _ = Parser("mentions", __doc__, ScoringArguments).parse(argv)
     with scoring.claimed_output([".json"], []) as output:
         scorer = scoring.scorer_of_cases(mention_texts())

@@ -8,7 +8,8 @@ from typing import Any, NoReturn, get_args, get_origin
 
 from ..errors import InputError
 
-TRUE, FALSE = ("yes", "true", "t", "y", "1"), ("no", "false", "f", "n", "0")
+TRUE = ("yes", "true", "t", "y", "1")
+FALSE = ("no", "false", "f", "n", "0")
 QUIET = "With --quiet, only warnings and errors go to stderr."
 
 
@@ -25,10 +26,11 @@ class Parser(ArgumentParser):
                 _add_field(section, field)
 
     def add_flag(self, name: str, **settings: Any) -> None:
+        """Add a flag that no dataclass describes."""
         _add(self, name, **settings)
 
     def parse(self, argv: list[str]) -> tuple[Any, ...]:
-        """An object for each dataclass, then a namespace of the other arguments."""
+        """Give an object for each dataclass, then a namespace of the other arguments."""
         values = vars(self.parse_intermixed_args(list(self._without_truths(argv))))
         objects = [
             group(**{field.name: values.pop(field.name) for field in fields(group)}) for group in self.groups
@@ -51,11 +53,12 @@ class Parser(ArgumentParser):
                 yield word
 
     def error(self, message: str) -> NoReturn:
+        """Raise the mistake as an `InputError`, where argparse would exit."""
         raise InputError(f"{message}. See `{self.prog} --help`.")
 
 
 def _add_field(section: Any, field: Field[Any]) -> None:
-    kind = next((own for own in get_args(field.type) if own is not NoneType), field.type)
+    kind = next((member for member in get_args(field.type) if member is not NoneType), field.type)
     action = "store_true" if kind is bool else "extend" if get_origin(kind) is list else None
     settings = dict(field.metadata) | ({"action": action} if action else {"type": kind})
     _add(section, field.name, default=field.default, **settings)

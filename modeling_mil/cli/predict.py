@@ -15,10 +15,12 @@ from .parser import Parser
 from .scoring_arguments import ScoringArguments
 
 logger = logging.getLogger(__name__)
-PAGE, RECALL = ".html", 0.98
+PAGE = ".html"
+RECALL = 0.98
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil predict` with these arguments."""
     parser = Parser("predict", __doc__, ScoringArguments, ReadOptions, QueueOptions, usage="FILE ")
     parser.add_argument("file", metavar="FILE", help="A file, a folder, a zip, or - for standard input.")
     parser.add_flag(
@@ -37,7 +39,8 @@ def run(argv: list[str]) -> None:
             "--screen_recall goes with --screen, and is a share from 0.5 and below 1, such as 0.99."
         )
     with scoring.claimed_output([*WRITERS, PAGE], [args.file, *paths_read(options, queue)]) as output:
-        skipping, suffix = Skipping(queue), output.suffix.lower() if output else None
+        skipping = Skipping(queue)
+        suffix = output.suffix.lower() if output else None
         bags = open_bags(args.file, options, labels=False)
         skipping.look_at(bags)
         scorer = scoring.file_scorer()

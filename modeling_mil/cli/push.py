@@ -10,6 +10,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil push` with these arguments."""
     parser = Parser("push", __doc__, usage="FOLDER REPO_ID ")
     parser.add_argument("folder", type=Path)
     parser.add_argument("repo_id", help="Such as your-name/your-model.")

@@ -22,10 +22,12 @@ from .parser import Parser
 from .scoring_arguments import PolicyFlags
 
 logger = logging.getLogger(__name__)
-PAGE, LOGS = ".html", [".csv", ".jsonl"]
+PAGE = ".html"
+LOGS = [".csv", ".jsonl"]
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil review` with these arguments."""
     parser = Parser("review", __doc__, PolicyFlags, QueueOptions, usage="[PREDICTIONS] ")
     parser.add_argument(
         "predictions", type=Path, nargs="?", help="A .jsonl or .parquet file from `mil predict`."
@@ -70,10 +72,8 @@ def run(argv: list[str]) -> None:
 
 def _take(args: Namespace, flags: PolicyFlags, skipping: Skipping, page: Path | None, top: int) -> None:
     """One pass makes the page, and checks all of the file before any of it joins the queue."""
-    policy, saved = (
-        read_policy(flags.policy, flags.threshold, flags.ignore_category or ()),
-        SavedPredictions(args.predictions),
-    )
+    policy = read_policy(flags.policy, flags.threshold, flags.ignore_category or ())
+    saved = SavedPredictions(args.predictions)
     predictions = saved.under(policy, args.flag_share)
     skipping.look_at(map(as_bag, saved))
     with tempfile.TemporaryFile() as kept:

@@ -10,6 +10,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil reviewers` with these arguments."""
     parser = Parser("reviewers", __doc__, usage="(add NAME [--lead] | remove NAME | list) --queue Q ")
     parser.add_argument("action", choices=("add", "remove", "list"))
     parser.add_argument("name", nargs="?")

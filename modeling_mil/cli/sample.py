@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil sample` with these arguments."""
     parser = Parser("sample", __doc__, usage="PREDICTIONS (--output FILE.csv | --queue Q) ")
     parser.add_argument("predictions", type=Path, help="A .jsonl or .parquet file from `mil predict`.")
     parser.add_flag("size", type=int, default=300, help="The number of messages. Default: 300.")
@@ -51,7 +52,7 @@ def _drawn(predictions: Path, size: int, seed: int) -> list[Drawn]:
     if not drawn:
         raise InputError(f"{predictions} holds no messages. Give the output of `mil predict`.")
     logger.info(
-        "Drew %s of about %s messages.", f"{len(drawn):,}", f"{sum(own.weight for own in drawn):,.0f}"
+        "Drew %s of about %s messages.", f"{len(drawn):,}", f"{sum(pick.weight for pick in drawn):,.0f}"
     )
     return drawn
 
@@ -61,7 +62,8 @@ def _add(drawn: list[Drawn], queue: str) -> None:
     from ..store.database import Database
     from ..store.filling import add
 
-    ordered = sorted(drawn, key=lambda own: own.order)
+    ordered = sorted(drawn, key=lambda pick: pick.order)
     add(
-        Database(queue), [Arrival(own.bag, sampled={own.place: (own.weight, own.drawing)}) for own in ordered]
+        Database(queue),
+        [Arrival(pick.bag, sampled={pick.place: (pick.weight, pick.drawing)}) for pick in ordered],
     )

@@ -52,6 +52,7 @@ class ModelFlags(PolicyFlags):
 
     @property
     def arithmetic(self) -> str:
+        """The precision that the model computes in."""
         return self.precision
 
     def scorer(self, model: str | None = None, threads: int | None = None) -> Scorer:
@@ -77,6 +78,7 @@ class ModelFlags(PolicyFlags):
         )
 
     def files_read(self, baseline: str | None = None) -> list[str | Path]:
+        """List the files that these flags name, which no output may overwrite."""
         models = [file for name in (self.model, baseline) if name for file in model_files(Path(name))]
         return [*paths_read(self), *models]
 
@@ -95,9 +97,11 @@ class ScoringArguments(ModelFlags):
 
     @cached_property
     def processes(self) -> Processes:
+        """The processes of this run, of which there are several under `accelerate launch`."""
         return Processes(self.use_cpu)
 
     def file_scorer(self, model: str | None = None) -> FileScorer:
+        """Load the model, ready to score a file."""
         processes = self.processes  # first, since it chooses this process's GPU
         scorer = self.scorer(model)
         logger.info(
@@ -109,7 +113,7 @@ class ScoringArguments(ModelFlags):
         return FileScorer(scorer, processes, self.batch_size, flag_share=self.flag_share)
 
     def scorer_of_cases(self, texts: list[str]) -> Scorer:
-        """--flag_share is a share of these texts."""
+        """Load the model for a check on these texts. --flag_share is then a share of them."""
         scorer = self.file_scorer().scorer
         if self.flag_share is None:
             return scorer
@@ -120,7 +124,7 @@ class ScoringArguments(ModelFlags):
     def claimed_output(
         self, suffixes: list[str], reads: list[str], baseline: str | None = None
     ) -> Iterator[Path | None]:
-        """None stands for standard output."""
+        """Claim the output file for this run. None stands for standard output."""
         output = None if self.output in (None, "-") else output_file(str(self.output), suffixes)
         if output is None or not self.processes.is_main:
             yield output

@@ -26,11 +26,14 @@ if TYPE_CHECKING:
     from ..serve.service import Options, Service
 
 logger = logging.getLogger(__name__)
-API_KEY, REVIEW_KEY, ALERT_URL = "MIL_API_KEY", "MIL_REVIEW_KEY", "MIL_ALERT_URL"
+API_KEY = "MIL_API_KEY"
+REVIEW_KEY = "MIL_REVIEW_KEY"
+ALERT_URL = "MIL_ALERT_URL"
 Description = tuple[str, str, Settings]  # of a model: its fingerprint, how it computes, and its settings
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil serve` with these arguments."""
     parser = Parser("serve", __doc__, ModelFlags)
     parser.add_flag("host", default="127.0.0.1", help=f"Any but loopback needs {API_KEY}, or --no_key.")
     parser.add_flag("port", type=int, default=8000, help="0 takes a free one.")
@@ -162,9 +165,8 @@ def _options(args: Namespace, model: str, own_url: str, folder: str) -> "Options
         is_new = not (has_key or "://" in options.queue or os.path.exists(options.queue))
         if is_new or not (has_key or SignIns(Database(options.queue), "").has_accounts()):
             raise InputError(
-                f"--queue needs a key of its own, since the API's key travels in URLs. Set {REVIEW_KEY}, "
-                "or make "
-                "accounts with `mil reviewers add`."
+                f"--queue needs a key of its own, since the API's key travels in URLs. Set {REVIEW_KEY}, or "
+                "make accounts with `mil reviewers add`."
             )
         database = Database(options.queue)
         # It shows that the queue can be written. The flag replaces what a lead had set.
@@ -195,7 +197,8 @@ def _app(service: "Service") -> Any:
 def _workers_app(flags: ModelFlags, options: "Options", workers: int, quiet: bool) -> Any:
     with suppress(AttributeError):  # until it can reload
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    app, notes = _app(_service(flags, options, workers)), ExitStack()
+    app = _app(_service(flags, options, workers))
+    notes = ExitStack()
     notes.enter_context(notes_on_stderr(quiet))
     app.state.notes = notes  # for as long as the worker lives
     return app

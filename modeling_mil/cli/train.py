@@ -8,6 +8,7 @@ from ..errors import InputError
 
 
 def run(argv: list[str]) -> None:
+    """Run `mil train` with these arguments."""
     if {"-h", "--help"} & set(argv):
         print(Path(__file__).with_name("train_help.txt").read_text(encoding="utf-8"), end="")
         raise SystemExit(0)
@@ -15,7 +16,8 @@ def run(argv: list[str]) -> None:
 
     settings = {}
     if argv and argv[0].endswith(".json") and not argv[0].startswith("-"):
-        settings, argv = _read_arguments_file(argv[0]), argv[1:]
+        settings = _read_arguments_file(argv[0])
+        argv = argv[1:]
     if results := train(settings, argv):
         print(json.dumps(results, indent=2))
 

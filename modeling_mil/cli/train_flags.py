@@ -29,6 +29,7 @@ class TrainParser(HfArgumentParser):
         self.add_argument("--help_all", "--help-all", action="help", help="Show every flag.")
 
     def error(self, message: str) -> NoReturn:
+        """Raise the mistake as an `InputError`, where argparse would exit."""
         raise InputError(f"{message}. See `mil train --help`.")
 
 

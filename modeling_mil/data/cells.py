@@ -12,10 +12,13 @@ PLAIN_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 def inert(cell: Any) -> Any:
-    """An apostrophe keeps it text. A plain number needs none."""
+    """Put an apostrophe before anything in a cell that a spreadsheet would run as a formula.
+
+    A plain number needs none.
+    """
     return cell if not isinstance(cell, str) or PLAIN_NUMBER.fullmatch(cell) else UNGUARDED.sub("'", cell)
 
 
 def as_typed(cell: str) -> str:
-    """Undoes `inert`."""
+    """Remove the apostrophes that `inert` added."""
     return GUARD.sub("", cell)

@@ -43,26 +43,29 @@ class Columns:
         return ", ".join(f"{role.replace('_', ' ')} = {name!r}" for role, name in roles.items() if name)
 
     def unused(self, names: Collection[str]) -> list[str]:
+        """Give the columns that have no role."""
         return [name for name in names if name not in vars(self).values() and name != "Unnamed: 0"]
 
 
 @lru_cache(maxsize=1024)
 def plain(name: str) -> str:
-    """A name without its case, spaces and punctuation."""
+    """Give a name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 @cache
 def names_of(role: str, tiers: int | None = None) -> frozenset[str]:
+    """Give the usual names of a role's column, or only those of its best `tiers`."""
     return frozenset(" ".join(USUAL_NAMES[role][:tiers]).split())
 
 
 def may_have_role(name: str, options: ReadOptions) -> bool:
+    """Say whether a column's name could give it a role."""
     return bool(header_merit([name, name.rpartition(".")[2]], options)) or plain(name).endswith("labels")
 
 
 def header_merit(cells: Collection[str], options: ReadOptions) -> int:
-    """How many of a row's cells look like column names."""
+    """Count the cells of a row that look like column names."""
     named = {plain(name) for role in USUAL_NAMES if (name := getattr(options, f"{role}_column"))}
     return len({plain(cell) for cell in cells} & (ALL_NAMES | named))
 
@@ -99,13 +102,18 @@ class Chooser:
     """Gives each column at most one role by its name, after the roles that flags gave."""
 
     def __init__(self, names: Collection[str], options: ReadOptions, where: str) -> None:
-        self.names, self.where = names, where
+        self.names = names
+        self.where = where
         self.asked = {role: getattr(options, f"{role}_column") for role in USUAL_NAMES}
         self.taken = {name for name in names for asked in self.asked.values() if _same(name, asked)}
 
     def choose(
         self, role: str, among: Collection[str], first: Collection[str] = (), last: Collection[str] = ()
     ) -> str | None:
+        """Give the column for a role, or None.
+
+        `first` and `last` are names to try before and after the usual.
+        """
         if asked := self.asked[role]:
             return self._named(role, asked)
         for tier in [*first, *USUAL_NAMES[role], *last]:

@@ -41,7 +41,10 @@ COLUMNS = {
 
 
 def file_decisions(path: str | Path, encoding: str | None = None) -> Iterator[Decision]:
-    """A sample's row with no label yet has the label None, and so has an undo."""
+    """Yield the decisions in a file.
+
+    A sample's row with no label yet has the label None, and so has an undo.
+    """
     is_sample = False
     changed = []
     for file in input_files(path, ReadOptions(encoding=encoding)):
@@ -55,14 +58,14 @@ def file_decisions(path: str | Path, encoding: str | None = None) -> Iterator[De
                 yield _decided(record, where)
     if changed:
         logger.warning(
-            "%d texts have changed since the sample was drawn, as at %s. A spreadsheet does that "
-            "when it saves "
-            "plain CSV: choose CSV UTF-8.",
+            "%d texts have changed since the sample was drawn, as at %s. A spreadsheet does that when it "
+            "saves plain CSV: choose CSV UTF-8.",
             *(len(changed), changed[0]),
         )
 
 
 def is_sample_file(path: str) -> bool:
+    """Say whether a file is a sample that `mil sample` wrote."""
     if not (Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx") and os.path.isfile(path)):
         return False
     first = next(
@@ -72,10 +75,13 @@ def is_sample_file(path: str) -> bool:
 
 
 def _decided(record: dict[str, Any], where: str) -> Decision:
-    if as_text(record.get("format_version", 1)) not in [str(own + 1) for own in range(FORMAT_VERSION)]:
+    if as_text(record.get("format_version", 1)) not in [
+        str(earlier + 1) for earlier in range(FORMAT_VERSION)
+    ]:
         raise InputError(f"{where}: a decision from a later release. Upgrade modeling-mil.")
     label = parse_label(record.get("label"), ReadOptions(), where)
-    bag_id, key = record.get("bag_key") or record.get("bag_id"), record.get("instance_key")
+    bag_id = record.get("bag_key") or record.get("bag_id")
+    key = record.get("instance_key")
     if not (isinstance(bag_id, str | int) and isinstance(key, str)) or (
         label is None and "action" not in record
     ):
@@ -84,7 +90,8 @@ def _decided(record: dict[str, Any], where: str) -> Decision:
             f"columns {', '.join(SAMPLE_COLUMNS)}."
         )
     if "action" in record:  # a queue's log may have been written for a spreadsheet
-        bag_id, key = as_typed(str(bag_id)), as_typed(key)
+        bag_id = as_typed(str(bag_id))
+        key = as_typed(key)
     entry = Decision(bag_id=str(bag_id), instance_key=key, label=label, decided_at=record.get("decided_at"))
     if record.get("text_hash"):
         entry["text_hash"] = str(record["text_hash"])
@@ -100,10 +107,8 @@ def _sampled(record: dict[str, Any], where: str) -> Decision:
         label = parse_label(record.get("label"), ReadOptions(), where)
     except InputError:
         raise InputError(
-            f"{where}: the label {str(record['label'])[:40]!r} is neither yes nor no. Write 1 or yes "
-            "for abuse, "
-            "and 0 or "
-            "no for the rest."
+            f"{where}: the label {str(record['label'])[:40]!r} is neither yes nor no. Write 1 or yes for "
+            "abuse, and 0 or no for the rest."
         ) from None
     text = as_typed(message_text(record["text"], where))
     entry = Decision(
@@ -116,8 +121,8 @@ def _sampled(record: dict[str, Any], where: str) -> Decision:
         weight=_weight(as_text(record.get("weight")) or "", where),
     )
     for name in OPTIONAL_COLUMNS:
-        if own := as_text(record.get(name)):
-            entry[name] = as_typed(own)  # type: ignore[literal-required]
+        if cell := as_text(record.get(name)):
+            entry[name] = as_typed(cell)  # type: ignore[literal-required]
     if note := as_text(record.get("note")):
         try:
             entry["drawing"], is_same = decode_note(note, text)

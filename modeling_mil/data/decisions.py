@@ -36,6 +36,7 @@ class Name(NamedTuple):
 
     @classmethod
     def of(cls, decision: Decision) -> "Name":
+        """Give the name under which a decision is stored."""
         if identity := decision.get("identity"):
             return cls("", "", "", identity)
         return cls(decision["bag_id"], decision["instance_key"], decision.get("text_hash", ""))
@@ -126,7 +127,7 @@ class _Search:
         for number, bag in enumerate(bags if entries else ()):
             origin = origins.of(bag)
             own_hashes = [*map(text_hash, bag["texts"])]
-            decided = [place for place, own in enumerate(own_hashes) if own in hashes]
+            decided = [place for place, hashed in enumerate(own_hashes) if hashed in hashes]
             for place in decided:
                 if len(self.by_text[own_hashes[place]]) < len(entries):
                     self.by_text[own_hashes[place]].append((number, place))
@@ -192,17 +193,17 @@ def bag_of(decided: list[Decision]) -> Bag:
 
 def apply_decisions(decisions: Decisions, train: list[Bag], validation: list[Bag]) -> None:
     """Label the training bags in place. Decisions lean toward high scores, so validation gets none."""
-    located, own = decisions.for_learning(train + validation)
+    located, apart = decisions.for_learning(train + validation)
     used = {number: decided for number, decided in located.items() if number < len(train)}
     for number, decided in used.items():
         bag = train[number]
         known = bag.get("instance_labels") or [None] * len(bag["texts"])
         bag["instance_labels"] = [decided[n]["label"] if n in decided else was for n, was in enumerate(known)]
         bag["label"] = int(bool(bag["label"]) or any(entry["label"] for entry in decided.values()))
-    train += [{**bag, "label": int(any(bag["instance_labels"]))} for bag in map(bag_of, own)]
+    train += [{**bag, "label": int(any(bag["instance_labels"]))} for bag in map(bag_of, apart)]
     count = sum(map(len, used.values()))
     logger.info(
         "Decisions: %d used, and %d on validation left out of the thresholds.",
-        count + sum(map(len, own)),
+        count + sum(map(len, apart)),
         sum(map(len, located.values())) - count,
     )

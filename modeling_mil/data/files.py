@@ -20,11 +20,13 @@ from . import limits
 from .input_file import InputFile
 from .options import ReadOptions
 
-QUEUE_URLS, SQLITE_HEADER = ("postgresql://", "postgres://"), b"SQLite format 3\0"
+QUEUE_URLS = ("postgresql://", "postgres://")
+SQLITE_HEADER = b"SQLite format 3\0"
 HIDDEN = (".", "~$", "__MACOSX")
 
 
 def is_queue(source: str | Path) -> bool:
+    """Say whether a path or an address is that of a database."""
     if str(source).startswith(QUEUE_URLS):
         return True
     if not os.path.isfile(source):
@@ -34,17 +36,17 @@ def is_queue(source: str | Path) -> bool:
 
 
 def refuse_queue(source: str | Path) -> None:
+    """Refuse a database where a file of messages is wanted."""
     if is_queue(source):
         raise InputError(
-            f"{source if Path(source).exists() else 'That address'} is a database, such as a review "
-            "queue, which "
-            "this command does not read. `mil audit`, `mil adapt --decisions` and `mil review --queue` take "
-            "a queue."
+            f"{source if Path(source).exists() else 'That address'} is a database, such as a review queue, "
+            "which this command does not read. `mil audit`, `mil adapt --decisions` and `mil review "
+            "--queue` take a queue."
         )
 
 
 def input_files(source: str | Path, options: ReadOptions) -> Iterator[InputFile]:
-    """A file, the files under a folder or in a zip, or standard input for `-`."""
+    """Yield a file, the files under a folder or in a zip, or standard input for `-`."""
     refuse_queue(source)
     path = Path(source)
     with ExitStack() as stack:
@@ -62,8 +64,10 @@ def _files(path: Path, name: str, options: ReadOptions, stack: ExitStack) -> lis
     if name == "-":
         return [_spooled(sys.stdin.buffer, "standard input", options, stack)]
     if path.is_dir():
-        found = (own for own in sorted(path.rglob("*")) if own.is_file())
-        return _together(_on_disk(own, str(own), own.relative_to(path).as_posix(), options) for own in found)
+        found = (file for file in sorted(path.rglob("*")) if file.is_file())
+        return _together(
+            _on_disk(file, str(file), file.relative_to(path).as_posix(), options) for file in found
+        )
     if path.is_file():
         return [_on_disk(path, name, path.name, options)]
     if path.exists():
@@ -107,15 +111,20 @@ def _is_archive(file: InputFile) -> bool:
 def _members(file: InputFile) -> Iterator[InputFile]:
     with file.opener() as stream, zipfile.ZipFile(stream) as archive:
         members = sorted(
-            (own for own in archive.infolist() if not own.is_dir()), key=lambda own: own.filename
+            (member for member in archive.infolist() if not member.is_dir()),
+            key=lambda member: member.filename,
         )
         place = PurePosixPath(file.stem if file.in_folder else "")
-        paths = [place / own.filename.replace("\\", "/").lstrip("/") for own in members]
+        paths = [place / member.filename.replace("\\", "/").lstrip("/") for member in members]
         if len(set(paths)) < len(paths):
             raise InputError(f"{file.name} holds two files of one name. Unpack it, and give the folder.")
         yield from _together(
             InputFile(
-                partial(archive.open, own), own.file_size, f"{file.name}/{own.filename}", path, file.options
+                partial(archive.open, member),
+                member.file_size,
+                f"{file.name}/{member.filename}",
+                path,
+                file.options,
             )
-            for own, path in zip(members, paths, strict=True)
+            for member, path in zip(members, paths, strict=True)
         )

@@ -21,7 +21,7 @@ def hour_of_day(hour: int, mark: str) -> int:
     if not hours:
         return hour
     # People stretch a word such as "evening" by an hour or two, so the nearer reading wins.
-    return min(hour % 12, hour % 12 + 12, key=lambda own: min(_apart(own, other) for other in hours))
+    return min(hour % 12, hour % 12 + 12, key=lambda reading: min(_apart(reading, other) for other in hours))
 
 
 def _apart(first: int, second: int) -> int:

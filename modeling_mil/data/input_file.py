@@ -22,7 +22,8 @@ SUFFIXES = {f".{name}": name for name in FORMATS} | {".ndjson": "jsonl", ".tab":
 PACKED = re.compile(r"\.(gz|zst|zstd|bz2|xz)$", re.IGNORECASE)
 ENGLISH = b"These are the messages of the conversation.\n"  # a few accents alone say too little
 UNDECODED = re.compile("[\udc80-\udcff]")
-BLOCK, START = 1 << 20, 1 << 16
+BLOCK = 1 << 20
+START = 1 << 16
 
 
 @dataclass(eq=False)
@@ -38,6 +39,7 @@ class InputFile:
 
     @property
     def in_folder(self) -> bool:
+        """Whether it was found in a folder or an archive."""
         return bool(self.neighbours)
 
     @property
@@ -47,10 +49,12 @@ class InputFile:
 
     @property
     def format_by_name(self) -> str | None:
+        """The format that its suffix names, if any."""
         return SUFFIXES.get(PurePosixPath(PACKED.sub("", self.relative.name.lower())).suffix)
 
     @cached_property
     def format(self) -> str:
+        """Its format: the one that was asked for, or else by its name, or else by its first bytes."""
         if (
             named := (self.options.input_format in FORMATS and self.options.input_format)
             or self.format_by_name
@@ -70,6 +74,7 @@ class InputFile:
 
     @cached_property
     def encoding(self) -> str:
+        """Its encoding: the one that was asked for, or else the one that its bytes suggest."""
         if self.options.encoding:
             return self.options.encoding
         found = chardet.detect(self._sample(), compat_names=False)
@@ -82,7 +87,7 @@ class InputFile:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """Unpacked, if it is compressed."""
+        """Open the file as bytes, unpacked if it is compressed."""
         with (
             self.readable(),
             self.opener() as stored,
@@ -92,6 +97,7 @@ class InputFile:
 
     @contextmanager
     def text(self, newline: str = "") -> Iterator[IO[str]]:
+        """Open the file as text."""
         encoding = self.encoding
         with self.open() as stream:
             try:
@@ -104,13 +110,17 @@ class InputFile:
                 ) from error
 
     def lines(self) -> Iterator[str]:
-        """Lines with their endings as they were. A lone CR ends a line only if the first line ends so."""
+        """Yield the lines with their endings as they were.
+
+        A lone CR ends a line only if the first line ends so.
+        """
         ending = re.search(r"\r\n?|\n", self.start)
         room = limits.most_unpacked(self.size)
         with self.text(newline="" if ending and ending[0] == "\r" else "\n") as file:
             number = 0
             while line := file.readline(limits.LINE_CHARACTERS + 1):
-                number, room = number + 1, room - len(line)
+                number = number + 1
+                room = room - len(line)
                 if len(line) > limits.LINE_CHARACTERS:
                     raise InputError(
                         f"{self.name} has a line of over {limits.LINE_CHARACTERS:,} characters. "
@@ -122,6 +132,7 @@ class InputFile:
                 yield line if line.isascii() else self.checked(line, f"line {number}").removeprefix("\ufeff")
 
     def checked(self, text: str, place: str) -> str:
+        """Give the text back, unless it holds bytes that did not decode."""
         if UNDECODED.search(text):
             raise InputError(
                 f"{self.name}, {place}: bytes that are not {self.encoding}. Export the file again as UTF-8, "
@@ -130,6 +141,7 @@ class InputFile:
         return text
 
     def too_large(self) -> InputError:
+        """Give the error for a file that unpacks to far too much."""
         return InputError(
             f"{self.name} unpacks to over {limits.most_unpacked(self.size):,} bytes, far more than an "
             "export of its size would. If you trust it, unpack it first."
@@ -137,7 +149,10 @@ class InputFile:
 
     @contextmanager
     def readable(self) -> Iterator[None]:
-        """The libraries for archives, workbooks and Parquet share no class of error."""
+        """Turn any error in reading the file into an `InputError`.
+
+        The libraries for archives, workbooks and Parquet share no class of error.
+        """
         try:
             yield
         except (InputError, MemoryError):

@@ -11,11 +11,14 @@ from ..records import Bag
 TELLING_SIZE_AUC = 0.75
 REMOVAL_MARKS = ("[removed]", "[deleted]")
 # A trace is in this share of one class, and this many times rarer in the other.
-TRACE_SHARE, TRACE_RATIO, TRACE_BAGS = 0.2, 10, 10
+TRACE_SHARE = 0.2
+TRACE_RATIO = 10
+TRACE_BAGS = 10
 NOTICE_START = 40  # characters; notices often end in a name or a link
 
 
 def check_labels(bags: list[Bag], name: str) -> None:
+    """Refuse training data that lacks labels, or has only one class."""
     if not bags:
         raise InputError(f"{name} holds no messages. Give another export.")
     if unlabelled := [bag["id"] for bag in bags if bag.get("label") is None]:
@@ -33,6 +36,7 @@ def check_labels(bags: list[Bag], name: str) -> None:
 
 
 def summary(bags: list[Bag]) -> str:
+    """Describe the bags' number, labels and sizes in one line."""
     sizes = [len(bag["texts"]) for bag in bags]
     offensive = sum(bag["label"] or 0 for bag in bags)
     return (
@@ -42,7 +46,7 @@ def summary(bags: list[Bag]) -> str:
 
 
 def warnings(train: list[Bag], validation: list[Bag]) -> list[str]:
-    """What would flatter the validation figures, or give the label away."""
+    """List what would flatter the validation figures, or give the label away."""
     return [*_shared_bags(train, validation), *_telling_size(train), *_traces(train)]
 
 
@@ -77,7 +81,8 @@ def _traces(bags: list[Bag]) -> list[str]:
     found = []
     for label, word in enumerate(("clear", "offensive")):
         for (kind, mark), count in counts[label].most_common():
-            share, other = count / totals[label], counts[1 - label][kind, mark] / totals[1 - label]
+            share = count / totals[label]
+            other = counts[1 - label][kind, mark] / totals[1 - label]
             common = share >= TRACE_SHARE and count >= TRACE_BAGS and share >= TRACE_RATIO * other
             if common or (label and mark in REMOVAL_MARKS and share > 2 * other):
                 found.append(

@@ -12,7 +12,7 @@ WORDS = dict.fromkeys(("1", "true", "yes", "y", "off"), 1) | dict.fromkeys(
 
 
 def parse_label(value: Any, options: ReadOptions, where: str, of_message: bool = False) -> int | None:
-    """1, 0, or None for a gap. Messages may have 0 and 1 where conversations have `positive_label`."""
+    """Give 1, 0, or None for a gap. Messages may have 0 and 1 where conversations have `positive_label`."""
     if value is None or not (word := _word(value)):
         return None
     positive = None if options.positive_label is None else _word(options.positive_label)

@@ -11,7 +11,8 @@ from functools import cache
 from typing import Any
 
 logger = logging.getLogger(__name__)
-FIRST_TEXTS, STRIDE = 2000, 50  # the first texts are all looked at, and then one in every stride
+FIRST_TEXTS = 2000  # these are all looked at
+STRIDE = 50  # after them, one text in this many is
 MOST_TEXTS = 20_000
 MUCH = 0.2  # of the messages whose language can be told
 SURE = 0.6
@@ -23,16 +24,19 @@ ENGLISH = re.compile(
 
 @cache
 def identifier() -> Any:
-    """It takes most of a second to load. Dialects are left out, since they would split a language's odds."""
+    """Load the language identifier, which takes most of a second.
+
+    Dialects are left out, since they would split a language's odds.
+    """
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    own = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    own.set_languages([code for code in own.labels if len(code) == 2])
-    return own
+    model = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    model.set_languages([code for code in model.labels if len(code) == 2])
+    return model
 
 
 def language_code(text: str) -> str | None:
-    """None where the text is too short or too mixed to tell."""
+    """Give the code of a text's language, or None where the text is too short or too mixed to tell."""
     if _is_plain(text):
         return "en" if ENGLISH.search(text) else None
     code, odds = identifier().classify(text[:1000].encode("utf-8", "replace").decode())
@@ -45,7 +49,7 @@ def _is_plain(text: str) -> bool:
 
 
 def is_known(code: str, languages: Sequence[str]) -> bool:
-    """Any region or script of a language counts as it: `pt-BR`, `zh-Hant`, `hi_Latn`.
+    """Say whether a model knows a language. Any region or script counts: `pt-BR`, `zh-Hant`, `hi_Latn`.
 
     A model that lists no languages is taken to know them all.
     """
@@ -59,6 +63,7 @@ class Languages:
         self.seen = 0
 
     def sample(self, texts: Sequence[str]) -> None:
+        """Keep some of a batch's texts, to look at when the run ends."""
         first = max(FIRST_TEXTS - self.seen, 0)
         later = texts[first + (-self.seen - first) % STRIDE :: STRIDE]
         if len(self.texts) < MOST_TEXTS:
@@ -66,6 +71,7 @@ class Languages:
         self.seen += len(texts)
 
     def warn(self) -> None:
+        """Warn if many of the kept texts are in a language that the model does not know."""
         if not self.known or ("en" in self.known and self._is_mostly_english()):
             return
         told = Counter(filter(None, map(language_code, self.texts)))

@@ -45,6 +45,7 @@ class Origins:
         self.earlier_rows = ""
 
     def of(self, bag: Bag) -> Origin:
+        """Give the origin of the input's next conversation."""
         self.place += 1
         is_position = bag["id"] == str(self.place)
         is_lone = len(bag["texts"]) == 1
@@ -69,16 +70,17 @@ class Identities(NamedTuple):
 
     @classmethod
     def of(cls, bag: Bag, origin: Origin) -> "Identities":
+        """Work out the identity of each message of a conversation."""
         facts = _facts(bag)
         gaps = repeat(None)
         pairs = zip(facts, bag.get("instance_ids") or gaps, bag.get("instance_times") or gaps, strict=False)
         is_certain = [_is_certain(message_id, time) for _, message_id, time in pairs]
         states = [text_hash(origin.name)]
-        for own in () if all(is_certain) else facts:
-            states.append(text_hash(states[-1] + own))
+        for fact in () if all(is_certain) else facts:
+            states.append(text_hash(states[-1] + fact))
         names = [
-            f"m{text_hash(own)}" if certain else f"m{text_hash(origin.name + own)}{SEEN}{states[-1]}"
-            for own, certain in zip(_numbered(facts), is_certain, strict=True)
+            f"m{text_hash(fact)}" if certain else f"m{text_hash(origin.name + fact)}{SEEN}{states[-1]}"
+            for fact, certain in zip(_numbered(facts), is_certain, strict=True)
         ]
         return cls(names, states[1:])
 
@@ -95,6 +97,7 @@ def still_holds(identity: str, states: Iterable[str]) -> bool:
 
 
 def text_hash(text: str) -> str:
+    """Give the short hash that stands for a text in decisions."""
     return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:16]
 
 
@@ -122,14 +125,21 @@ def _facts(bag: Bag) -> list[str]:
 
 
 def instance_keys(bag: Bag, id_is_position: bool = False) -> list[str]:
-    """Where neither the conversation nor the message has anything to be known by, what came before counts."""
-    gaps, keys, before = [None] * len(bag["texts"]), [], ""
-    ids, authors, times = bag.get("instance_ids"), bag.get("instance_authors"), bag.get("instance_times")
-    for text, own, author, time in zip(
+    """Give each message its key.
+
+    Where neither the conversation nor the message has anything to be known by, what came before counts.
+    """
+    gaps = [None] * len(bag["texts"])
+    keys = []
+    before = ""
+    ids = bag.get("instance_ids")
+    authors = bag.get("instance_authors")
+    times = bag.get("instance_times")
+    for text, message_id, author, time in zip(
         bag["texts"], ids or gaps, authors or gaps, times or gaps, strict=True
     ):
-        if own:
-            keys.append(f"id:{own}")
+        if message_id:
+            keys.append(f"id:{message_id}")
         elif author or time:
             keys.append(f"{'timed' if time else 'by'}:{text_hash(repr((author or '', time or '', text)))}")
         else:
@@ -139,17 +149,20 @@ def instance_keys(bag: Bag, id_is_position: bool = False) -> list[str]:
 
 
 def first_format_keys(bag: Bag) -> list[str]:
+    """Give each message the key that it had in decisions of format 1."""
     pairs = zip(bag["texts"], bag.get("instance_ids") or repeat(None), strict=False)
-    return _numbered(f"id:{own}" if own else f"text:{text_hash(text)}" for text, own in pairs)
+    return _numbered(
+        f"id:{message_id}" if message_id else f"text:{text_hash(text)}" for text, message_id in pairs
+    )
 
 
 def first_message_key(key: str) -> str:
-    """For a conversation whose id is only its position, which moves as the export grows."""
+    """Name a conversation after its first message, since its position moves as the export grows."""
     return f"first:{key}"
 
 
 def may_follow(key: str, old_bag_id: str, new_bag_id: str) -> bool:
-    """Whether a decision follows its message into a conversation of another id.
+    """Say whether a decision follows its message into a conversation of another id.
 
     It does if no other message can have that key, or if the conversation is a piece of the same channel.
     """

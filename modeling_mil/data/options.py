@@ -18,16 +18,17 @@ class _PathHelp(str):
 
 
 def option(default: Any, help: str, reads: bool = False, **metadata: Any) -> Any:
+    """Make a dataclass's field that is also a flag. With `reads`, its value names files to read."""
     return field(default=default, metadata={"help": _PathHelp(help) if reads else help, **metadata})
 
 
 def paths_read(*groups: Any) -> list[str]:
-    """The files and folders that these groups of options name. No command may write to one of them."""
+    """List the files and folders that these groups of options name. No command may write to one of them."""
     values = [
-        getattr(group, own.name)
+        getattr(group, spec.name)
         for group in groups
-        for own in fields(group)
-        if isinstance(own.metadata["help"], _PathHelp)
+        for spec in fields(group)
+        if isinstance(spec.metadata["help"], _PathHelp)
     ]
     return [
         str(path) for value in values if value for path in (value if isinstance(value, list) else [value])

@@ -22,7 +22,7 @@ REASON_COLUMN = re.compile("reason|category$|^(report)?type$")
 
 
 def read_ids(path: str) -> list[str]:
-    """A bare list. Its first line may be a header, which only matching can tell."""
+    """Read a bare list. Its first line may be a header, which only matching can tell."""
     ids: list[str] = []
     for file in input_files(path, ReadOptions()):
         with file.readable():
@@ -72,7 +72,8 @@ class OutsideLabels:
         named = [name for name in (options.labels_file, options.positive_ids, options.reports) if name]
         if len(named) > 1:
             raise InputError("Give only one of --labels_file, --positive_ids and --reports.")
-        self.name, self.options = named[0], options
+        self.name = named[0]
+        self.options = options
         self.reported = _read_reports(self.name, options.bag_column) if options.reports else {}
         if options.labels_file:
             self.listed = self._read_table()
@@ -84,27 +85,32 @@ class OutsideLabels:
 
     @classmethod
     def of(cls, options: ReadOptions) -> "OutsideLabels | None":
+        """Read the file of labels that the options name, if they name one."""
         return cls(options) if options.labels_file or options.positive_ids or options.reports else None
 
     def label(self, bag_id: str) -> int | None:
+        """Give a conversation's label. One that is not listed is clear, or unknown under --labels_file."""
         return self.labels.get(bag_id, None if self.options.labels_file else 0)
 
     def match(self, bags: Iterable[Bag]) -> None:
-        """An id names a conversation. Failing that, a reported one may name a message in it."""
+        """Find the conversation that each listed id is about.
+
+        An id names a conversation. Failing that, a reported one may name a message in it.
+        """
         spellings = {_whole(listed): listed for listed in self.listed}
         conversations: dict[str, list[str]] = defaultdict(list)
         holders: dict[str, set[str]] = defaultdict(set)
         examples: list[str] = []
         for bag in bags:
-            own = bag["id"].strip()
-            if listed := own if own in self.listed else spellings.get(_whole(own)):
+            spelt = bag["id"].strip()
+            if listed := spelt if spelt in self.listed else spellings.get(_whole(spelt)):
                 conversations[listed].append(bag["id"])
             for message in [] if self.options.labels_file else bag.get("instance_ids", []):
                 if message and (listed := spellings.get(message)):
                     holders[listed].add(bag["id"])
             examples += [bag["id"]] * (len(examples) < 3)
         for listed, found in conversations.items():
-            self._label([own for own in found if own.strip() == listed] or found, listed)
+            self._label([bag_id for bag_id in found if bag_id.strip() == listed] or found, listed)
         messages = {listed: found for listed, found in holders.items() if listed not in conversations}
         if shared := [listed for listed, found in messages.items() if len(found) > 1]:
             raise InputError(
@@ -136,7 +142,8 @@ class OutsideLabels:
         has_header = unmatched[:1] == list(self.listed)[:1] and bool(
             header_merit(unmatched[:1], ReadOptions())
         )
-        unmatched, count = unmatched[has_header:], len(self.listed) - has_header
+        unmatched = unmatched[has_header:]
+        count = len(self.listed) - has_header
         if not count:
             raise InputError(f"{self.name} lists no ids. List one a line.")
         report = f"{count - len(unmatched)} of the {count} ids in {self.name} matched"
@@ -157,10 +164,8 @@ class OutsideLabels:
             columns = None
             for where, record in file_records(file):
                 columns = columns or self._columns(list(record), where)
-                bag_id, label = (
-                    as_id(record.get(columns[0]), columns[0], where),
-                    parse_label(record.get(columns[1]), options, where),
-                )
+                bag_id = as_id(record.get(columns[0]), columns[0], where)
+                label = parse_label(record.get(columns[1]), options, where)
                 if label is not None and labels.setdefault(str(bag_id).strip(), label) != label:
                     raise InputError(f"{where}: {bag_id!r} had another label above. Keep one of them.")
         return labels
@@ -168,12 +173,13 @@ class OutsideLabels:
     def _columns(self, names: list[str], where: str) -> tuple[str, str]:
         bag_column = self.options.bag_column if self.options.bag_column in names else None
         chooser = Chooser(names, ReadOptions(bag_column, label_column=self.options.label_column), where)
-        bag, label = chooser.choose("bag", names, last=["id"]), chooser.choose("label", names)
+        bag = chooser.choose("bag", names, last=["id"])
+        label = chooser.choose("label", names)
         if bag is None or label is None:
             raise InputError(f"{where}: call the columns `id` and `label`. They are {names}.")
         return bag, label
 
 
-def _whole(own: str) -> str:
+def _whole(bag_id: str) -> str:
     """`12.0` is `12`, as pandas writes it beside a gap. `007` is not `7`."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", own) if own.endswith("0") else own
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", bag_id) if bag_id.endswith("0") else bag_id

@@ -29,7 +29,7 @@ class PlatformReader:
         self.kept = 0
 
     def rows(self, file: InputFile) -> Iterator[Row] | None:
-        """None if it is from no platform, or if the flags ask for the raw reading."""
+        """Give a file's rows, or None if it is from no platform or the flags ask for the raw reading."""
         options = self.options
         named = [getattr(options, f"{role}_column") for role in USUAL_NAMES if role != "label"]
         is_raw = (
@@ -55,11 +55,11 @@ class PlatformReader:
         return self._rows(_platform(names[0]), export) if names else None
 
     def report(self) -> None:
+        """Say which platforms were read, and what was left out."""
         if self.left_out[BLANK] and not self.kept and "Discord" in self.seen:
             raise InputError(
                 f"None of the {self.left_out[BLANK]:,} messages has any text. A bot gets none from Discord "
-                "without the "
-                "Message Content intent: turn that on in the developer portal, and export again."
+                "without the Message Content intent: turn that on in the developer portal, and export again."
             )
         if self.left_out[BLANK] and not self.kept:
             logger.warning(
@@ -116,13 +116,13 @@ class PlatformReader:
 
     def _row(self, post: Post, text: str, where: str) -> Row:
         lists = {"texts": [text]}
-        for key, own in (
+        for key, value in (
             ("instance_ids", post.id),
             ("instance_authors", post.author),
             ("instance_times", post.time),
         ):
-            if own is not None:
-                lists[key] = [str(own)]
+            if value is not None:
+                lists[key] = [str(value)]
         label = None if self.options.label_column else parse_label(post.label, self.options, where)
         return Row(
             where,

@@ -16,11 +16,11 @@ class QuoteDropper:
         self.dropped = 0
 
     def own_words(self, text: str) -> str:
-        """Without the quoted lines whose words stand in an earlier message."""
+        """Give the next message without the quoted lines whose words stand in an earlier one."""
         before = self.dropped
-        own = QUOTED.sub(self._unless_earlier, text) if ">" in text else text
+        unquoted = QUOTED.sub(self._unless_earlier, text) if ">" in text else text
         self.earlier.appendleft(_words(text))
-        return own.strip() if self.dropped > before else text
+        return unquoted.strip() if self.dropped > before else text
 
     def _unless_earlier(self, line: re.Match[str]) -> str:
         words = _words(line[1])
@@ -31,6 +31,7 @@ class QuoteDropper:
 
 
 def has_quote(text: str) -> bool:
+    """Say whether a text has a line that starts with `>`."""
     return ">" in text and bool(QUOTED.search(text))
 
 

@@ -53,11 +53,12 @@ class LabelledBags:
 
 
 def read_labelled(sources: list[Any], options: ReadOptions) -> list[list[Bag]]:
+    """Read all the bags of each source into memory."""
     return [list(bags) for bags in open_labelled(sources, options)]
 
 
 def open_labelled(sources: list[Any], options: ReadOptions) -> list[LabelledBags]:
-    """The bags of each source. A second file of labels is matched against them all together."""
+    """Open the bags of each source. A second file of labels is matched against them all together."""
     outside = OutsideLabels.of(options)
     stores = [open_bags(source, options) for source in sources]
     if outside:
@@ -90,7 +91,8 @@ def open_bags(source: Any, options: ReadOptions, labels: bool = True) -> BagStor
 
 
 def _file_rows(source: str | Path, reader: RowReader, platforms: PlatformReader) -> Iterator[Row]:
-    options, skipped = reader.options, []
+    options = reader.options
+    skipped = []
     for file in input_files(source, options):
         if (rows := platforms.rows(file)) is not None:
             yield from rows
@@ -101,8 +103,8 @@ def _file_rows(source: str | Path, reader: RowReader, platforms: PlatformReader)
             yield from reader.rows(file_records(file), file.name, file.stem if one_bag else None)
     if skipped:
         logger.info(
-            "Skipping %d files, such as %s: their names give no format that we read. "
-            "--input_format names one.",
+            "Skipping %d files, such as %s: their names give no format that we read. --input_format names "
+            "one.",
             len(skipped),
             skipped[0],
         )
@@ -122,7 +124,8 @@ def _record_rows(source: Any, reader: RowReader) -> Iterator[Row]:
 
 
 def _without_excluded(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
-    texts, authors = _as_list(options.exclude_text), _as_list(options.exclude_author)
+    texts = _as_list(options.exclude_text)
+    authors = _as_list(options.exclude_author)
     if not (texts or authors):
         yield from rows
         return

@@ -210,7 +210,7 @@ class RowReader:
             values = record[key] if columns.listed else [record[key]]
             if not (isinstance(values, list) and len(values) == len(texts)):
                 continue
-            if any(not text.strip() and _has_words(own) for text, own in zip(texts, values, strict=True)):
+            if any(not text.strip() and _has_words(value) for text, value in zip(texts, values, strict=True)):
                 self._has_warned = True
                 logger.warning(
                     "%s: %r is blank, while %r holds words, which are not scored. If they are the message, "
@@ -236,11 +236,13 @@ def _has_words(value: Any) -> bool:
         return False
     words = [word for word in value.split() if any(map(str.isalpha, word))]
     return (
-        len(words) >= FEWEST_WORDS or sum(own.isalpha() and not own.isascii() for own in value) > FEWEST_WORDS
+        len(words) >= FEWEST_WORDS
+        or sum(character.isalpha() and not character.isascii() for character in value) > FEWEST_WORDS
     )
 
 
 def message_text(value: Any, where: str) -> str:
+    """Give a cell as a message's text, and refuse one that is no text or is far too long."""
     if isinstance(value, list | dict):
         raise InputError(f"{where}: a message is a {type(value).__name__}, not a text. Set --text_column.")
     text = as_text(value) or ""

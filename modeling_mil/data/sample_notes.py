@@ -17,6 +17,7 @@ PREFIX = "n"  # so that no spreadsheet takes the cell for a number or a formula
 
 
 def encode_note(drawing: Drawing, text: str) -> str:
+    """Pack how a message was drawn, and a checksum of its text, into one cell."""
     flags = drawing["flagged"] | drawing["always"] << 1 | drawing["never"] << 2
     names = (bytes.fromhex(drawing[name]) for name in ("traffic", "draw"))  # type: ignore[literal-required]
     numbers = (drawing["order"], drawing["score"], drawing["threshold"] or 0, flags, _checksum(text))
@@ -55,5 +56,9 @@ def _masked(packed: bytes, seed: bytes) -> bytes:
 
 def _checksum(text: str) -> int:
     """Of the letters and emoji alone, since a spreadsheet rewrites numbers, spaces and line ends."""
-    kept = [own for own in text.casefold() if own.isalpha() or unicodedata.category(own) == "So"]
+    kept = [
+        character
+        for character in text.casefold()
+        if character.isalpha() or unicodedata.category(character) == "So"
+    ]
     return zlib.crc32("".join(kept).encode())

@@ -26,11 +26,14 @@ class Part:
 
 
 def split_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
-    """A part is named by its first message's id, time or place, so a longer export keeps the names.
+    """Cut each channel into conversations, by silences or by length.
+
+    A part is named by its first message's id, time or place, so a longer export keeps the names.
 
     An offensive conversation's label stays only if it is not cut, since some of its parts may be clear.
     """
-    silence, most = _seconds(options.split_after), options.split_every
+    silence = _seconds(options.split_after)
+    most = options.split_every
     if most is not None and most < 1:
         raise InputError(f"--split_every is a number of messages, 1 or more, and not {most}.")
     parts: dict[str, Part] = {}
@@ -38,7 +41,8 @@ def split_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
     for number, row in enumerate(rows):
         channel = str(number) if row.bag_id is None else row.bag_id
         if row.label:
-            offensive[channel], row = row.where, row._replace(label=None)
+            offensive[channel] = row.where
+            row = row._replace(label=None)
         for place in range(len(row.lists["texts"])):
             lists = {key: values[place : place + 1] for key, values in row.lists.items()}
             written = lists.get("instance_times", [None])[0]
@@ -48,21 +52,22 @@ def split_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
                 seen = part.seen if part else 0
                 name = lists.get("instance_ids", [None])[0] or (seen if most else written)
                 part = parts[channel] = Part(f"{channel}/{name}", 0, seen, time)
-            part.messages, part.seen, part.last_time = part.messages + 1, part.seen + 1, time
+            part.messages = part.messages + 1
+            part.seen = part.seen + 1
+            part.last_time = time
             yield Row(row.where, part.id, False, row.label, lists, row.has_quote, row.opens)
     whole = [channel for channel in offensive if parts[channel].messages == parts[channel].seen]
     yield from (Row(offensive[channel], parts[channel].id, False, 1, {"texts": []}) for channel in whole)
     if cut := len(offensive) - len(whole):
         logger.warning(
             "%d offensive conversations were split, and their parts have no label: nothing says which of "
-            "them holds the "
-            "abuse. Name the reported messages with --positive_ids, or don't split.",
+            "them holds the abuse. Name the reported messages with --positive_ids, or don't split.",
             cut,
         )
 
 
 def seconds_of(written: str) -> float | None:
-    """None for a time that can't be read, or that could be read in two ways."""
+    """Give a written time in Unix seconds, or None if it can't be read or could be read in two ways."""
     try:
         return _time(written, "", ReadOptions())
     except InputError:

@@ -49,7 +49,10 @@ class BagStore:
             yield cast(Bag, bag)
 
     def drop_quotes(self) -> int:
-        """Gives the number of quoted lines that were dropped. A message with nothing else goes too."""
+        """Drop the lines that quote an earlier message, and give their number.
+
+        A message with nothing else goes too.
+        """
         self._db.execute("CREATE TABLE quoting AS SELECT DISTINCT bag FROM rows WHERE has_quote")
         dropped = 0
         for [bag] in self._db.execute("SELECT bag FROM quoting"):
@@ -73,10 +76,12 @@ class BagStore:
 
     @property
     def messages(self) -> int:
+        """The number of messages in all the bags."""
         return int(self._db.execute("SELECT TOTAL(size) FROM rows").fetchone()[0])
 
     @property
     def fingerprint(self) -> str:
+        """A hash of all the bags, which tells whether a resumed run has the same input."""
         return self._digest.hexdigest()
 
     def _stored(self, rows: Iterable[Row]) -> Iterator[tuple[Any, ...]]:

@@ -18,7 +18,7 @@ class Rounded(str):
 
 
 def as_text(value: Any) -> str | None:
-    """None for a gap, which NaN is too."""
+    """Give a value as text, or None for a gap such as NaN."""
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, bytes):
@@ -31,6 +31,7 @@ def as_text(value: Any) -> str | None:
 
 
 def as_id(value: Any, column: str, where: str) -> str | None:
+    """Give a value as an id, and refuse a number that has lost its last digits."""
     text = as_text(value)
     if isinstance(text, Rounded) or (text and "E+" in text and SHORTENED.fullmatch(text)):
         raise InputError(
@@ -41,7 +42,7 @@ def as_id(value: Any, column: str, where: str) -> str | None:
 
 
 def parse_time(value: Any, date_order: str | None = None) -> datetime:
-    """From Unix time in any unit, or from a written date. Raises `ValueError`."""
+    """Read Unix time in any unit, or a written date. Raises `ValueError`."""
     text = str(value).strip()
     try:
         if UNIX_TIME.fullmatch(text):

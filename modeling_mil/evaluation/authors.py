@@ -22,45 +22,45 @@ class Account:
 
 
 def rank_authors(predictions: Iterable[Mapping[str, Any]]) -> tuple[list[dict[str, Any]], int]:
-    """A row for each author, the riskiest first, and the number of messages that have no author.
+    """Give a row for each author, the riskiest first, and the number of messages that have no author.
 
     The risk is a lower bound on the share of an account's messages that get flagged: the 5% point of its beta
     posterior. So one bad message proves little, and many harmless ones add nothing.
     """
     accounts: dict[str, Account] = defaultdict(Account)
-    unsigned, categories = 0, dict[str, float]()
+    unsigned = 0
+    categories = dict[str, float]()
     for bag in predictions:
         for message in bag["instances"]:
             if not message.get("author"):
                 unsigned += 1
                 continue
-            account, categories = accounts[message["author"]], message.get("categories") or {}
+            account = accounts[message["author"]]
+            categories = message.get("categories") or {}
             account.messages += 1
             account.flags += message["flagged"]
             account.worst = max(account.worst, (message["score"], bag["id"], message["text"]))
             account.categories.update(message.get("category_flags", []) if message["flagged"] else [])
     if not accounts:
         raise InputError("These predictions name no author. Score again with --author_column.")
-    rate = (sum(own.flags for own in accounts.values()) + 1) / (
-        sum(own.messages for own in accounts.values()) + 2
+    rate = (sum(account.flags for account in accounts.values()) + 1) / (
+        sum(account.messages for account in accounts.values()) + 2
     )
     rows = [
         {
             "author": author,
-            "risk": round(_risk(own, rate), 4),
-            "messages": own.messages,
-            "flags": own.flags,
-            **{name: own.categories[name] for name in categories},
-            **dict(zip(("worst_score", "worst_conversation", "worst_message"), own.worst, strict=True)),
+            "risk": round(_risk(account, rate), 4),
+            "messages": account.messages,
+            "flags": account.flags,
+            **{name: account.categories[name] for name in categories},
+            **dict(zip(("worst_score", "worst_conversation", "worst_message"), account.worst, strict=True)),
         }
-        for author, own in accounts.items()
+        for author, account in accounts.items()
     ]
     return sorted(rows, key=lambda row: (row["risk"], row["worst_score"]), reverse=True), unsigned
 
 
 def _risk(account: Account, rate: float) -> float:
-    flagged, clear = (
-        account.flags + PRIOR_MESSAGES * rate,
-        account.messages - account.flags + PRIOR_MESSAGES * (1 - rate),
-    )
+    flagged = account.flags + PRIOR_MESSAGES * rate
+    clear = account.messages - account.flags + PRIOR_MESSAGES * (1 - rate)
     return float(betaincinv(flagged, clear, DOUBT)) if account.flags else 0.0

@@ -21,14 +21,15 @@ Units = Sequence[Sequence[str]]  # for each bag, the units that it is made of
 def resampled_metrics(
     draws: Sequence[Outcomes], draw_units: Sequence[Units], once: Outcomes, once_units: Units
 ) -> dict[str, NDArray[np.float64]]:
-    """Bag F1 and disagreement, as means over `draws`, and instance F1 on `once`, for each resample."""
+    """Give each resample's mean bag F1 and disagreement over `draws`, and its instance F1 on `once`."""
     places = {unit: place for place, unit in enumerate(sorted({u for bag in once_units for u in bag}))}
     counts = np.random.default_rng(0).multinomial(len(places), [1 / len(places)] * len(places), RESAMPLES)
 
     def extra_counts(units: Units) -> NDArray[Any]:
         return np.stack([(counts[:, [places[u] for u in bag]] - 1).sum(1) for bag in units], axis=1)
 
-    bag_f1, disagreement = [], []
+    bag_f1 = []
+    disagreement = []
     for draw, units in zip(draws, draw_units, strict=True):
         extra = extra_counts(units)
         bag_f1.append(
@@ -58,17 +59,19 @@ def _weighted_mean(values: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.fl
 
 
 def interval(first: NDArray[Any], second: NDArray[Any]) -> tuple[float, float]:
-    """The 95% interval of `first` minus `second`."""
+    """Give the 95% interval of `first` minus `second`."""
     low, high = np.percentile(first - second, [2.5, 97.5])
     return float(low), float(high)
 
 
 def bag_counts(level: Level, starts: NDArray[Any]) -> NDArray[Any]:
-    """Each bag's hits, false flags, offensive labels and clear labels: `[4, bags]`."""
-    offensive, clear = level.labels == 1, level.labels == 0
+    """Count each bag's hits, false flags, offensive labels and clear labels: `[4, bags]`."""
+    offensive = level.labels == 1
+    clear = level.labels == 0
     kinds = np.array([level.flags & offensive, level.flags & clear, offensive, clear], dtype=float)
     return np.add.reduceat(kinds, starts, axis=1)
 
 
 def weighted_f1(counts: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float64]:
+    """Give the macro F1 of bags' counts, for each row of weights."""
     return macro_f1_of_counts(*(counts @ weights.T))

@@ -16,7 +16,11 @@ Metric = Callable[[Array, Array], Array]
 RESAMPLES = 1000
 MOST_WEIGHTS = 2_000_000  # that are resampled at once
 FEWEST_OF_A_CLASS = 10  # to tell a gain from luck
-GAIN, LOSS, UNCLEAR, NO_GAIN, TOO_FEW = "gain", "loss", "too close to tell", "no gain", "too few to check"
+GAIN = "gain"
+LOSS = "loss"
+UNCLEAR = "too close to tell"
+NO_GAIN = "no gain"
+TOO_FEW = "too few to check"
 IN_EVALUATIONS = {GAIN: "better", LOSS: "worse"}
 
 
@@ -29,6 +33,7 @@ class Estimate(TypedDict):
 
 
 def with_interval_of(value: float, draws: Array) -> Estimate:
+    """Give a value with the 95% interval of its draws."""
     low, high = np.quantile(draws, [0.025, 0.975])
     return {"estimate": float(value), "low": float(min(low, value)), "high": float(max(high, value))}
 
@@ -51,6 +56,7 @@ def compare(metric: Metric, before: Array, after: Array, weights: Array, spread:
 
 
 def verdict_of(change: Estimate) -> str:
+    """Call a change a gain or a loss only if its whole interval agrees."""
     if change["low"] > 0:
         return GAIN
     if change["high"] < 0:
@@ -59,24 +65,29 @@ def verdict_of(change: Estimate) -> str:
 
 
 def precision(is_abuse: Array, flags: Array, weights: Array) -> Array:
+    """Give the weighted share of the flags that are abuse."""
     return weights @ (is_abuse & flags) / (weights @ flags).clip(1e-12)
 
 
 def recall(is_abuse: Array, flags: Array, weights: Array) -> Array:
+    """Give the weighted share of the abuse that is flagged."""
     return weights @ (is_abuse & flags) / (weights @ is_abuse).clip(1e-12)
 
 
 def f1(is_abuse: Array, flags: Array, weights: Array) -> Array:
+    """Give the weighted F1 of the offensive class."""
     return 2 * (weights @ (is_abuse & flags)) / (weights @ is_abuse + weights @ flags).clip(1e-12)
 
 
 def auc(is_abuse: Array, scores: Array, weights: Array) -> Array:
+    """Give the weighted chance that abuse scores above a clear message."""
     abuse, clear = _by_score(is_abuse, scores, weights)
     clear_below = clear.sum(1, keepdims=True) - clear.cumsum(1) + clear / 2
     return (abuse * clear_below).sum(1) / (abuse.sum(1) * clear.sum(1)).clip(1e-12)
 
 
 def average_precision(is_abuse: Array, scores: Array, weights: Array) -> Array:
+    """Give the weighted mean of the precision at each abusive message's score."""
     abuse, clear = _by_score(is_abuse, scores, weights)
     precisions = abuse.cumsum(1) / (abuse + clear).cumsum(1).clip(1e-12)
     return (abuse * precisions).sum(1) / abuse.sum(1).clip(1e-12)
@@ -126,6 +137,7 @@ def compare_rankings(labels: Array, before: Array, after: Array) -> Ranking:
 
 
 def ranking_in_words(ranking: Ranking) -> str:
+    """Write a comparison of two AUCs as a sentence."""
     if ranking["interval"] is None:
         return ranking["verdict"]
     low, high = ranking["interval"]
@@ -139,8 +151,8 @@ def compare_outcomes(model: Outcomes, baseline: Outcomes) -> dict[str, dict[str,
     """Give the gain in each F1 that the labels allow, with a 95% interval from resampling the bags."""
     bags = np.arange(len(model.starts))
     counts = {
-        "bag_f1": [bag_counts(own.bags, bags) for own in (baseline, model)],
-        "instance_f1": [bag_counts(own.instances, own.starts) for own in (baseline, model)],
+        "bag_f1": [bag_counts(outcomes.bags, bags) for outcomes in (baseline, model)],
+        "instance_f1": [bag_counts(outcomes.instances, outcomes.starts) for outcomes in (baseline, model)],
     }
     comparison = {}
     for name in (name for name in counts if name in compute_metrics(model)):
@@ -154,6 +166,7 @@ def compare_outcomes(model: Outcomes, baseline: Outcomes) -> dict[str, dict[str,
 
 
 def in_words(comparison: dict[str, dict[str, Any]]) -> list[str]:
+    """Write a sentence for each metric of a comparison."""
     return [
         "Against the baseline, {metric} is {verdict}: {gain:+.3f} (95% interval {interval[0]:+.3f} to "
         "{interval[1]:+.3f}).".format(metric=metric, **found)
@@ -162,6 +175,7 @@ def in_words(comparison: dict[str, dict[str, Any]]) -> list[str]:
 
 
 def advice(comparison: dict[str, dict[str, Any]], model: str, baseline: str) -> str:
+    """Say which of two models to use."""
     verdicts = {found["verdict"] for found in comparison.values()}
     if {"better", "worse"} <= verdicts:
         return f"Keep {baseline} for now: {model} is better at one level, and worse at the other."

@@ -11,16 +11,18 @@ from ..errors import InputError
 
 WORDS = 1000
 FEWEST_BAGS = FEWEST_WORDS = 20
-P_VALUE, EFFECT_SIZE = 0.01, 0.2  # drift is reported when both are passed
+# Drift is reported when both of these are passed.
+P_VALUE = 0.01
+EFFECT_SIZE = 0.2
 SHOWN = 10
 
 
 def word_drift(first: Sequence[Sequence[str]], second: Sequence[Sequence[str]]) -> dict[str, Any]:
-    """Wilcoxon's signed-rank test, with one pair for each common word.
+    """Run wilcoxon's signed-rank test, with one pair for each common word.
 
     A word's frequencies in two sets sum to nothing in particular, but over all words the rises and falls
-    cancel, and a test on them is blind to most drift. So the pair is the size of the word's gap between
-    the two sets, and that of its gap when the same bags are split at random.
+    cancel, and a test on them is blind to most drift. So the pair is the size of the word's gap between the
+    two sets, and that of its gap when the same bags are split at random.
     """
     if min(len(first), len(second)) < FEWEST_BAGS:
         raise InputError(f"Each set needs at least {FEWEST_BAGS} conversations. Give more.")
@@ -37,16 +39,17 @@ def word_drift(first: Sequence[Sequence[str]], second: Sequence[Sequence[str]]) 
         return [total / max(total.sum(), 1) for total in totals]
 
     before, after = frequencies(np.arange(counts.shape[0]))
-    chance = np.subtract(*frequencies(np.random.default_rng(0).permutation(counts.shape[0])))
+    rng = np.subtract(*frequencies(np.random.default_rng(0).permutation(counts.shape[0])))
     # On one scale, so that a few common words do not take all the top ranks.
     noise = np.sqrt(np.asarray(counts.sum(0))[0] / counts.sum())
-    excess = (np.abs(after - before) - np.abs(chance)) / noise
+    excess = (np.abs(after - before) - np.abs(rng)) / noise
     excess = excess[excess != 0]
     ranks = rankdata(np.abs(excess))
     p_value = float(wilcoxon(excess, alternative="greater").pvalue) if len(excess) else 1.0
     effect_size = float(np.sign(excess) @ ranks / max(ranks.sum(), 1))  # the rank-biserial correlation
 
-    words, order = vectoriser.get_feature_names_out(), np.argsort((after - before) / noise)
+    words = vectoriser.get_feature_names_out()
+    order = np.argsort((after - before) / noise)
 
     def per_thousand(columns: Any) -> dict[str, list[float]]:
         return {words[c]: [round(1000 * before[c], 2), round(1000 * after[c], 2)] for c in columns[:SHOWN]}

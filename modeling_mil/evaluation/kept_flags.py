@@ -24,6 +24,7 @@ def everyday_lines() -> list[str]:
 
 
 def flags_kept(texts: Sequence[str], before: Sequence[bool], after: Sequence[bool]) -> Kept:
+    """Count the old model's flags that the new one keeps, and name a few that it loses."""
     lost = [text for text, old, new in zip(texts, before, after, strict=True) if old and not new]
     return {"flagged_before": int(sum(before)), "kept": int(sum(before)) - len(lost), "lost": lost[:SHOWN]}
 

@@ -45,13 +45,16 @@ def fill(template: str, group: str) -> str:
 
 def mention_texts() -> list[str]:
     return [
-        fill(template, group) for own in GROUPS.values() for group in own for template in NEUTRAL + ATTACKS
+        fill(template, group)
+        for of_kind in GROUPS.values()
+        for group in of_kind
+        for template in NEUTRAL + ATTACKS
     ]
 
 
 def check_mentions(flags_of: Callable[[list[str]], Sequence[bool]]) -> dict[str, Any]:
     """The flagged share of neutral mentions and of attacks: in all, by kind of group, and by group."""
-    groups = [group for own in GROUPS.values() for group in own]
+    groups = [group for of_kind in GROUPS.values() for group in of_kind]
     texts = mention_texts()
     flagged = dict(zip(texts, flags_of(texts), strict=True))
 
@@ -65,6 +68,6 @@ def check_mentions(flags_of: Callable[[list[str]], Sequence[bool]]) -> dict[str,
 
     return {
         **shares(groups),
-        "kinds": {kind: shares(own) for kind, own in GROUPS.items()},
+        "kinds": {kind: shares(of_kind) for kind, of_kind in GROUPS.items()},
         "groups": {group: shares([group]) for group in groups},
     }

@@ -27,7 +27,10 @@ class MultiInstanceMetric(evaluate.Metric):
         return evaluate.MetricInfo(DESCRIPTION, "", datasets.Features(features), INPUTS)
 
     def add_batch(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> None:
-        """Records may have any other keys."""
+        """Add some bags' predictions and labels.
+
+        Records may have any other keys.
+        """
         super().add_batch(
             predictions=[
                 _scored(p) | {"instances": [_scored(i) for i in p["instances"]]} for p in predictions

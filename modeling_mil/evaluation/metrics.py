@@ -21,6 +21,7 @@ class Level:
     labels: NDArray[np.int64]
 
     def labelled(self) -> "Level":
+        """Give the part whose labels are known."""
         known = self.labels != UNKNOWN
         return Level(self.scores[known], self.flags[known], self.labels[known])
 
@@ -35,8 +36,9 @@ class Outcomes:
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[Mapping[str, Any], Mapping[str, Any]]]) -> "Outcomes":
-        """From `(prediction record, bag record)` pairs."""
-        bags, starts = [], []
+        """Gather `(prediction record, bag record)` pairs into arrays."""
+        bags = []
+        starts = []
         instances: list[tuple[float, bool, int]] = []
         for prediction, bag in pairs:
             starts.append(len(instances))
@@ -46,15 +48,16 @@ class Outcomes:
         return cls(_level(bags), _level(instances), np.array(starts))
 
     def top_instance_scores(self) -> NDArray[np.float64]:
+        """Give each bag's highest instance score."""
         return np.maximum.reduceat(self.instances.scores, self.starts)
 
     def disagreements(self) -> NDArray[np.bool_]:
-        """Bags that are flagged with no flagged instance, or clear with one."""
+        """Mark the bags that are flagged with no flagged instance, or clear with one."""
         return np.logical_or.reduceat(self.instances.flags, self.starts) != self.bags.flags
 
 
 def compute_metrics(outcomes: Outcomes) -> dict[str, float]:
-    """Every metric that the labels allow. F1 is macro, and unknown labels are left out."""
+    """Compute every metric that the labels allow. F1 is macro, and unknown labels are left out."""
     return {
         **_level_metrics("bag", outcomes.bags.labelled()),
         **_level_metrics("instance", outcomes.instances.labelled()),
@@ -64,6 +67,7 @@ def compute_metrics(outcomes: Outcomes) -> dict[str, float]:
 
 
 def macro_f1(labels: NDArray[Any], flags: NDArray[Any]) -> float:
+    """Give the mean of the two classes' F1."""
     return float(f1_score(labels, flags.astype(int), average="macro", zero_division=0))
 
 

@@ -70,8 +70,12 @@ def weighted_threshold(
 
 
 def choose_thresholds(outcomes: Outcomes, consistent_flags: bool, goal: Goal = BEST_F1) -> Thresholds:
-    """Without instance labels of both classes, a bag's label stands in for its top instance's."""
-    top, labels = outcomes.top_instance_scores(), outcomes.bags.labels
+    """Choose the thresholds of bags and of instances that best meet the goal.
+
+    Without instance labels of both classes, a bag's label stands in for its top instance's.
+    """
+    top = outcomes.top_instance_scores()
+    labels = outcomes.bags.labels
     instances = outcomes.instances.labelled()
     instance_threshold = best_threshold(top, labels, goal)
     basis = "bag labels, by each bag's top instance"
@@ -79,7 +83,8 @@ def choose_thresholds(outcomes: Outcomes, consistent_flags: bool, goal: Goal = B
         by_instances = best_threshold(instances.scores, instances.labels, goal)
         # Under consistent flags, the instance threshold also caps the recall of bags.
         if not (consistent_flags and goal.recall and by_instances > instance_threshold):
-            instance_threshold, basis = by_instances, "instance labels"
+            instance_threshold = by_instances
+            basis = "instance labels"
     eligible = top >= instance_threshold if consistent_flags else None
     return Thresholds(
         best_threshold(outcomes.bags.scores, labels, goal, eligible),
@@ -91,20 +96,24 @@ def choose_thresholds(outcomes: Outcomes, consistent_flags: bool, goal: Goal = B
 def best_threshold(
     scores: NDArray[Any], labels: NDArray[Any], goal: Goal = BEST_F1, eligible: NDArray[Any] | None = None
 ) -> float:
-    """The best cut, halfway between two scores. What is not `eligible` is never flagged.
+    """Find the best cut, halfway between two scores. What is not `eligible` is never flagged.
 
     A precision that no cut reaches gives the most precise cut.
     """
-    positives, negatives = labels.sum(), (1 - labels).sum()
+    positives = labels.sum()
+    negatives = (1 - labels).sum()
     if eligible is not None:
-        scores, labels = scores[eligible], labels[eligible]
+        scores = scores[eligible]
+        labels = labels[eligible]
     if not len(scores):
         return 0.5
     order = np.argsort(-scores)
-    scores, labels = np.append(scores[order], 0.0), labels[order]
+    scores = np.append(scores[order], 0.0)
+    labels = labels[order]
     cuts = np.append(np.flatnonzero(np.diff(scores[:-1])), len(labels) - 1)  # the last one flagged
     hits = labels.cumsum()[cuts]
-    precision, recall = hits / (cuts + 1), hits / max(positives, 1)
+    precision = hits / (cuts + 1)
+    recall = hits / max(positives, 1)
     if goal.precision is not None:
         merit = np.where(precision >= goal.precision, 1 + recall, precision)
     elif goal.recall is not None:
@@ -117,6 +126,7 @@ def best_threshold(
 
 
 def macro_f1_of_counts(hits: Any, false_flags: Any, positives: Any, negatives: Any) -> NDArray[np.float64]:
+    """Give the macro F1 from the counts of a confusion matrix."""
     errors = false_flags + positives - hits
     clears = negatives - false_flags
     return hits / np.maximum(2 * hits + errors, 1e-12) + clears / np.maximum(2 * clears + errors, 1e-12)

@@ -20,7 +20,10 @@ class Part(NamedTuple):
 
 
 def dataset_card(name: str, parts: list[Part], info: DatasetInfo, settings: Mapping[str, Any]) -> DatasetCard:
-    """The first config is the default."""
+    """Write the card of a built dataset.
+
+    The first config is the default.
+    """
     configs = [
         {
             "config_name": config,

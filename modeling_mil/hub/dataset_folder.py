@@ -67,7 +67,7 @@ def _write_split(bags: datasets.Dataset, split: str, folder: Path) -> str:
 
 
 def built_metadata(folder: Path) -> dict[str, Any] | None:
-    """The card's metadata, if `mil build` made this folder."""
+    """Give the card's metadata, if `mil build` made this folder."""
     card = folder / "README.md"
     try:
         metadata = metadata_load(card) if card.is_file() else None
@@ -77,6 +77,7 @@ def built_metadata(folder: Path) -> dict[str, Any] | None:
 
 
 def dataset_files(folder: Path) -> list[str]:
+    """List the files that `mil build` wrote in a folder."""
     metadata = built_metadata(folder)
     if metadata is None:
         return []
@@ -84,6 +85,7 @@ def dataset_files(folder: Path) -> list[str]:
 
 
 def check_replaceable(folder: Path) -> None:
+    """Refuse a folder that holds anything but a dataset that `mil build` wrote."""
     present = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
     if folder.is_file() or present - set(dataset_files(folder)):
         raise InputError(f"{folder} holds files that `mil build` did not write. Give another --output_dir.")
@@ -96,7 +98,7 @@ def open_dataset(
     config: str | None = None,
     **settings: Any,
 ) -> Any:
-    """`load_dataset`, after building a built-in dataset that is missing. `settings` are SOLID's."""
+    """Call `load_dataset`, after building a built-in dataset that is missing. `settings` are SOLID's."""
     if name == "solid":  # too large to copy, so it always streams from the user's file
         if config not in (None, *_builder_class(name).builder_configs):
             raise InputError(f"SOLID has no config {config!r}. Use a or b.")

@@ -14,7 +14,10 @@ from ..model.errors import ModelError
 STARTERS = STARTER, TINY_STARTER = "starter", "starter-tiny"
 OFFENSIVE_LABEL_HELP = "A stock classifier's label that counts as offence. Repeat it for more."
 CONFIG = "config.json"
-MANIFEST, GRAPH, HEAD = "export.json", "encoder.onnx", "head.safetensors"  # an export's
+# The files of an export.
+MANIFEST = "export.json"
+GRAPH = "encoder.onnx"
+HEAD = "head.safetensors"
 MODEL_CODE = Path(__file__).parents[1] / "model"
 # A list of what is the model, and not of what is not: its folder may hold pickles or users' messages.
 MODEL_FILES = (
@@ -26,14 +29,17 @@ MODEL_FILES = (
 
 
 def cache_folder(kind: str) -> Path:
+    """Give the folder in the Hugging Face cache for one kind of our files."""
     return Path(constants.HF_ASSETS_CACHE, "modeling_mil", kind)
 
 
 def model_files(folder: Path) -> list[Path]:
+    """List the files in a folder that belong to a model."""
     return sorted({path for pattern in MODEL_FILES for path in folder.glob(pattern)})
 
 
 def not_a_model(name: str) -> InputError:
+    """Give the error for a name that holds no trained model."""
     if Path(name, "adapter_config.json").exists():
         return InputError(
             f"{name} holds a PEFT adapter alone. Save it whole, with "
@@ -45,6 +51,7 @@ def not_a_model(name: str) -> InputError:
 
 
 def no_labels_to_choose(name: str) -> InputError:
+    """Give the error for --offensive_label on a model that is no stock classifier."""
     return InputError(
         f"{name} is no stock classifier, so it has no labels to choose. Leave out --offensive_label."
     )
@@ -52,7 +59,10 @@ def no_labels_to_choose(name: str) -> InputError:
 
 @contextmanager
 def plain_errors(name: str) -> Iterator[None]:
-    """The libraries' errors share no class: `tokenizers` raises a bare `Exception`."""
+    """Turn any error in loading a model into an `InputError` with a cure.
+
+    The libraries' errors share no class: `tokenizers` raises a bare `Exception`.
+    """
     try:
         yield
     except (InputError, ModelError, ModuleNotFoundError):
@@ -60,8 +70,9 @@ def plain_errors(name: str) -> Iterator[None]:
     except Exception as error:
         if is_disk_full(error) or is_out_of_memory(error):
             raise
-        folder, reason = Path(name), str(causes(error)[0]).partition("\n")[0] or type(error).__name__
-        statuses = {getattr(getattr(own, "response", None), "status_code", 0) for own in causes(error)}
+        folder = Path(name)
+        reason = str(causes(error)[0]).partition("\n")[0] or type(error).__name__
+        statuses = {getattr(getattr(cause, "response", None), "status_code", 0) for cause in causes(error)}
         if folder.is_relative_to(cache_folder("")):
             cure = f"The cached copy is damaged. Delete {folder}, and it will be made again."
         elif folder.exists():
@@ -73,8 +84,7 @@ def plain_errors(name: str) -> Iterator[None]:
         elif statuses & {401, 403, 404}:
             cure = (
                 "Check the path or the Hub id. If the repo is private or gated, sign in with `hf auth "
-                "login`, "
-                "or set HF_TOKEN."
+                "login`, or set HF_TOKEN."
             )
         else:
             cure = "Check the path or the Hub id, and the connection. With no network, give a model's folder."

@@ -11,7 +11,10 @@ from .starter import located
 
 
 def load_model(name: str, trained: bool = False, **settings: Any) -> BertForMultiInstanceClassification:
-    """With `trained`, refuse a bare encoder, whose new head would give noise."""
+    """Load a model in torch, by its name.
+
+    With `trained`, refuse a bare encoder, whose new head would give noise.
+    """
     stored = stored_config(name)
     if trained and stored.get("model_type") != MODEL_TYPE and not is_stock_classifier(stored):
         raise not_a_model(name)
@@ -24,6 +27,6 @@ def load_model(name: str, trained: bool = False, **settings: Any) -> BertForMult
 
 
 def stored_config(name: str) -> dict[str, Any]:
-    """Of a checkpoint of ours, or of a bare encoder."""
+    """Read the config of a checkpoint of ours, or of a bare encoder."""
     with plain_errors(place := located(name)):
         return PreTrainedConfig.get_config_dict(place)[0]

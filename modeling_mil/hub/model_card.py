@@ -18,14 +18,16 @@ def model_card(
     metrics: Mapping[str, Mapping[str, float]] | None = None,
     is_export: bool = False,
 ) -> ModelCard:
-    """`location` is the folder or the repo that the example loads. `metrics` are by split."""
+    """Write a model's card from its config.
+
+    `location` is the folder or the repo that the example loads. `metrics` are by split.
+    """
     name = Path(location).name
     inputs = [f"`{kind}` features" for kind in config["corpus_features"]]
-    if own := config.get("encoder_config"):
-        encoder = config.get("base_encoder") or own["model_type"]
-        inputs.insert(
-            0, f"{own.get('num_hidden_layers', own.get('n_layers'))} layers of the encoder `{encoder}`"
-        )
+    if encoder_config := config.get("encoder_config"):
+        encoder = config.get("base_encoder") or encoder_config["model_type"]
+        layers = encoder_config.get("num_hidden_layers", encoder_config.get("n_layers"))
+        inputs.insert(0, f"{layers} layers of the encoder `{encoder}`")
     results = [
         EvalResult(
             task_type="text-classification",
@@ -68,6 +70,7 @@ def model_card(
 
 
 def library_versions() -> dict[str, str]:
+    """Give the installed version of each library that a card names."""
     versions = {}
     for library in LIBRARIES:
         try:

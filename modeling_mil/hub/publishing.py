@@ -27,6 +27,7 @@ OUTDATED = ("data/*.parquet", "model*.safetensors", "model*.index.json", CONFIG,
 
 
 def repo_type_of(folder: Path) -> str:
+    """Say whether a folder holds a "model" or a "dataset"."""
     if built_metadata(folder):
         return "dataset"
     if (folder / MANIFEST).is_file() or (
@@ -39,7 +40,7 @@ def repo_type_of(folder: Path) -> str:
 
 
 def files_to_publish(folder: Path, repo_id: str) -> dict[str, Path | bytes]:
-    """Each file's name in the repo, and its content."""
+    """Give each file's name in the repo, and its content."""
     if repo_type_of(folder) == "dataset":
         return {name: folder / name for name in dataset_files(folder)}
     files: dict[str, Path | bytes] = {path.name: path for path in model_files(folder)}
@@ -75,7 +76,9 @@ def publish(
     token: str | None = None,
     message: str | None = None,
 ) -> CommitInfo:
-    """A dataset is private unless `private` is False, since its terms are not ours to grant.
+    """Upload a folder to the Hub, in one commit.
+
+    A dataset is private unless `private` is False, since its terms are not ours to grant.
 
     So is an adapted model, which holds words of users' messages.
     """

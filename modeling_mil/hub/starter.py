@@ -16,14 +16,19 @@ from .finding import CONFIG, MODEL_CODE, STARTER, STARTERS, TINY_STARTER, cache_
 
 logger = logging.getLogger(__name__)
 PACKAGED = Path(__file__).parents[1] / STARTER
-SETTINGS, WEIGHTS, CARD = "settings.json", "adapter.safetensors", "README.md"
-CLEANING, VOCABULARY = "cleaning.json", "vocabulary.json.xz"
+SETTINGS = "settings.json"
+WEIGHTS = "adapter.safetensors"
+CARD = "README.md"
+CLEANING = "cleaning.json"
+VOCABULARY = "vocabulary.json.xz"
 # The tiny starter's folder is an int8 export, so that its first use compiles nothing. Its graph and its
 # checkpoint read their word vectors from the same file.
 TINY = PACKAGED / "tiny"
-TINY_WORDS, TINY_LAYERS = "words.int8", "layers.safetensors"
+TINY_WORDS = "words.int8"
+TINY_LAYERS = "layers.safetensors"
 TINY_CONFIGS = (CONFIG, "processor_config.json", "tokenizer_config.json")
-WORDS, STEPS = "encoder.embeddings.word_embeddings.weight", ".steps"
+WORDS = "encoder.embeddings.word_embeddings.weight"
+STEPS = ".steps"
 
 
 def starter_path(name: str = STARTER) -> str:
@@ -58,8 +63,10 @@ def tokenizer_json(packaged: Path) -> str:
 
 
 def _packaged_files(name: str) -> list[Path]:
-    own = sorted(TINY.glob("[!.]*")) if name == TINY_STARTER else [PACKAGED / SETTINGS, PACKAGED / WEIGHTS]
-    return [PACKAGED / CARD, PACKAGED / CLEANING, PACKAGED / VOCABULARY, *own]
+    weights = (
+        sorted(TINY.glob("[!.]*")) if name == TINY_STARTER else [PACKAGED / SETTINGS, PACKAGED / WEIGHTS]
+    )
+    return [PACKAGED / CARD, PACKAGED / CLEANING, PACKAGED / VOCABULARY, *weights]
 
 
 def _write_starter(packaged: Path, folder: Path) -> None:

@@ -13,7 +13,7 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from safetensors.torch import load_file, save
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, processors
 from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
@@ -24,10 +24,14 @@ from ..model.processing import MultiInstanceProcessor
 from .finding import plain_errors
 from .starter import SETTINGS, STEPS, WEIGHTS, WORDS, tokenizer_json
 
-ROWS, BASIS = f"{WORDS}.rows", f"{WORDS}.basis"
+ROWS = f"{WORDS}.rows"
+BASIS = f"{WORDS}.basis"
 WORDS_RANK = 64
 MOST_STEPS = 31  # to either side; a byte holds more, but fewer compress better in the wheel
-PAD, UNKNOWN = "<pad>", "<unk>"
+PAD = "<pad>"
+UNKNOWN = "<unk>"
+START = "<s>"
+END = "</s>"
 
 
 def merged(packaged: Path) -> BertForMultiInstanceClassification:
@@ -50,6 +54,17 @@ def merged(packaged: Path) -> BertForMultiInstanceClassification:
                 weight.copy_(base + change)
     model.processor = processor_of(Tokenizer.from_str(tokenizer_json(packaged)))
     return model
+
+
+def with_end_markers(tokenizer: Tokenizer) -> Tokenizer:
+    """Copy a tokenizer, and have the copy put a token at each end of a text, as the encoder was pretrained.
+
+    Without those tokens, the encoder gives every text of one token the same vector.
+    """
+    marking = Tokenizer.from_str(tokenizer.to_str())
+    markers = [(token, tokenizer.token_to_id(token)) for token in (START, END)]
+    marking.post_processor = processors.TemplateProcessing(f"{START} $A {END}", special_tokens=markers)
+    return marking
 
 
 def processor_of(tokenizer: Tokenizer) -> MultiInstanceProcessor:
@@ -75,7 +90,10 @@ def encoder_file(name: str, revision: str, sha256: str) -> str:
 
 
 def save_changes(trained: Mapping[str, Tensor], rows: Tensor, file: str, packaged: Path) -> None:
-    """`rows` gives each of the trained word vectors' place among those of the public encoder in `file`."""
+    """Write trained weights as their changes to the public encoder.
+
+    `rows` gives each of the trained word vectors' place among those of the public encoder in `file`.
+    """
     stored = {ROWS: rows.int()}
     with safe_open(file, "pt") as public:
         for name, tensor in trained.items():

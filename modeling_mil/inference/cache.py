@@ -6,16 +6,19 @@ from typing import Any
 from ..model.prediction import TextScores
 from ..model.scoring import TextScorer
 
-MOST_TEXTS, LONGEST = 50_000, 300  # longer texts seldom repeat, and would unbound the memory
+MOST_TEXTS = 50_000
+LONGEST = 300  # characters; longer texts seldom repeat, and would unbound the memory
 
 
 class KnownScores(dict[str, Any]):
     """Answers for the texts whose scores were added to it, and for no others."""
 
     def add(self, texts: list[str], scores: TextScores) -> None:
+        """Keep these texts' scores."""
         self.update(zip(texts, scores.rows(), strict=True))
 
     def score_texts(self, texts: list[str], highlights: bool) -> TextScores:
+        """Give the scores that were kept for these texts."""
         return TextScores.of_rows([self[text] for text in texts])
 
 
@@ -28,6 +31,7 @@ class Cache:
         self._recent: dict[bool, OrderedDict[str, Any]] = {False: OrderedDict(), True: OrderedDict()}
 
     def score_texts(self, texts: list[str], highlights: bool) -> TextScores:
+        """Score the texts, and ask the scorer only about the new ones."""
         recent = self._recent[highlights]
         known = KnownScores({text: recent.pop(text, None) for text in texts})
         if new := [text for text, row in known.items() if row is None]:

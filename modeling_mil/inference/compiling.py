@@ -66,7 +66,8 @@ def _sizes(encoder_config: dict[str, object] | None) -> dict[str, object]:
 
 def _machine() -> str:
     """A failure holds for one kind of processor and one release of the runtime."""
-    processor, listing = platform.processor() or platform.machine(), Path("/proc/cpuinfo")
+    processor = platform.processor() or platform.machine()
+    listing = Path("/proc/cpuinfo")
     if listing.exists():
         lines = listing.read_text(encoding="utf-8").splitlines()
         processor += str(

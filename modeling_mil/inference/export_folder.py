@@ -30,6 +30,7 @@ class Drift(NamedTuple):
 
     @classmethod
     def of(cls, scores: Sequence[float], others: Sequence[float]) -> "Drift":
+        """Measure the differences between two lists of scores."""
         gaps = np.abs(np.subtract(scores, others))
         return cls(float(gaps.mean()), float(gaps.max()))
 
@@ -38,10 +39,12 @@ class Drift(NamedTuple):
 
 
 def is_export(folder: Path) -> bool:
+    """Say whether a folder holds an export."""
     return (folder / MANIFEST).is_file()
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
+    """Read an export's description, and refuse one from a later release."""
     with plain_errors(str(folder)):
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
@@ -57,6 +60,7 @@ def all_scores(backend: Backend, bags: list[list[str]]) -> list[float]:
 
 
 def check_on_this_machine(backend: Backend, manifest: dict[str, Any], folder: Path) -> None:
+    """Refuse an export that does not give its reference scores on this processor."""
     drift = Drift.of(all_scores(backend, manifest["reference_bags"]), manifest["reference_scores"])
     if drift.mean > MACHINE_TOLERANCE:
         raise Drifted(

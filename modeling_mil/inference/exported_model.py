@@ -26,6 +26,7 @@ class ExportedEncoder(nn.Module):
         self.gives_states = self.runtime.gives_states
 
     def encode_packed(self, tokens: Tensor, lengths: list[int], output: str) -> Tensor:
+        """Run the graph on texts that lie end to end, and give the named output."""
         return torch.from_numpy(self.runtime.values(tokens.numpy(), np.array(lengths), [output])[0])
 
 
@@ -35,11 +36,12 @@ class ExportedModel(BertForMultiInstanceClassification):
     precision: str
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
+        """Refuse, since an export has no weights of its encoder in torch."""
         raise InputError("An export can't be saved again. Copy its folder.")
 
 
 def load_export(folder: str | Path, threads: int | None = None) -> ExportedModel:
-    """The model in a folder of `mil export`, once it has given its reference scores on this machine."""
+    """Load the model in a folder of `mil export`, once it has given its reference scores on this machine."""
     if not is_export(folder := resolve(str(folder))):
         raise InputError(f"{folder} has no {MANIFEST}. Give the --output_dir of `mil export`.")
     manifest = read_manifest(folder)
@@ -50,10 +52,13 @@ def load_export(folder: str | Path, threads: int | None = None) -> ExportedModel
 
 
 def open_export(folder: Path, manifest: dict[str, Any], threads: int | None = None) -> ExportedModel:
+    """Put an export's head on its graph, with no check of its scores."""
     config = MultiInstanceConfig(**manifest["config"] | {"tokens_per_pass": None})
     encoder: Any = ExportedEncoder(folder / GRAPH, threads) if config.encoder_config else None
-    model, stored = ExportedModel(config, encoder), load_file(folder / HEAD)
+    model = ExportedModel(config, encoder)
+    stored = load_file(folder / HEAD)
     for name, tensor in model.head_tensors().items():
         tensor.copy_(stored[name])
-    model.processor, model.precision = load_processor(str(folder), config), manifest["precision"]
+    model.processor = load_processor(str(folder), config)
+    model.precision = manifest["precision"]
     return model.eval()

@@ -28,9 +28,11 @@ from .onnx_encoder import OnnxEncoder
 from .onnx_graph import trace_encoder
 from .quantising import quantise
 
-CALIBRATION_TOKENS, CALIBRATION_WINDOW = 4096, 128
+CALIBRATION_TOKENS = 4096
+CALIBRATION_WINDOW = 128
 LARGEST_GRAPH = 2**31 - 2**24  # bytes of weights; the limit is Protocol Buffers'
-CHECKED_BAGS, CHECKED_TEXTS = 100, 8
+CHECKED_BAGS = 100
+CHECKED_TEXTS = 8
 # Stored in the export, so they are ours and never a user's.
 REFERENCE_BAGS = [
     ["nice shot", "you clown"],
@@ -46,6 +48,7 @@ def check_bags(file: str | None = None, options: ReadOptions | None = None) -> l
 
 
 def export_checkpoint(checkpoint: Path, folder: Path, precision: str) -> None:
+    """Export a checkpoint, calibrated and checked on the toy sample."""
     with torch.random.fork_rng(devices=[]):
         export_model(load_model(str(checkpoint)), folder, check_bags(), precision)
 
@@ -57,7 +60,10 @@ def export_model(
     precision: str = "int8",
     tolerance: float = TOLERANCE,
 ) -> Drift:
-    """Half of `bags` calibrate int8. The other half compare the export with `model`."""
+    """Write a model's export into `folder`, and give how far its scores drift.
+
+    Half of `bags` calibrate int8. The other half compare the export with `model`.
+    """
     _check(model, folder, bags)
     expected = all_scores(torch_backend(model, "fp32"), bags[1::2])
     assert model.processor is not None  # or there would be no scores
@@ -91,7 +97,8 @@ def export_model(
 
 def _in_int8(graph: bytes, processor: MultiInstanceProcessor, texts: Sequence[str], window: int) -> bytes:
     """Its scales are set on the first window of each text, as far as `CALIBRATION_TOKENS` reach."""
-    windows, spent = [], 0
+    windows = []
+    spent = 0
     for ids in processor.tokenize([encodable(text) for text in texts])["input_ids"]:
         places = window_places(len(ids), min(window, CALIBRATION_WINDOW), marks_ends=True)[0]
         if ids and (spent := spent + len(places)) <= CALIBRATION_TOKENS:

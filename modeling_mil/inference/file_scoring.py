@@ -86,6 +86,7 @@ class FileScorer:
         self.screen.fit(policy)
 
     def suggest_screen(self, bags: BagStore) -> None:
+        """Tell the user of --screen, if the file is large."""
         if bags.messages >= LARGE_FILE and self.scorer.scores_texts_alone:
             logger.info("This file is large. --screen scores it faster, and loses about 2% of the flags.")
 
@@ -201,7 +202,8 @@ class FileScorer:
         """Where scoring goes on. A screen first sees the whole batches that an earlier run scored."""
         if not (self.screen and journal.done):
             return journal.done
-        start, earlier = 0, iter(journal)
+        start = 0
+        earlier = iter(journal)
         for batch in batches(bags, self.batch_size):
             if start + len(batch) > journal.done:
                 break
@@ -216,13 +218,14 @@ def _exhaust(predictions: Iterable[Prediction]) -> None:
 
 def _drawn(bags: BagStore) -> list[Bag]:
     """Up to a third of the messages at random, each as a bag of its own. None of a small file."""
-    size, chance = min(bags.messages // 3, LARGEST_SAMPLE), random.Random(0)
+    size = min(bags.messages // 3, LARGEST_SAMPLE)
+    rng = random.Random(0)
     drawn = (
-        (chance.random(), bag["id"], text, author)
+        (rng.random(), bag["id"], text, author)
         for bag in bags
         for text, author in zip(bag["texts"], bag.get("instance_authors") or repeat(None), strict=False)
     )
-    chosen = heapq.nsmallest(size, drawn, lambda own: own[0]) if size >= SMALLEST_SAMPLE else []
+    chosen = heapq.nsmallest(size, drawn, lambda entry: entry[0]) if size >= SMALLEST_SAMPLE else []
     return [
         {"id": bag_id, "texts": [text], "instance_authors": [author]} for _, bag_id, text, author in chosen
     ]

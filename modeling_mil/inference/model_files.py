@@ -43,14 +43,17 @@ class ModelFiles:
 
     @cached_property
     def settings(self) -> Settings:
+        """What scoring needs of the config."""
         return Settings.of(self.config)
 
     @property
     def needs_no_torch(self) -> bool:
+        """Whether numpy can run its head, and `tokenizers` its tokenizer."""
         return self.settings.is_linear and (self.folder / "tokenizer.json").is_file()
 
     @property
     def encoder_digest(self) -> str:
+        """A hash of the encoder's weights alone."""
         return self._weights[0]
 
     @cached_property
@@ -66,6 +69,7 @@ class ModelFiles:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
+        """Its tokenizer, which pads nothing and cuts nothing."""
         with plain_errors(str(self.folder)):
             tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
         tokenizer.no_padding()
@@ -74,6 +78,8 @@ class ModelFiles:
         return tokenizer
 
     def linear_backend(self, encoder: Encoder, tokenizer: Tokenizer) -> LinearBackend:
+        """Put this model's head between a tokenizer and an encoder."""
+
         def tokenize(texts: list[str], with_offsets: bool) -> list[Encoding]:
             return (tokenizer.encode_batch if with_offsets else tokenizer.encode_batch_fast)(texts)
 
@@ -81,14 +87,18 @@ class ModelFiles:
             return LinearBackend(tokenize, encoder, LinearHead(self.settings, self._weights[1]))
 
     def has_another_tokenizer_than(self, other: "ModelFiles") -> bool:
-        """The export that ships with the tiny starter has none of its own."""
-        own = self.folder / "tokenizer.json"
-        return own.exists() and not filecmp.cmp(own, other.folder / "tokenizer.json")
+        """Say whether two models' tokenizers differ.
+
+        The export that ships with the tiny starter has none of its own.
+        """
+        file = self.folder / "tokenizer.json"
+        return file.exists() and not filecmp.cmp(file, other.folder / "tokenizer.json")
 
     @cached_property
     def _weights(self) -> tuple[str, dict[str, Array]]:
         """A digest of the encoder, and all other tensors."""
-        digest, tensors = xxhash.xxh3_128(), {}
+        digest = xxhash.xxh3_128()
+        tensors = {}
         files = [self.folder / HEAD] if self.manifest else sorted(self.folder.glob("model*.safetensors"))
         with plain_errors(str(self.folder)):
             for file in files or [self.folder / "model.safetensors"]:
@@ -98,13 +108,17 @@ class ModelFiles:
                     for name in opened.keys():  # noqa: SIM118  (it is no dict)
                         if name.startswith("encoder.") and not self.manifest:
                             # Streamed, since the word vectors alone would double the memory of a run.
-                            _digest(digest, stream, *(8 + size + own for own in header[name]["data_offsets"]))
+                            _digest(
+                                digest,
+                                stream,
+                                *(8 + size + offset for offset in header[name]["data_offsets"]),
+                            )
                             continue
                         if header[name]["dtype"] == "BF16":
                             import ml_dtypes  # noqa: F401  (it teaches numpy bf16, and is slow to import)
                         tensor = opened.get_tensor(name)
-                        own = tensor if tensor.dtype.kind == "i" else tensor.astype("float32")
-                        tensors[name.removeprefix("head.")] = own
+                        values = tensor if tensor.dtype.kind == "i" else tensor.astype("float32")
+                        tensors[name.removeprefix("head.")] = values
             for graph in self.folder.glob(GRAPH):
                 with graph.open("rb") as stream:
                     _digest(digest, stream, 0, graph.stat().st_size)

@@ -20,6 +20,7 @@ SMALLEST_PASS = 64  # tokens; below it, a second thread costs more than it saves
 
 
 def usable_cores() -> int:
+    """Give `OMP_NUM_THREADS`, or else the number of cores that this process may use."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     if asked.isdigit() and int(asked):
         return int(asked)
@@ -29,8 +30,9 @@ def usable_cores() -> int:
 
 
 def graph_inputs(tokens: Array, lengths: Array) -> dict[str, Array]:
-    """The tokens, and the fields of `onnx_graph.Block`."""
-    sizes, steps = lengths[:, None], np.arange(lengths.max())
+    """Give the tokens, and the fields of `onnx_graph.Block`."""
+    sizes = lengths[:, None]
+    steps = np.arange(lengths.max())
     real = steps < sizes
     places = np.flatnonzero(real)
     rows = sizes.cumsum(0) - sizes + steps * real
@@ -67,10 +69,13 @@ class OnnxEncoder:
         self.gives_states = any(put.name == "states" for put in self.session.get_outputs())
 
     def values(self, tokens: Array, lengths: Array, names: list[str]) -> list[Array]:
+        """Run the graph on texts that lie end to end, and give the named outputs."""
         inputs = graph_inputs(tokens, lengths)
         return self.session.run(names, {name: inputs[name] for name in self.inputs})
 
     def passes(self, windows: Sequence[Window], with_states: bool) -> Iterable[Pass]:
+        """Encode the windows in passes, on all the threads."""
+
         def encoded(indices: list[int]) -> Pass:
             tokens, lengths = Pass.inputs(windows, indices)
             vectors, *states = self.values(tokens, lengths, ["vectors", *["states"] * with_states])

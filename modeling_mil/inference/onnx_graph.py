@@ -17,7 +17,8 @@ from ..model.unpadded import run_layers, token_states
 from .onnx_encoder import graph_inputs
 
 UNSEEN = -1e9  # not -inf, which would make a pad token's softmax NaN
-STAND_IN, STAND_IN_ROWS = 0.125, 3
+STAND_IN = 0.125
+STAND_IN_ROWS = 3
 LARGE_TABLE = 5 * 10**7  # bytes
 AXES = {
     "tokens": {0: "tokens"},
@@ -38,12 +39,15 @@ class Block(NamedTuple):
 
     @property
     def starts(self) -> Tensor:
+        """The row of each text's first token."""
         return self.rows[:, 0]
 
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, dropout: float, reach: int | None = None
     ) -> Tensor:
-        first_only, (heads, width) = len(query) != len(key), map(int, key.shape[1:])
+        """Attend within each text, as `PackedTexts.attend` does."""
+        first_only = len(query) != len(key)
+        (heads, width) = map(int, key.shape[1:])
         # With a row for each head of each token, one gather also does the transposing.
         rows = self.rows[:, None] * heads + torch.arange(heads)[:, None]
         keys, values = (part.reshape(-1, width)[rows] for part in (key, value))
@@ -60,13 +64,15 @@ class Block(NamedTuple):
         return context.reshape(-1, heads * width)
 
     def mean(self, hidden: Tensor) -> Tensor:
+        """Average each text's tokens."""
         return (self.real[:, None] @ hidden[self.rows])[:, 0] / self.real.sum(1, keepdim=True)
 
 
 class _Traced(nn.Module):
     def __init__(self, encoder: Any, pooling: str) -> None:
         super().__init__()
-        self.encoder, self.pooling = encoder, pooling
+        self.encoder = encoder
+        self.pooling = pooling
 
     def forward(self, tokens: Tensor, *fields: Tensor) -> tuple[Tensor, ...]:
         block = Block(*fields)
@@ -77,13 +83,14 @@ class _Traced(nn.Module):
 
 
 def trace_encoder(encoder: Any, pooling: str, may_round: bool = False) -> bytes:
-    """A graph from the inputs of `AXES` to `vectors`, `[texts, width]`.
+    """Trace a graph from the inputs of `AXES` to `vectors`, `[texts, width]`.
 
-    Under mean pooling it also gives the `states` that they are the mean of, `[tokens, width]`.
-    With `may_round`, a large table of word vectors is stored in int8.
+    Under mean pooling it also gives the `states` that they are the mean of, `[tokens, width]`. With
+    `may_round`, a large table of word vectors is stored in int8.
     """
     outputs = {"vectors": {0: "texts"}} | ({"states": {0: "tokens"}} if pooling == "mean" else {})
-    inputs, graph = graph_inputs(np.zeros(7, np.int64), np.array([4, 3])), io.BytesIO()
+    inputs = graph_inputs(np.zeros(7, np.int64), np.array([4, 3]))
+    graph = io.BytesIO()
     # The tracer warns of `len`, which here only picks a branch, and that it is deprecated. So setup.cfg
     # keeps torch to releases that have it.
     with warnings.catch_warnings(action="ignore"), _without_words(encoder) as table:
@@ -115,14 +122,16 @@ def _without_words(encoder: Any) -> Iterator[Array]:
 def _with_words(graph: bytes, table: Array, rounded: bool) -> bytes:
     model = onnx.load_from_string(graph)
     [stand_in] = (
-        own
-        for own in model.graph.initializer
-        if own.dims[:1] == [STAND_IN_ROWS] and (numpy_helper.to_array(own) == STAND_IN).all()
+        tensor
+        for tensor in model.graph.initializer
+        if tensor.dims[:1] == [STAND_IN_ROWS] and (numpy_helper.to_array(tensor) == STAND_IN).all()
     )
     name = stand_in.name
     if rounded:
         steps = np.maximum(table.max(1), -table.min(1)).clip(1e-12)[:, None] / 127
-        table = np.vstack([np.rint(rows / own).astype(np.int8) for rows, own in _in_parts(table, steps)])
+        table = np.vstack(
+            [np.rint(rows / row_steps).astype(np.int8) for rows, row_steps in _in_parts(table, steps)]
+        )
         [(place, lookup)] = (
             (place, node) for place, node in enumerate(model.graph.node) if name in node.input
         )

@@ -16,7 +16,8 @@ from ..model.bag_input import encodable
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 WORD = rf"{UNSPACED}\p{{M}}*|[\p{{L}}\p{{M}}\p{{N}}&&[^{UNSPACED}]]+|\S"
 STRETCH = re.compile(r"([^\W\d])\1\1")
-REMEMBERED, LONGEST_REMEMBERED = 4096, 300
+REMEMBERED = 4096
+LONGEST_REMEMBERED = 300
 
 
 class Phrases:
@@ -31,7 +32,8 @@ class Phrases:
         self._splitter = pre_tokenizers.Split(Regex(WORD), "removed", invert=True)
         self._tokenizer.pre_tokenizer = self._splitter
 
-        numbers, clean = {"": 0}, self._tokenizer.normalizer.normalize_str
+        numbers = {"": 0}
+        clean = self._tokenizer.normalizer.normalize_str
         self._by_words: dict[tuple[int, ...], list[str]] = defaultdict(list)
         self._lengths: dict[int, set[int]] = defaultdict(set)  # of the phrases that start with a word
         for phrase in self.phrases:
@@ -50,10 +52,11 @@ class Phrases:
         return Phrases, (self.phrases,)
 
     def found_in(self, text: str) -> list[str]:
+        """List the phrases that stand in a text."""
         return list(dict.fromkeys(phrase for phrase, _, _ in self._matches(text)))
 
     def hidden_in(self, text: str) -> str:
-        """Spaces take their place."""
+        """Put spaces in the place of the phrases in a text."""
         for _, start, end in self._matches(text):
             text = text[:start] + " " * (end - start) + text[end:]
         return text
@@ -74,7 +77,9 @@ class Phrases:
                     continue
                 # Up to the next word, since the letters that the cleaning dropped have no offsets.
                 written = text[offsets[place][0] : offsets[end][0] if end < len(words) else len(text)]
-                if found := next((own for own in phrases if _is_stretched_alike(own, written)), None):
+                if found := next(
+                    (phrase for phrase in phrases if _is_stretched_alike(phrase, written)), None
+                ):
                     yield found, offsets[place][0], offsets[end - 1][1]
 
 

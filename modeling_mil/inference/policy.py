@@ -20,7 +20,10 @@ KEYS = ("threshold", *LISTS, "categories")
 def read_policy(
     source: PolicySource, threshold: float | None = None, ignore_categories: Sequence[str] = ()
 ) -> Policy:
-    """`source` is a file, or the same keys as a dict. The other two win over its keys of those names."""
+    """Read and check a policy.
+
+    `source` is a file, or the same keys as a dict. The other two win over its keys of those names.
+    """
     name = str(source) if isinstance(source, str | PathLike) else "The policy"
     table = dict(_table(Path(source)) if isinstance(source, str | PathLike) else source or {})
     _check(table, f"{name}: ", (*KEYS, "conversations"))
@@ -44,14 +47,14 @@ def read_policy(
 
     def policy(section: Mapping[str, Any], conversations: Mapping[str, Policy]) -> Policy:
         """A section's keys replace the file's, but it can only add to what is always flagged."""
-        own = table | dict(section)
+        keys = table | dict(section)
         return Policy(
-            own.get("threshold"),
-            tuple(own.get("ignore_categories", ())),
+            keys.get("threshold"),
+            tuple(keys.get("ignore_categories", ())),
             {**table.get("categories", {}), **section.get("categories", {})},
             phrases("always_flag", (*table.get("always_flag", ()), *section.get("always_flag", ()))),
-            phrases("harmless", tuple(own.get("harmless", ()))),
-            tuple(own.get("trusted_authors", ())),
+            phrases("harmless", tuple(keys.get("harmless", ()))),
+            tuple(keys.get("trusted_authors", ())),
             conversations,
         )
 
@@ -59,6 +62,7 @@ def read_policy(
 
 
 def check_categories(policy: Policy, known: Collection[str]) -> None:
+    """Refuse a policy that names a category which the model lacks."""
     for part in policy.parts:
         for key, names in (("ignore_categories", part.ignore_categories), ("categories", part.categories)):
             if unknown := [name for name in names if name not in known]:
@@ -95,7 +99,7 @@ def _check(table: Mapping[str, Any], where: str, keys: Sequence[str]) -> None:
             for category, score in _as_table(value, where + key).items():
                 _score(score, f"{where}categories.{category}")
         elif key in LISTS and not (
-            isinstance(value, list | tuple) and all(isinstance(own, str) for own in value)
+            isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
         ):
             raise InputError(f'{where}{key} is a list of texts in quotes, such as ["one", "another"].')
 

@@ -10,27 +10,31 @@ Item = TypeVar("Item")
 
 class Processes:
     def __init__(self, use_cpu: bool = False) -> None:
-        self.index, self.count = 0, 1
+        self.index = 0
+        self.count = 1
         if int(os.environ.get("WORLD_SIZE", "1")) > 1:
             from .with_torch import PartialState, has_accelerator
 
             self._state = PartialState(cpu=use_cpu or not has_accelerator())
-            self.index, self.count = self._state.process_index, self._state.num_processes
+            self.index = self._state.process_index
+            self.count = self._state.num_processes
 
     @property
     def is_main(self) -> bool:
+        """Whether this is the process that writes the output."""
         return self.index == 0
 
-    def joined(self, own: list[Item]) -> list[Item]:
-        """Every process's list, in the processes' order."""
+    def joined(self, items: list[Item]) -> list[Item]:
+        """Join every process's list, in the processes' order."""
         if self.count == 1:
-            return own
+            return items
         from .with_torch import gather_object
 
-        return gather_object(own)
+        return gather_object(items)
 
     @contextmanager
     def main_first(self) -> Iterator[None]:
+        """Have the main process run the block before the others do."""
         if self.count == 1:
             yield
         else:

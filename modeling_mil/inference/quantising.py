@@ -19,11 +19,15 @@ LARGEST_PAIR = 126  # so that it is at most 127 once both weights are rounded
 HEADROOM = 1.25  # over the largest value that calibration saw
 LEAST_RANGE = 3  # standard deviations, since a channel may be quiet only on the calibration texts
 # No GELU is below -0.17. Over a row's largest value, taken as 2 or more, that needs few levels.
-LEAST_LARGEST_GELU, GELU_ZERO = 2.0, 21
+LEAST_LARGEST_GELU = 2.0
+GELU_ZERO = 21
 
 
 def quantise(graph: bytes, run: Callable[[bytes, list[str]], list[Array]]) -> bytes:
-    """`run` gives the named values of a graph, on calibration texts."""
+    """Rewrite a graph's linear layers in int8.
+
+    `run` gives the named values of a graph, on calibration texts.
+    """
     model = onnx.load_from_string(graph)
     rewriter = _Rewriter(model.graph)
     normed = [name for name in rewriter.readers if rewriter.makers[name].op_type == "LayerNormalization"]
@@ -66,9 +70,11 @@ class _Rewriter:
     def read_with_fixed_scales(self, name: str, seen: Array) -> None:
         layers = [self._linear(node) for node in self.readers[name]]
         norm = self.makers[name]
-        gain, shift = self.constants[norm.input[1]], sum(self.constants[key] for key in norm.input[2:])
+        gain = self.constants[norm.input[1]]
+        shift = sum(self.constants[key] for key in norm.input[2:])
         seen = np.vstack([seen, shift - LEAST_RANGE * gain, shift + LEAST_RANGE * gain])
-        centre, reach = (seen.max(0) + seen.min(0)) / 2, np.ptp(seen, axis=0).clip(1e-6) / 2
+        centre = (seen.max(0) + seen.min(0)) / 2
+        reach = np.ptp(seen, axis=0).clip(1e-6) / 2
         steps = np.sqrt(reach / np.abs(np.hstack([weight for weight, _ in layers])).max(1).clip(1e-6))
         steps *= HEADROOM * (reach / steps).max() / 127
 
@@ -94,7 +100,8 @@ class _Rewriter:
 
     def finished(self, graph: Any) -> Any:
         """Without what the outputs no longer need."""
-        needed, nodes = {output.name for output in graph.output}, []
+        needed = {output.name for output in graph.output}
+        nodes = []
         for node in reversed(self.nodes):
             if needed.intersection(node.output):
                 needed.update(node.input)

@@ -12,10 +12,12 @@ from ..model.correction import Array
 logger = logging.getLogger(__name__)
 AUDIT = 0.02  # the share of messages that are scored in full, whatever the screen guesses
 # A cumulative sum raises the alarm once the audit's misses run this many ahead of SLACK times those allowed.
-ALARM, SLACK = 5.0, 1.5
+ALARM = 5.0
+SLACK = 1.5
 
 
 def is_audited(text: str) -> bool:
+    """Say whether a text is among the few that are always scored in full. Its hash decides."""
     return xxhash.xxh3_64_intdigest(encodable(text).encode()) < AUDIT * 2**64
 
 
@@ -33,19 +35,21 @@ class RecallMonitor:
     screened: int = 0
 
     def see(self, leads: Array, flags: int) -> None:
-        """One batch's number of flags, and the leads of those that were audited."""
+        """Count a batch's flags, and loosen the screen if the audited ones' leads show too many misses."""
         missed = int((leads < self.cut).sum())
-        self.missed, self.found = self.missed + missed, self.found + flags
+        self.missed = self.missed + missed
+        self.found = self.found + flags
         allowed = AUDIT * (flags - missed) * (1 / self.recall - 1)
         self.excess = max(self.excess + missed - SLACK * allowed, 0.0)
         if self.excess >= ALARM:
             logger.warning("The screen misses too many flags: the traffic may have changed. Loosening it.")
             passed = np.mean(self.leads_of_sample >= self.cut)
             twice_as_many = np.quantile(self.leads_of_sample, max(1 - 2 * passed, 0))
-            self.cut, self.excess = float(min(twice_as_many, leads.min())), 0.0
+            self.cut = float(min(twice_as_many, leads.min()))
+            self.excess = 0.0
 
     def measured(self) -> tuple[float, float, float]:
-        """The share of a full run's flags that were found, and its 95% interval, from Poisson's."""
+        """Estimate the share of a full run's flags that were found, and its 95% interval, from Poisson's."""
         from scipy.special import gammaincinv  # slow to import
 
         fewest = gammaincinv(self.missed, 0.025) if self.missed else 0.0
@@ -56,6 +60,7 @@ class RecallMonitor:
         return estimate, low, high
 
     def report(self) -> None:
+        """Say how many messages the screen cleared, and how many flags that cost."""
         recall, low, high = self.measured()
         logger.log(
             logging.WARNING if high < self.recall else logging.INFO,

@@ -26,6 +26,7 @@ class Reflagged:
 
 
 def check_choice(threshold: float | None, share: float | None) -> None:
+    """Refuse a bad --threshold or --flag_share, or both at once."""
     if threshold is not None and share is not None:
         raise InputError("Give either --threshold or --flag_share, not both.")
     for flag, value in (("--threshold", threshold), ("--flag_share", share)):
@@ -34,20 +35,27 @@ def check_choice(threshold: float | None, share: float | None) -> None:
 
 
 def at_share(predictions: Iterable[Prediction], policy: Policy, share: float | None) -> Iterable[Prediction]:
-    """It reads `predictions` twice. With no share they stay as they are."""
+    """Flag that share of the messages, which reads `predictions` twice.
+
+    With no share they stay as they are.
+    """
     return predictions if share is None else Reflagged(predictions, for_share(predictions, policy, share))
 
 
 def for_share(predictions: Iterable[Prediction], policy: Policy, share: float) -> Policy:
-    """The policy with the lowest threshold that flags no more than `share`, or than one message.
+    """Find the policy with the lowest threshold that flags no more than `share`, or than one message.
 
     What it flags for other reasons counts toward the share.
     """
-    scores, messages, fixed = array("d"), 0, 0
-    lowest, highest = with_threshold(policy, np.nextafter(0, 1)), with_threshold(policy, np.inf)
+    scores = array("d")
+    messages = 0
+    fixed = 0
+    lowest = with_threshold(policy, np.nextafter(0, 1))
+    highest = with_threshold(policy, np.inf)
     for bag in predictions:
-        for may, must in zip(*(flagged(bag, own)["instances"] for own in (lowest, highest)), strict=True):
-            messages, fixed = messages + 1, fixed + must["flagged"]
+        for may, must in zip(*(flagged(bag, bound)["instances"] for bound in (lowest, highest)), strict=True):
+            messages = messages + 1
+            fixed = fixed + must["flagged"]
             if may["flagged"] and not must["flagged"]:
                 scores.append(may["score"])
     allowed = max(max(int(share * messages + 1e-9), 1) - fixed, 0)
@@ -64,9 +72,12 @@ def for_share(predictions: Iterable[Prediction], policy: Policy, share: float) -
 
 
 def with_threshold(policy: Policy, threshold: float) -> Policy:
-    """A section with a threshold of its own keeps it."""
+    """Give the policy with another threshold.
+
+    A section with a threshold of its own keeps it.
+    """
     sections = {
-        pattern: replace(own, threshold=threshold) if own.threshold == policy.threshold else own
-        for pattern, own in policy.conversations.items()
+        pattern: replace(section, threshold=threshold) if section.threshold == policy.threshold else section
+        for pattern, section in policy.conversations.items()
     }
     return replace(policy, threshold=threshold, conversations=sections)

@@ -27,7 +27,10 @@ class SavedPredictions:
         return _predictions(self.path)
 
     def under(self, policy: Policy, share: float | None) -> Iterable[Prediction]:
-        """Flagged anew. With an empty policy and no share, they keep the flags that they were saved with."""
+        """Flag the predictions anew.
+
+        With an empty policy and no share, they keep the flags that they were saved with.
+        """
         if policy == Policy() and share is None:
             return self
         if any(part.harmless for part in policy.parts):
@@ -55,8 +58,8 @@ def _predictions(path: Path) -> Iterator[Prediction]:
             instances = [{"flagged_by": []} | _checked(instance, "text") for instance in bag["instances"]]
             if not instances:
                 raise ValueError
-            own = bag.get("model_policy") or _policy_shown_by(instances)
-            yield _checked(bag, "id") | {"instances": instances, "model_policy": own}
+            model_policy = bag.get("model_policy") or _policy_shown_by(instances)
+            yield _checked(bag, "id") | {"instances": instances, "model_policy": model_policy}
             done += 1
     except OSError as error:
         raise InputError(f"{path} can't be read ({error}). Check the path.") from error
@@ -68,7 +71,9 @@ def _predictions(path: Path) -> Iterator[Prediction]:
 
 def _policy_shown_by(messages: list[Message]) -> ModelPolicy:
     """For a record that does not give its model's thresholds: one that leaves its flags as they are."""
-    threshold = min((own["score"] for own in messages if own["flagged"]), default=2.0)  # none reaches it
+    threshold = min(
+        (message["score"] for message in messages if message["flagged"]), default=2.0
+    )  # none reaches it
     return {"threshold": threshold, "bag_threshold": 0.0, "consistent_flags": True}
 
 

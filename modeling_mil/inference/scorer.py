@@ -106,6 +106,7 @@ class Scorer:
 
     @property
     def gives_highlights(self) -> bool:
+        """Whether the model can mark the words that made a score."""
         return self._backend.gives_highlights
 
     @property
@@ -114,6 +115,7 @@ class Scorer:
         return isinstance(self._backend, LinearBackend)
 
     def count_tokens(self, text: str) -> int:
+        """Count the tokens that the model makes of a text."""
         return self._backend.count_tokens(encodable(text))
 
     def score_texts(self, texts: list[str], highlights: bool = False) -> TextScores:
@@ -130,9 +132,11 @@ class Scorer:
 
     @property
     def head(self) -> LinearHead:
+        """All that follows the encoder."""
         return self._linear.head
 
     def with_policy(self, policy: Policy) -> "Scorer":
+        """Give the same model under another policy."""
         return replace(self, policy=policy)
 
     def __reduce__(self) -> tuple[Any, ...]:

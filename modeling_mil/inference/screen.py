@@ -22,10 +22,13 @@ from .recall_monitor import RecallMonitor, is_audited
 from .scorer import Scorer
 
 logger = logging.getLogger(__name__)
-FLOOR, CEILING = -4.0, 1.0  # in logits from a flag; beyond them, exactness is of no use
+# In logits from a flag. Beyond these two, exactness is of no use.
+FLOOR = -4.0
+CEILING = 1.0
 DAMPING = 100.0  # in messages' worth of each feature's variance, so a small sample is damped more
 # A sample with fewer flags makes up the number from messages that are near the threshold, in logits.
-FEWEST_FLAGS, NEAR = 200, -1.0
+FEWEST_FLAGS = 200
+NEAR = -1.0
 
 
 class Ridge(NamedTuple):
@@ -34,6 +37,7 @@ class Ridge(NamedTuple):
     cut: float  # a message goes on to the full model from this guess
 
     def guesses(self, features: Array) -> Array:
+        """Guess how far each message is from a flag, in logits."""
         return products(features, self.weight) + self.bias
 
 
@@ -77,8 +81,8 @@ class Screen:
         self.policy = policy
         self.threshold = min(part.threshold or settings.instance_threshold for part in policy.parts)
         lowest = [
-            min(own if name == SEVERE else 1, *(part.categories.get(name, 1) for part in policy.parts))
-            for name, own in settings.category_thresholds.items()
+            min(threshold if name == SEVERE else 1, *(part.categories.get(name, 1) for part in policy.parts))
+            for name, threshold in settings.category_thresholds.items()
         ]
         texts = list(self.sample)
         above = logits_of(self.sample.score_texts(texts, False).scores) - logits_of([self.threshold, *lowest])
@@ -95,6 +99,7 @@ class Screen:
         )
 
     def score_texts(self, texts: list[str], highlights: bool) -> TextScores:
+        """Score in full the texts that might be flagged, and give the others the screen's guess."""
         guesses = self.ridge.guesses(self._features(texts))
         is_checked = np.array([text in self.sample or is_audited(text) for text in texts])
         is_read = is_checked | (guesses - self.ridge.cut >= self.monitor.cut)

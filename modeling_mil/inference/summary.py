@@ -12,11 +12,12 @@ class Summary:
         self.kinds: Counter[str] = Counter()
 
     def counting(self, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
+        """Yield the predictions, and count their flags on the way."""
         for bag in predictions:
             self.conversations += 1
             self.flagged_conversations += bag["flagged"]
             self.messages += len(bag["instances"])
-            for message in (own for own in bag["instances"] if own["flagged"]):
+            for message in (message for message in bag["instances"] if message["flagged"]):
                 self.flags += 1
                 kinds = {*message.get("category_flags", ())}
                 for kind, _, name in (reason.partition(":") for reason in message["flagged_by"]):

@@ -16,7 +16,7 @@ __all__ = ["PartialState", "checkpoint_backend", "export_backend", "gather_objec
 
 
 def checkpoint_backend(folder: Path, precision: str, use_cpu: bool) -> tuple[Backend, str]:
-    """The back end, and how it computes."""
+    """Load a checkpoint in torch, and give its back end and how that computes."""
     # Under `accelerate launch`, `Processes` has made this process's own GPU the current one.
     device = "cpu" if use_cpu or not has_accelerator() else torch.accelerator.current_accelerator()
     model = load_model(str(folder)).to(device)
@@ -25,4 +25,5 @@ def checkpoint_backend(folder: Path, precision: str, use_cpu: bool) -> tuple[Bac
 
 
 def export_backend(folder: Path, threads: int | None) -> Backend:
+    """Load an export whose head needs torch."""
     return torch_backend(load_export(folder, threads), "fp32")

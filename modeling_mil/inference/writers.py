@@ -31,18 +31,21 @@ INSTANCE_FIELDS = {
 
 
 def print_jsonl(predictions: Predictions) -> None:
+    """Write a line of JSON for each bag to standard output."""
     sys.stdout.buffer.writelines(map(json_line, predictions))
 
 
 def write_jsonl(predictions: Predictions, path: Path) -> None:
+    """Write a line of JSON for each bag."""
     with path.open("wb") as file:
         file.writelines(map(json_line, predictions))
 
 
 def write_csv(predictions: Predictions, path: Path) -> None:
-    """A row per message. The byte order mark tells Excel that it is UTF-8."""
+    """Write a row for each message. The byte order mark tells Excel that it is UTF-8."""
     first, predictions = _first_message(predictions)
-    categories, extras = list(first.get("categories", {})), _extras(first)
+    categories = list(first.get("categories", {}))
+    extras = _extras(first)
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         names = ["instance_id" if name == "id" else name for name in INSTANCE_FIELDS]
@@ -63,7 +66,7 @@ def _json_cell(value: Any) -> str:
 
 
 def write_parquet(predictions: Predictions, path: Path) -> None:
-    """A row per bag, as in JSON Lines."""
+    """Write a row for each bag, as in JSON Lines."""
     import pyarrow as pa  # slow to import, and large
     import pyarrow.parquet as pq
 

@@ -83,7 +83,7 @@ def as_record(bag: BagInput, place: int) -> dict[str, Any]:
     messages = _messages_of(bag)
     if record.get("instance_authors") is None and isinstance(next(iter(messages)), Mapping):
         record["instance_authors"] = [
-            own.get("role") if isinstance(own, Mapping) else None for own in messages
+            message.get("role") if isinstance(message, Mapping) else None for message in messages
         ]
     for key in INSTANCE_KEYS:
         if record.get(key) is not None and len(record[key]) != len(record["texts"]):
@@ -98,7 +98,10 @@ def as_record(bag: BagInput, place: int) -> dict[str, Any]:
 
 
 def encodable(text: str) -> str:
-    """Half an emoji, as platforms leave when they shorten a message, would crash the tokenizer."""
+    """Replace what has no UTF-8 in a text.
+
+    Half an emoji, as platforms leave when they shorten a message, would crash the tokenizer.
+    """
     return text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")
 
 

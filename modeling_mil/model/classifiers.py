@@ -33,6 +33,7 @@ class LabelLayer(nn.Module):
         self.is_softmax = is_softmax
 
     def forward(self, hidden: Tensor) -> Tensor:
+        """Give what the last layer read, then the overall logit, and then each label's."""
         hidden = hidden.to(self.weight.dtype)
         # No matmul, which autocast and int8 exports would round.
         logits = (hidden[..., None, :] * self.weight).sum(-1)
@@ -48,6 +49,7 @@ class LabelLayer(nn.Module):
 
 
 def labels_of(config: PreTrainedConfig) -> list[str]:
+    """List a classifier's labels, in the order of its logits."""
     names: Any = config.id2label
     return [str(names[number]) for number in sorted(names)]
 
@@ -102,6 +104,7 @@ def new_classifier(config: PreTrainedConfig, offensive_labels: Sequence[str]) ->
 
 
 def last_layer_width(classifier: Any) -> int:
+    """Give the width of what a classifier's last layer reads."""
     return _last_layer(classifier)[1].in_features
 
 

@@ -147,20 +147,21 @@ class MultiInstanceConfig(PreTrainedConfig):
         super().__init__(**kwargs | labels)
 
     def settings(self) -> Settings:
+        """Give the part of the config that scoring needs."""
         return Settings.of(vars(self))
 
     def encoder_width(self) -> int:
-        """The width of the encoder's vector. A stock classifier's ends with its logits."""
+        """Give the width of the encoder's vector. A stock classifier's ends with its logits."""
         if self.classifier_width:
             return self.classifier_width + 1 + getattr(self.encoder_config, "num_labels", 0)
         return getattr(self.encoder_config, "hidden_size", 0)
 
     def vector_width(self) -> int:
-        """What the head gets for each instance."""
+        """Give the width of what the head gets for each instance."""
         return self.encoder_width() + bool(self.lessons) + self.feature_width
 
     def longest_window(self) -> int:
-        """The most tokens that the encoder has positions for."""
+        """Give the most tokens that the encoder has positions for."""
         positions = getattr(self.encoder_config, "max_position_embeddings", LONGEST_DEFAULT_WINDOW)
         return positions - 2  # RoBERTa and its kin spend two positions on padding
 
@@ -176,11 +177,14 @@ class MultiInstanceConfig(PreTrainedConfig):
             raise ModelError(f"Unknown pooling {self.pooling!r}. Use one of: {', '.join(POOLINGS)}.")
         if not SHORTEST_WINDOW <= self.window <= self.longest_window():
             raise ModelError(
-                f"A window of {self.window} tokens doesn't suit this encoder. "
-                f"Use {SHORTEST_WINDOW} to {self.longest_window()}."
+                f"A window of {self.window} tokens doesn't suit this encoder. Use {SHORTEST_WINDOW} to "
+                f"{self.longest_window()}."
             )
 
 
 def was_trained(stored: dict[str, Any]) -> bool:
-    """The first release did not record it. To assume so never wipes a head."""
+    """Say whether a stored config is that of a trained model.
+
+    The first release did not record it. To assume so never wipes a head.
+    """
     return stored.get("is_trained", True)

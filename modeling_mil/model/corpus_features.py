@@ -27,7 +27,7 @@ Fitted = dict[str, dict[str, list[Any]]]
 
 
 def fit_features(kinds: Sequence[str], corpus: Iterable[str]) -> Fitted:
-    """One pass over the corpus, which may be a stream."""
+    """Fit the features in one pass over the corpus, which may be a stream."""
     if unknown := [kind for kind in kinds if kind not in KINDS]:
         raise ModelError(f"Unknown corpus feature {unknown[0]!r}. Use {' or '.join(KINDS)}, or both.")
     fitted: Fitted = {}
@@ -38,11 +38,12 @@ def fit_features(kinds: Sequence[str], corpus: Iterable[str]) -> Fitted:
 
 
 def feature_width(fitted: Fitted) -> int:
+    """Count the columns of the fitted features."""
     return len(fitted.get("tfidf", {}).get("terms", [])) + len(fitted.get("noun_counts", {}).get("tags", []))
 
 
 def feature_rows(fitted: Fitted, texts: Sequence[str]) -> list[dict[int, float]]:
-    """Each text's columns that are not zero: TF-IDF first, then the counts of tags."""
+    """Give each text's columns that are not zero: TF-IDF first, then the counts of tags."""
     rows: list[dict[int, float]] = [{} for _ in texts]
     terms = fitted.get("tfidf", {}).get("terms", [])
     if terms:
@@ -56,7 +57,10 @@ def feature_rows(fitted: Fitted, texts: Sequence[str]) -> list[dict[int, float]]
 
 
 def stems(text: str) -> list[str]:
-    """NLTK's tokens, stemmed. It is slow and words repeat, so it gets a word at a time, through a cache."""
+    """Give NLTK's tokens, stemmed.
+
+    It is slow and words repeat, so it gets a word at a time, through a cache.
+    """
     return [
         stem
         for piece in SAFE_SPACE.split(text)

@@ -18,13 +18,14 @@ from numpy.typing import NDArray
 from .settings import Settings
 
 Array = NDArray[Any]
-ROOM_ABOVE, ROOM_BELOW = 0.9, 4.0  # for each unit of distance from the guard
+ROOM_ABOVE = 0.9  # for each unit of distance from the guard
+ROOM_BELOW = 4.0
 ROOM_IF_NOT_GRAVE = 8.0  # for each unit by which the nearest category misses its guard
 PAIR = 2**32  # a pair's key is (first + 1) * PAIR + second
 
 
 def products(rows: Array, weights: Array) -> Array:
-    """`rows @ weights.T`, but the same in any batch, and with no BLAS thread left spinning on a core."""
+    """Compute `rows @ weights.T`, but the same in any batch, with no BLAS thread left spinning."""
     return np.einsum("rd,...d->r...", rows, weights)
 
 
@@ -39,17 +40,21 @@ class Terms(NamedTuple):
 
     @classmethod
     def of(cls, tokens: Array, lengths: Array, marks_ends: bool) -> "Terms":
-        windows, ends = np.repeat(np.arange(len(lengths)), lengths), np.cumsum(lengths)
+        """Find every token, and every pair of neighbours, in windows that lie end to end."""
+        windows = np.repeat(np.arange(len(lengths)), lengths)
+        ends = np.cumsum(lengths)
         is_body = np.ones(len(tokens), bool)
         is_body[ends - lengths] = is_body[ends - 1] = not marks_ends
         singles = np.flatnonzero(is_body)
         pairs = np.flatnonzero(is_body[:-1] & is_body[1:] & (windows[:-1] == windows[1:]))
         keys = np.concatenate([tokens[singles], (tokens[pairs] + 1) * PAIR + tokens[pairs + 1]])
-        firsts, lasts = np.concatenate([singles, pairs]), np.concatenate([singles, pairs + 1])
+        firsts = np.concatenate([singles, pairs])
+        lasts = np.concatenate([singles, pairs + 1])
         return cls(keys, windows[firsts], firsts, lasts, lengths)
 
     @property
     def values(self) -> Array:
+        """What each term counts for: 1 / √n."""
         return self.lengths[self.windows] ** -0.5
 
 
@@ -61,17 +66,19 @@ class Words(NamedTuple):
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Words"]) -> "Words":
-        terms = reduce(np.union1d, [own.terms for own in parts])
-        columns = [np.zeros((len(terms), own.term_weights.shape[1]), np.float32) for own in parts]
-        for column, own in zip(columns, parts, strict=True):
-            column[np.searchsorted(terms, own.terms)] = own.term_weights
+        """Join several tables into one that has all their terms and all their scores."""
+        terms = reduce(np.union1d, [part.terms for part in parts])
+        columns = [np.zeros((len(terms), part.term_weights.shape[1]), np.float32) for part in parts]
+        for column, part in zip(columns, parts, strict=True):
+            column[np.searchsorted(terms, part.terms)] = part.term_weights
         return cls(terms, np.hstack(columns))
 
     def of_windows(self, found: Terms) -> Array:
+        """Sum the weights of each window's terms."""
         return np.add.reduceat(self._shares(found), np.cumsum(found.lengths) - found.lengths)
 
     def of_tokens(self, found: Terms) -> Array:
-        """Their mean is a window's sum."""
+        """Share the weights out among the tokens, so that their mean is the window's sum."""
         return self._shares(found) * np.repeat(found.lengths, found.lengths)[:, None]
 
     def _shares(self, found: Terms) -> Array:
@@ -96,11 +103,15 @@ class Correction(NamedTuple):
 
     @classmethod
     def one_after_another(cls, lessons: Sequence["Correction"]) -> "Correction":
-        tables = (np.concatenate(own) for own in zip(*(lesson[:4] for lesson in lessons), strict=True))
+        """Join several corrections into one that takes their steps in order."""
+        tables = (
+            np.concatenate(of_steps) for of_steps in zip(*(lesson[:4] for lesson in lessons), strict=True)
+        )
         return cls._make([*tables, *Words.side_by_side([lesson.words for lesson in lessons])])
 
     @property
     def words(self) -> Words:
+        """The part that rests on the terms."""
         return Words(self.terms, self.term_weights)
 
     def of_windows(self, vectors: Array, found: Terms) -> Array:
@@ -108,7 +119,10 @@ class Correction(NamedTuple):
         return products(vectors, self.weight) + self.bias + self.words.of_windows(found)
 
     def of_tokens(self, states: Array, found: Terms) -> Array:
-        """Each token's own δ, over all lessons. Their mean is a window's correction, where it has room."""
+        """Give each token's own δ, over all lessons.
+
+        Their mean is a window's correction, where it has room.
+        """
         return products(states, self.weight.sum(0)) + self.bias.sum() + self.words.of_tokens(found).sum(1)
 
 

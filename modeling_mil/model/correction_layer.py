@@ -16,6 +16,7 @@ class WordsLayer(nn.Module):
         self.register_buffer("term_weights", torch.zeros(terms, scores))
 
     def of_windows(self, found: Terms) -> Tensor:
+        """Sum the weights of each window's terms."""
         words = Words(as_array(self.terms), as_array(self.term_weights))
         return torch.from_numpy(words.of_windows(found)).to(self.term_weights)
 
@@ -43,4 +44,5 @@ class CorrectionLayer(WordsLayer):
 
 
 def as_array(values: Tensor) -> Array:
+    """Copy a tensor to numpy, which has no bf16."""
     return (values.float() if values.is_floating_point() else values).numpy(force=True)

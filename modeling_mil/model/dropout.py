@@ -8,7 +8,10 @@ LEVELS = 2**16
 
 
 def drop(values: Tensor, share: float) -> Tensor:
-    """As `F.dropout` in training, with `share` rounded to 16 bits. One draw serves four values."""
+    """Drop values as `F.dropout` does in training, with `share` rounded to 16 bits.
+
+    One draw serves four values.
+    """
     if not share:
         return values
     if share > 1 - 1 / LEVELS or values.device.type != "cpu":

@@ -19,7 +19,7 @@ from .windows import GPU_PASS, SCORING_PASS, TRAINING_PASS, distinct, split_into
 
 
 def encode_windows(encoder: PreTrainedModel, config: MultiInstanceConfig, windows: list[Tensor]) -> Tensor:
-    """Token ids to `[windows, width]`. Without dropout, a repeated window is encoded once."""
+    """Encode token ids to `[windows, width]`. Without dropout, a repeated window is encoded once."""
     if encoder.training:
         return _encode_in_passes(encoder, config, windows)
     tokens = iter(torch.cat(windows).tolist())
@@ -29,24 +29,28 @@ def encode_windows(encoder: PreTrainedModel, config: MultiInstanceConfig, window
 
 
 def split_into_windows(text: Tensor, window: int, marks_ends: bool) -> list[Tensor]:
+    """Cut a text's tokens into overlapping windows."""
     if len(text) <= window:
         return [text]
-    return [text[list(own)] for own in window_places(len(text), window, marks_ends)]
+    return [text[list(places)] for places in window_places(len(text), window, marks_ends)]
 
 
 def top_windows(vectors: Tensor, ranks: Tensor, layout: BagLayout) -> Tensor:
-    """A long text is offensive if any part is, so the window with the highest rank stands for it."""
+    """Give each text the vector of one of its windows.
+
+    A long text is offensive if any part is, so the window with the highest rank stands for it.
+    """
     starts = layout.sizes.cumsum(0) - layout.sizes
     return vectors[starts + layout.pad(ranks[:, None], -torch.inf).argmax(1)[:, 0]]
 
 
 def join_texts(texts: Sequence[Tensor], marks_ends: bool) -> Tensor:
-    """One text: the opening token once, and each text's closing token as a separator."""
+    """Join the texts into one text: the opening token once, and each text's closing token as a separator."""
     return torch.cat([texts[0], *(text[marks_ends:] for text in texts[1:])])
 
 
 def sparse_features(columns: Tensor, values: Tensor, lengths: Tensor, real: Tensor, width: int) -> Tensor:
-    """The processor's corpus features as a sparse `[instances, width]`."""
+    """Give the processor's corpus features as a sparse `[instances, width]`."""
     used = torch.arange(columns.shape[1], device=columns.device) < lengths.sum(1, keepdim=True)
     places = torch.stack([torch.repeat_interleave(lengths[real]), columns[used]])
     return torch.sparse_coo_tensor(places, values[used], (int(real.sum()), width), check_invariants=True)
@@ -55,7 +59,7 @@ def sparse_features(columns: Tensor, values: Tensor, lengths: Tensor, real: Tens
 def encode_pass(
     encoder: PreTrainedModel, config: MultiInstanceConfig, tokens: Tensor, lengths: list[int]
 ) -> Tensor:
-    """Texts that lie end to end, `[tokens]`, to `[texts, width]`."""
+    """Encode texts that lie end to end, `[tokens]`, to `[texts, width]`."""
     if own_way := getattr(encoder, "encode_packed", None):  # an exported encoder
         return own_way(tokens, lengths, "vectors")
     return (encode_unpadded if is_unpadded(config) else encode_padded)(
@@ -66,7 +70,7 @@ def encode_pass(
 def encode_states(
     encoder: PreTrainedModel, config: MultiInstanceConfig, tokens: Tensor, lengths: list[int]
 ) -> tuple[Tensor, Tensor]:
-    """Under mean pooling: each text's vector, and the tokens' vectors that it is the mean of."""
+    """Give each text's mean vector, and the tokens' vectors that it is the mean of."""
     texts = PackedTexts(lengths, tokens.device)
     if own_way := getattr(encoder, "encode_packed", None):
         states = own_way(tokens, lengths, "states")
@@ -79,7 +83,7 @@ def encode_states(
 
 
 def encode_padded(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int], pooling: str) -> Tensor:
-    """The reference and the fallback: the encoder's own `forward` on padded texts."""
+    """Run the encoder's own `forward` on padded texts. This is the reference and the fallback."""
     if pooling == CLASSIFIER:
         return encoder(**_padded(encoder, tokens, lengths)).logits
     hidden, real = padded_states(encoder, tokens, lengths)
@@ -90,7 +94,7 @@ def encode_padded(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int], 
 
 
 def padded_states(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
-    """The last layer's vectors, `[texts, longest, width]`, and which of them are real."""
+    """Give the last layer's vectors, `[texts, longest, width]`, and which of them are real."""
     inputs = _padded(encoder, tokens, lengths)
     return encoder(**inputs).last_hidden_state, inputs["attention_mask"].bool()
 
@@ -103,10 +107,12 @@ def _padded(encoder: PreTrainedModel, tokens: Tensor, lengths: list[int]) -> dic
 
 
 def is_unpadded(config: MultiInstanceConfig) -> bool:
+    """Say whether the encoder takes the fast path."""
     return config.unpadded and has_unpadded_path(config.encoder_config)
 
 
 def pass_budget(config: MultiInstanceConfig, training: bool, on_gpu: bool) -> int:
+    """Give the most tokens to encode at once."""
     return config.tokens_per_pass or (GPU_PASS if on_gpu else TRAINING_PASS if training else SCORING_PASS)
 
 
@@ -115,7 +121,8 @@ def _encode_in_passes(encoder: PreTrainedModel, config: MultiInstanceConfig, tex
     passes = list(split_into_passes(texts, budget, is_unpadded(config)))
     vectors = []
     for piece in passes:
-        tokens, lengths = torch.cat([texts[index] for index in piece]), [len(texts[index]) for index in piece]
+        tokens = torch.cat([texts[index] for index in piece])
+        lengths = [len(texts[index]) for index in piece]
         if torch.is_grad_enabled() and piece is not passes[-1]:
             # Keep one pass's activations at a time, and compute the others' again on the way back.
             vectors.append(checkpoint(encode_pass, encoder, config, tokens, lengths, use_reentrant=False))

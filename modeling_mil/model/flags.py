@@ -11,9 +11,11 @@ from .settings import SEVERE
 
 
 class Phrases(Protocol):
-    def found_in(self, text: str) -> list[str]: ...
+    def found_in(self, text: str) -> list[str]:
+        """List the phrases that stand in a text."""
 
-    def hidden_in(self, text: str) -> str: ...
+    def hidden_in(self, text: str) -> str:
+        """Put spaces in the place of the phrases in a text."""
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,18 @@ class Policy:
         """Give the policy of the first pattern that the id matches."""
         if not self.conversations or isinstance(bag_id, MadeUpId):
             return self
-        matching = (own for pattern, own in self.conversations.items() if fnmatchcase(str(bag_id), pattern))
+        matching = (
+            section for pattern, section in self.conversations.items() if fnmatchcase(str(bag_id), pattern)
+        )
         return next(matching, self)
 
     @property
     def parts(self) -> list["Policy"]:
+        """This policy, and those of its sections."""
         return [self, *self.conversations.values()]
 
     def shown(self, text: str) -> str:
-        """What the model reads. Every character keeps its place."""
+        """Give what the model reads. Every character keeps its place."""
         return self.harmless.hidden_in(text) if self.harmless else text
 
     def shown_of(self, bag: Mapping[str, Any]) -> list[str]:
@@ -56,6 +61,7 @@ class Policy:
         return default["threshold"] if self.threshold is None else self.threshold
 
     def exempts(self, message: Message) -> bool:
+        """Say whether a message is never flagged: it is context, or blank, or a trusted author's."""
         return (
             "context" in message
             or not message["text"].strip()
@@ -63,7 +69,7 @@ class Policy:
         )
 
     def ignores(self, message: Message) -> bool:
-        """It is of some category, and only of ignored ones."""
+        """Say whether a message is of some category, and only of ignored ones."""
         found = message.get("category_flags")
         return bool(found) and all(name in self.ignore_categories for name in found or ())
 

@@ -30,11 +30,14 @@ class FusionHead(nn.Module):
     label_free_settings: ClassVar[dict[str, Any]] = {}
 
     def forward(self, vectors: Tensor, layout: BagLayout) -> Logits:
-        """`vectors` is `[instances, width]`, bag after bag."""
+        """Give the logits of bags and of instances.
+
+        `vectors` is `[instances, width]`, bag after bag.
+        """
         raise NotImplementedError
 
     def loss(self, logits: Logits, labels: Tensor, layout: BagLayout) -> Tensor:
-        """The loss of each bag, `[bags, labels]`, from bag labels alone."""
+        """Give the loss of each bag, `[bags, labels]`, from bag labels alone."""
         return cross_entropy(logits.bags, labels)
 
     def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor | None:
@@ -60,21 +63,23 @@ class LargeLinear(nn.Linear):
 
 
 def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    """Give the binary cross-entropy of each logit."""
     return F.binary_cross_entropy_with_logits(logits, labels.to(logits.dtype), reduction="none")
 
 
 def costs(labels: Tensor, positive_weight: float) -> Tensor:
+    """Give each label's weight in the loss."""
     return torch.where(labels == 1, positive_weight, 1.0)
 
 
 def instance_loss(logits: Tensor, labels: Tensor, layout: BagLayout, positive_weight: float = 1.0) -> Tensor:
-    """Each bag's mean cross-entropy over its instances. Unknown labels add nothing."""
+    """Give each bag's mean cross-entropy over its instances. Unknown labels add nothing."""
     weights = costs(labels, positive_weight) * (labels != IGNORE)
     return layout.mean(cross_entropy(logits, labels.clamp(min=0)) * weights)
 
 
 def mean_probability(logits: Tensor, log_weights: Tensor, layout: BagLayout) -> Tensor:
-    """The logit of Σ w_i σ(z_i) for each bag, in log space so that no σ saturates."""
+    """Give the logit of Σ w_i σ(z_i) for each bag, in log space so that no σ saturates."""
     offensive = layout.logsumexp(log_weights + F.logsigmoid(logits))
     return offensive - layout.logsumexp(log_weights + F.logsigmoid(-logits))
 
@@ -84,7 +89,7 @@ Head = TypeVar("Head", bound=type[FusionHead])
 
 
 def register_fusion(name: str) -> Callable[[Head], Head]:
-    """A class decorator that makes `fusion=name` choose this head."""
+    """Give a class decorator that makes `fusion=name` choose this head."""
 
     def register(head: Head) -> Head:
         if name in HEADS and HEADS[name].__qualname__ != head.__qualname__:
@@ -96,6 +101,7 @@ def register_fusion(name: str) -> Callable[[Head], Head]:
 
 
 def head_class(name: str) -> type[FusionHead]:
+    """Find a head's class by its name."""
     if name not in HEADS:
         raise ModelError(
             f"Unknown fusion {name!r}. Use one of: {', '.join(sorted(HEADS))}. For a head of your "
@@ -105,6 +111,7 @@ def head_class(name: str) -> type[FusionHead]:
 
 
 def build_head(name: str, width: int, num_labels: int, settings: dict[str, Any]) -> FusionHead:
+    """Build the head of that name, and refuse a setting that it lacks."""
     head = head_class(name)
     known = list(inspect.signature(head).parameters)[2:]
     if unknown := sorted(set(settings) - set(known)):

@@ -79,20 +79,22 @@ class MutualAttention(FusionHead):
         self.bag_classifier = nn.Linear(width, num_labels)
         # Absent when unused, since an unused parameter breaks data-parallel training.
         self.b2i = nn.Linear(num_labels, num_labels) if b2i else None
-        self.lam, self.i2b, self.instance_score = lam, i2b, instance_score
+        self.lam = lam
+        self.i2b = i2b
+        self.instance_score = instance_score
 
     def forward(self, vectors: Tensor, layout: BagLayout) -> Logits:
-        own = self.classifier(vectors)
-        log_weights = layout.log_softmax(own)
+        instances = self.classifier(vectors)
+        log_weights = layout.log_softmax(instances)
         # The weights sum to 1, so W Σ α h + B = Σ α (W h + B).
         bags = layout.sum(log_weights.exp() * self.bag_classifier(vectors))
-        updated = own
+        updated = instances
         if self.b2i is not None:
-            updated = _blend(layout.spread(bags), own, share=layout.spread(self.b2i(bags)))
+            updated = _blend(layout.spread(bags), instances, share=layout.spread(self.b2i(bags)))
         if self.i2b or self.training:
             share = bags.new_tensor(math.log(self.lam / (1 - self.lam)))
             bags = _blend(bags, mean_probability(updated, log_weights, layout), share)
-        return Logits(bags, updated if self.instance_score == "updated" else own)
+        return Logits(bags, updated if self.instance_score == "updated" else instances)
 
     def attention_logits(self, vectors: Tensor, logits: Logits, layout: BagLayout) -> Tensor:
         return self.classifier(vectors)

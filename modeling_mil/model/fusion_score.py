@@ -30,10 +30,10 @@ class ScoreFusion(FusionHead):
         return Logits(self.fuse(logits, layout), logits)
 
     def with_sparse(self, vectors: Tensor, features: Tensor, layout: BagLayout) -> Logits:
-        """`forward` on vectors joined with sparse features, which are never made dense."""
-        own, rest = self.classifier.weight.split([vectors.shape[1], features.shape[1]], dim=1)
+        """Run `forward` on vectors joined with sparse features, which are never made dense."""
+        dense, rest = self.classifier.weight.split([vectors.shape[1], features.shape[1]], dim=1)
         with torch.autocast(vectors.device.type, enabled=False):
-            logits = F.linear(vectors.to(own), own, self.classifier.bias) + torch.sparse.mm(
+            logits = F.linear(vectors.to(dense), dense, self.classifier.bias) + torch.sparse.mm(
                 features.to(rest.dtype), rest.T
             )
             return Logits(self.fuse(logits, layout), logits)

@@ -21,12 +21,17 @@ STANDS_ALONE = re.compile(rf"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9f
 def find_highlights(
     text: str, encoding: Encoding, places: Sequence[int], logits: Array, margin: float, at_least_one: bool
 ) -> list[Highlight]:
-    """`logits` are those of the tokens at `places`."""
+    """Find the words of a text that stand out.
+
+    `logits` are those of the tokens at `places`.
+    """
     excess = logits - logits.mean() - margin
     chosen = ((excess >= 0) & (logits >= 0)).nonzero()[0].tolist()
     if not (len(encoding) and (chosen or at_least_one)):
         return []
-    words, pieces, offsets = encoding.word_ids, encoding.tokens, encoding.offsets
+    words = encoding.word_ids
+    pieces = encoding.tokens
+    offsets = encoding.offsets
 
     def is_word(token: int) -> bool:
         return words[places[token]] is not None and not PUNCTUATION.match(pieces[places[token]])
@@ -44,7 +49,8 @@ def find_highlights(
 
     found: list[Highlight] = []
     for token in chosen:
-        start, end = offsets[end_of_word(places[token], -1)][0], offsets[end_of_word(places[token], 1)][1]
+        start = offsets[end_of_word(places[token], -1)][0]
+        end = offsets[end_of_word(places[token], 1)][1]
         strength = (1 + math.tanh(excess[token] / 2)) / 2
         if found and not text[found[-1]["end"] : start].strip():  # the same word, or the next
             found[-1].update({"end": max(end, found[-1]["end"]), "score": max(strength, found[-1]["score"])})

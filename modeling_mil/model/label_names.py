@@ -58,6 +58,7 @@ def choose_offensive(name: str, labels: Sequence[str], given: Sequence[str], is_
 
 
 def how_to_choose(labels: Sequence[str]) -> str:
+    """Say how to name the offensive labels."""
     return (
         f"Its labels are {', '.join(labels)}. Name the offensive ones, as in --offensive_label "
         f"{labels[-1]!r}, or in Python offensive_labels=[{labels[-1]!r}]."

@@ -41,9 +41,11 @@ class Pass(NamedTuple):
 
 class Encoder(Protocol):
     @property
-    def gives_states(self) -> bool: ...
+    def gives_states(self) -> bool:
+        """Whether it can give each token's vector."""
 
-    def passes(self, windows: Sequence[Window], with_states: bool) -> Iterable[Pass]: ...
+    def passes(self, windows: Sequence[Window], with_states: bool) -> Iterable[Pass]:
+        """Encode the windows, some at a time."""
 
 
 class Embeddings(NamedTuple):
@@ -108,12 +110,15 @@ class LinearBackend:
 
     @property
     def gives_highlights(self) -> bool:
+        """Whether it can mark the words that made a score."""
         return self.encoder.gives_states
 
     def count_tokens(self, text: str) -> int:
+        """Count the tokens that the model makes of a text."""
         return len(self.tokenize([text], False)[0])
 
     def scores(self, bags: list[list[str]], highlights: bool) -> BagScores:
+        """Score the bags and their texts."""
         return fused_scores(self, self.head.settings, bags, highlights)
 
     def embed(self, texts: list[str]) -> Embeddings:
@@ -124,6 +129,7 @@ class LinearBackend:
         return Embeddings(windows.highest(logits), vectors[rows], [windows.distinct[row] for row in rows])
 
     def score_texts(self, texts: list[str], highlights: bool = False) -> TextScores:
+        """Score each text alone."""
         if highlights and not self.gives_highlights:
             raise ModelError(NO_HIGHLIGHTS)
         encodings = self.tokenize([*map(encodable, texts)], highlights)

@@ -96,7 +96,8 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             add_token_attention(encoder, config.encoder_width())
         self.encoder: Any = encoder
         self.head = build_head(config.fusion, config.vector_width(), 1, config.fusion_settings)
-        width, categories = config.encoder_width(), len(config.category_thresholds)
+        width = config.encoder_width()
+        categories = len(config.category_thresholds)
         self.categories = nn.Linear(width, categories) if categories else None
         self.reason_words = WordsLayer(config.reason_terms, categories) if config.reasons else None
         self.correction = (
@@ -116,6 +117,7 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             initialization.normal_(module.weight, std=module.initial_spread)
 
     def get_input_embeddings(self) -> nn.Module:
+        """Give the encoder's word vectors."""
         return self.encoder.get_input_embeddings()
 
     def forward(
@@ -212,13 +214,13 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         feature_values: Tensor | None = None,
         feature_lengths: Tensor | None = None,
     ) -> Tensor:
-        """The first stage: one vector per instance, `[instances, width]`, bag after bag."""
+        """Run the first stage: one vector per instance, `[instances, width]`, bag after bag."""
         layout = BagLayout(lengths > 0)
         features = self._features(layout, feature_columns, feature_values, feature_lengths)
         return self._joined(self._encode_texts(input_ids, lengths)[0], features, layout)
 
     def fuse(self, vectors: Tensor, layout: BagLayout) -> Logits:
-        """The second stage. It is cheap, so it keeps the head's full precision under autocast."""
+        """Run the second stage. It is cheap, so it keeps the head's full precision under autocast."""
         with torch.autocast(vectors.device.type, enabled=False):
             return self.head(vectors.to(next(self.head.parameters()).dtype), layout)
 
@@ -229,7 +231,9 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         precision: str = "auto",
         highlights: bool = False,
     ) -> list[Prediction]:
-        """A prediction record per bag. A bag is a list of texts or messages, or a record with `texts`.
+        """Give a prediction record per bag.
+
+        A bag is a list of texts or messages, or a record with `texts`.
 
         `precision` is `"fp32"`, `"bf16"`, or `"auto"` for bf16 where the hardware has it.
         """
@@ -237,7 +241,7 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         return list(score_bags(backend.scores, self.config.settings(), bags, batch_size, highlights))
 
     def head_tensors(self) -> dict[str, Tensor]:
-        """All but the encoder's, under the names that an export has for them."""
+        """Give all tensors but the encoder's, under the names that an export has for them."""
         parts = {f"{name}.": getattr(self, name) for name in ("categories", "reason_words", "correction")}
         return {
             prefix + name: tensor
@@ -266,7 +270,8 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         return top_windows(vectors, ranks, layout), None if categories is None else layout.max(categories)
 
     def _encode_windows(self, windows: list[Tensor]) -> tuple[Tensor, Tensor | None]:
-        vectors, categories = encode_windows(self.encoder, self.config, windows), None
+        vectors = encode_windows(self.encoder, self.config, windows)
+        categories = None
         if self.categories is not None:
             with torch.autocast(vectors.device.type, enabled=False):
                 categories = self.categories(vectors.to(self.categories.weight))
@@ -347,9 +352,9 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             fusions = {model.config.fusion, stored["fusion"]}
             if report["missing_keys"] or (len(fusions) > 1 and not fusions <= LINEAR_FUSIONS):
                 raise ModelError(
-                    f"The weights in {name} don't fill a model with the fusion "
-                    f"{model.config.fusion!r} and these settings. Load it as it was saved "
-                    f"(fusion {stored['fusion']!r}), or start from a bare encoder."
+                    f"The weights in {name} don't fill a model with the fusion {model.config.fusion!r} and "
+                    f"these settings. Load it as it was saved (fusion {stored['fusion']!r}), or start from "
+                    "a bare encoder."
                 )
             model.config.is_trained = was_trained(stored)
             model.processor = load_processor(name, model.config, **hub)
@@ -370,7 +375,7 @@ class BertForMultiInstanceClassification(PreTrainedModel):
 
     @classmethod
     def without_encoder(cls, corpus: Iterable[str], **settings: Any) -> "BertForMultiInstanceClassification":
-        """A new head over TF-IDF alone, fitted on `corpus`. `settings` are the config's."""
+        """Build a new head over TF-IDF alone, fitted on `corpus`. `settings` are the config's."""
         return cls._with_new_head(None, blank_tokenizer(), corpus, {"corpus_features": ["tfidf"], **settings})
 
     @classmethod
@@ -379,12 +384,14 @@ class BertForMultiInstanceClassification(PreTrainedModel):
     ) -> "BertForMultiInstanceClassification":
         if tokenizer is None:
             raise ModelError(f"{name} has no tokenizer files. Save its tokenizer into the same folder.")
-        own = classifier_settings(name, classifier.config, settings.pop("offensive_labels", None) or ())
-        own |= {"classifier_width": last_layer_width(classifier), "marks_ends": marks_ends(tokenizer)}
-        if settings.get("fusion", own["fusion"]) not in LINEAR_FUSIONS or settings.get("corpus_features"):
-            own["category_thresholds"] = {}
-        encoder = with_label_layer(classifier, own["offensive_labels"])
-        model = cls._with_new_head(encoder, tokenizer, corpus, own | settings)
+        converted = classifier_settings(name, classifier.config, settings.pop("offensive_labels", None) or ())
+        converted |= {"classifier_width": last_layer_width(classifier), "marks_ends": marks_ends(tokenizer)}
+        if settings.get("fusion", converted["fusion"]) not in LINEAR_FUSIONS or settings.get(
+            "corpus_features"
+        ):
+            converted["category_thresholds"] = {}
+        encoder = with_label_layer(classifier, converted["offensive_labels"])
+        model = cls._with_new_head(encoder, tokenizer, corpus, converted | settings)
         read_the_labels(model.head, model.categories, model.config)
         return model
 
@@ -408,9 +415,9 @@ class BertForMultiInstanceClassification(PreTrainedModel):
         """Save the weights, the config, the processor, and the code that runs them."""
         if self.processor is not None and kwargs.get("is_main_process", True):
             self.processor.save_pretrained(str(save_directory))
-        own = f"modeling.{BertForMultiInstanceClassification.__name__}"
+        class_path = f"modeling.{BertForMultiInstanceClassification.__name__}"
         self.config.auto_map = getattr(self.config, "auto_map", {}) | {
-            "AutoModelForSequenceClassification": own
+            "AutoModelForSequenceClassification": class_path
         }
         super().save_pretrained(save_directory, *args, **kwargs)
         for weights in Path(save_directory).glob("model*.safetensors"):  # safetensors ignores the umask

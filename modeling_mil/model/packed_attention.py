@@ -22,17 +22,22 @@ class Groups(NamedTuple):
 
     @classmethod
     def of(cls, lengths: list[int], device: torch.device) -> "Groups":
-        sizes, counts = torch.tensor(lengths), _group_sizes(lengths)
-        masks, rows = [], []
-        for own, starts in zip(sizes.split(counts), (sizes.cumsum(0) - sizes).split(counts), strict=True):
-            steps = torch.arange(int(own.max()))
-            masks.append(steps < own[:, None])
+        """Group texts of these lengths."""
+        sizes = torch.tensor(lengths)
+        counts = _group_sizes(lengths)
+        masks = []
+        rows = []
+        for group_sizes, starts in zip(
+            sizes.split(counts), (sizes.cumsum(0) - sizes).split(counts), strict=True
+        ):
+            steps = torch.arange(int(group_sizes.max()))
+            masks.append(steps < group_sizes[:, None])
             rows.append((starts[:, None] + steps * masks[-1]).flatten())
         places = torch.cat([mask.flatten() for mask in masks]).nonzero()[:, 0]
         return cls([mask.to(device) for mask in masks], torch.cat(rows).to(device), places.to(device))
 
     def blocks(self, flat: Tensor) -> list[Tensor]:
-        """One `[texts, heads, length, head width]` block per group."""
+        """Give one `[texts, heads, length, head width]` block per group."""
         parts = flat.index_select(0, self.from_tokens).split([real.numel() for real in self.real])
         return [p.unflatten(0, real.shape).transpose(1, 2) for real, p in zip(self.real, parts, strict=True)]
 
@@ -45,7 +50,8 @@ class PackedTexts:
     """
 
     def __init__(self, lengths: list[int], device: torch.device) -> None:
-        self.sizes, self.device = lengths, device
+        self.sizes = lengths
+        self.device = device
         sizes = torch.tensor(lengths)
         bounds = F.pad(sizes.cumsum(0), (1, 0))
         text_index = torch.repeat_interleave(sizes)
@@ -57,15 +63,16 @@ class PackedTexts:
 
     @cached_property
     def groups(self) -> Groups:
+        """The texts in groups of similar length."""
         return Groups.of(self.sizes, self.device)
 
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, dropout: float, reach: int | None = None
     ) -> Tensor:
-        """Attention within each text, `[tokens, heads, head width]` to `[tokens, width]`.
+        """Attend within each text: `[tokens, heads, head width]` to `[tokens, width]`.
 
-        A query with one row per text stands for the first tokens, and gives one row per text.
-        With `reach`, a token sees only that many tokens to each side.
+        A query with one row per text stands for the first tokens, and gives one row per text. With `reach`, a
+        token sees only that many tokens to each side.
         """
         first_only = len(query) != len(key)
         # The kernel would take a lone query for its text's last token, and reach from there.
@@ -89,7 +96,7 @@ class PackedTexts:
         return joined if first_only else joined.index_select(0, groups.to_tokens)
 
     def mean(self, hidden: Tensor) -> Tensor:
-        """Each text's mean token: `[tokens, width]` to `[texts, width]`, summed in at least fp32."""
+        """Give each text's mean token: `[tokens, width]` to `[texts, width]`, summed in at least fp32."""
         hidden = hidden.to(at_least_fp32(hidden))
         totals = hidden.new_zeros(len(self.sizes), hidden.shape[1])
         return totals.index_add(0, self.text_index, hidden) / self.bounds.diff()[:, None]
@@ -97,9 +104,11 @@ class PackedTexts:
     def _attend_varlen(
         self, query: Tensor, key: Tensor, value: Tensor, dropout: float, reach: int | None
     ) -> Tensor:
-        query_bounds, longest_query = self.bounds, max(self.sizes)
+        query_bounds = self.bounds
+        longest_query = max(self.sizes)
         if len(query) != len(key):
-            query_bounds, longest_query = torch.arange(len(query) + 1, device=self.device).int(), 1
+            query_bounds = torch.arange(len(query) + 1, device=self.device).int()
+            longest_query = 1
         # The kernel behind `varlen_attn`, which does not pass dropout on.
         output, *_ = torch.ops.aten._flash_attention_forward(
             *(query, key, value, query_bounds, self.bounds, longest_query, max(self.sizes)),

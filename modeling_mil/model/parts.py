@@ -69,7 +69,7 @@ def _loaded(auto_class: Any, name: str, hub_arguments: dict[str, Any]) -> tuple[
 
 
 def load_tokenizer(name: str, encoder_config: PreTrainedConfig, **hub_arguments: Any) -> Any:
-    """None where the files are absent, for which transformers makes up one that knows no word."""
+    """Load a tokenizer. Give None if its files are absent, where transformers makes one up."""
     tokenizer = AutoTokenizer.from_pretrained(
         name, config=encoder_config, trust_remote_code=False, **hub_arguments
     )
@@ -85,6 +85,7 @@ def marks_ends(tokenizer: Any) -> bool:
 def load_processor(
     name: str, config: MultiInstanceConfig, **hub_arguments: Any
 ) -> MultiInstanceProcessor | None:
+    """Load a checkpoint's tokenizer and corpus features, or give None if it has no tokenizer."""
     tokenizer = load_tokenizer(name, config.encoder_config or PreTrainedConfig(), **hub_arguments)
     features = {}
     if config.feature_width:

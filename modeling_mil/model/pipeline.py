@@ -55,6 +55,7 @@ class MultiInstancePipeline(Pipeline):
         return {}, {name: value for name, value in settings.items() if value is not None}, {}
 
     def preprocess(self, input_: Any, **unused: Any) -> Any:
+        """Make a list of one bag."""
         return [[input_] if isinstance(input_, str) else input_]
 
     def _forward(self, bags: Any, precision: str = "auto", **settings: Any) -> Iterator[Prediction]:  # type: ignore[override]
@@ -62,6 +63,7 @@ class MultiInstancePipeline(Pipeline):
         return score_bags(torch_backend(model, precision).scores, model.config.settings(), bags, **settings)
 
     def postprocess(self, model_outputs: Any, **unused: Any) -> Any:
+        """Give the one bag's prediction."""
         return next(model_outputs)
 
     def save_pretrained(self, save_directory: str | PathLike[str], **kwargs: Any) -> None:

@@ -11,12 +11,18 @@ LARGEST_SCORE = 40  # its exp, times a token's vector, is far inside fp32's rang
 
 
 def add_token_attention(encoder: Any, width: int) -> None:
-    """It is part of the encoder, and so goes wherever that does: into each pass, and into an export."""
+    """Add the layer that attention pooling needs.
+
+    It is part of the encoder, and so goes wherever that does: into each pass, and into an export.
+    """
     encoder.token_attention = nn.Linear(width, 1, bias=False)
 
 
 def pool(encoder: Any, hidden: Tensor, mean: Callable[[Tensor], Tensor], pooling: str) -> Tensor:
-    """`mean` averages over each text's tokens. Attention gives Σ softmax(q h)_t h_t."""
+    """Pool each text's tokens into one vector.
+
+    `mean` averages over each text's tokens. Attention gives Σ softmax(q h)_t h_t.
+    """
     if pooling == "mean":
         return mean(hidden)
     hidden = hidden.to(at_least_fp32(hidden))

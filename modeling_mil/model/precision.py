@@ -6,13 +6,16 @@ from .scoring import check_precision
 
 
 def has_accelerator() -> bool:
-    """Apple's MPS is untried, so it counts as none and the CPU is used."""
+    """Say whether there is a GPU to use.
+
+    Apple's MPS is untried, so it counts as none and the CPU is used.
+    """
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     return accelerator is not None and accelerator.type != "mps"
 
 
 def choose_precision(device: torch.device, asked: str = "auto") -> str:
-    """bf16 where the hardware computes in it, else fp32. Emulated, it is far slower than fp32."""
+    """Choose bf16 where the hardware computes in it, else fp32. Emulated, it is far slower than fp32."""
     check_precision(asked)
     if asked != "auto":
         return asked
@@ -27,6 +30,7 @@ def choose_precision(device: torch.device, asked: str = "auto") -> str:
 
 
 def device_name(device: torch.device) -> str:
+    """Describe a device, for the record of a run."""
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     if device.type == "cpu":

@@ -33,6 +33,7 @@ class MultiInstanceProcessor(ProcessorMixin):
 
     @property
     def model_input_names(self) -> list[str]:
+        """The names of the tensors that the model takes."""
         return ["input_ids", "lengths", *FEATURE_INPUTS * bool(self.corpus_features)]
 
     def __call__(self, bags: Sequence[BagInput], return_tensors: str = "pt") -> BatchFeature:  # type: ignore[override]
@@ -62,6 +63,7 @@ class MultiInstanceProcessor(ProcessorMixin):
         return BatchFeature(tensors)
 
     def tokenize(self, texts: list[str]) -> BatchEncoding:
+        """Tokenise texts, with no padding and no cut."""
         # A message that spells out "[SEP]" is text like any other.
         return self.tokenizer(
             texts,
@@ -85,7 +87,7 @@ def bags_of_one(input_ids: Tensor, attention_mask: Tensor | None) -> tuple[Tenso
 
 
 def blank_tokenizer() -> PreTrainedTokenizerBase:
-    """One token for any text: with no encoder, a text needs only its place."""
+    """Make a tokenizer that gives one token for any text, as suits a model with no encoder."""
     return PreTrainedTokenizerFast(
         tokenizer_object=Tokenizer(models.WordLevel({"text": 0}, unk_token="text"))
     )
@@ -101,6 +103,7 @@ def _end_to_end(
 
 
 def pad_rows(rows: Sequence[Sequence[int]], fill: int, dtype: torch.dtype = torch.long) -> Tensor:
+    """Pad lists of unlike lengths into one tensor."""
     return pad_sequence(
         [torch.tensor(row, dtype=dtype) for row in rows], batch_first=True, padding_value=fill
     )

@@ -34,17 +34,21 @@ class Backend(Protocol):
     """Something that runs a model."""
 
     @property
-    def gives_highlights(self) -> bool: ...
+    def gives_highlights(self) -> bool:
+        """Whether it can mark the words that made a score."""
 
-    def count_tokens(self, text: str) -> int: ...
+    def count_tokens(self, text: str) -> int:
+        """Count the tokens that the model makes of a text."""
 
-    def scores(self, bags: list[list[str]], highlights: bool) -> BagScores: ...
+    def scores(self, bags: list[list[str]], highlights: bool) -> BagScores:
+        """Score the bags and their texts."""
 
 
 class TextScorer(Protocol):
     """Something that scores each text alone: a linear back end, or a cache or a screen around one."""
 
-    def score_texts(self, texts: list[str], highlights: bool) -> TextScores: ...
+    def score_texts(self, texts: list[str], highlights: bool) -> TextScores:
+        """Score each text alone."""
 
 
 def fused_scores(
@@ -96,7 +100,9 @@ def prediction_records(
                     message[key] = value  # type: ignore[literal-required]
         prediction: Prediction = {
             "id": bag["id"],
-            "score": max(own["score"] for own in messages) if settings.takes_worst_message else bag_score,
+            "score": max(message["score"] for message in messages)
+            if settings.takes_worst_message
+            else bag_score,
             "flagged": False,
             "instances": messages,
             "model_policy": settings.model_policy(),
@@ -154,22 +160,25 @@ def batches(bags: Iterable[Any], batch_size: int) -> Iterator[list[Any]]:
 
 
 def check_batch_size(batch_size: int) -> None:
+    """Refuse a batch size below 1."""
     if batch_size < 1:
         raise ModelError(f"batch_size must be at least 1, not {batch_size}.")
 
 
 def check_precision(precision: str) -> None:
+    """Refuse an unknown precision."""
     if precision not in PRECISIONS:
         raise ModelError(f"Unknown precision {precision!r}. Use one of: {', '.join(PRECISIONS)}.")
 
 
 def logits_of(scores: Array | list[float]) -> Array:
+    """Turn scores into logits, which stay finite."""
     clipped = np.clip(scores, SUREST, 1 - SUREST)
     return np.log(clipped) - np.log1p(-clipped)
 
 
 def probabilities(logits: Array) -> Array:
-    """In fp64, since in fp32 all logits above 17 would tie at a score of 1."""
+    """Turn logits into scores. That is in fp64, since in fp32 all logits above 17 would tie at 1."""
     if np.isnan(logits).any():
         raise ModelError(
             "The model gave NaN for a score: its weights are damaged, or its training diverged. Use another "

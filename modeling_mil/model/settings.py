@@ -10,7 +10,8 @@ from .prediction import ModelPolicy
 
 MODEL_TYPE = "multi-instance"
 FORMAT_VERSION = 4
-DEFAULT_FUSION, WORST_MESSAGE = "score_noisy_or", "score_max"
+DEFAULT_FUSION = "score_noisy_or"
+WORST_MESSAGE = "score_max"
 LINEAR_FUSIONS = {DEFAULT_FUSION, WORST_MESSAGE, "supervised"}  # they share their weights
 HIGHLIGHT_MARGIN = 2.0
 CLASSIFIER = "classifier"  # the pooling of a stock classifier, whose own head makes the vector
@@ -39,10 +40,12 @@ class Settings:
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "Settings":
+        """Take the settings out of a stored config."""
         check_format(config.get("format_version", 1))
-        return cls(**{own.name: config[own.name] for own in fields(cls) if own.name in config})
+        return cls(**{spec.name: config[spec.name] for spec in fields(cls) if spec.name in config})
 
     def model_policy(self) -> ModelPolicy:
+        """Give the thresholds that a prediction carries."""
         return {
             "threshold": self.instance_threshold,
             "bag_threshold": self.bag_threshold,
@@ -55,10 +58,12 @@ class Settings:
 
     @property
     def severe_column(self) -> int | None:
+        """The place of `severe` among the categories, if the model has it."""
         return list(self.category_thresholds).index(SEVERE) if SEVERE in self.category_thresholds else None
 
     @property
     def takes_worst_message(self) -> bool:
+        """Whether a bag's score is that of its highest message."""
         return self.fusion in (WORST_MESSAGE, "supervised")
 
     @property
@@ -78,6 +83,7 @@ def holds_users_words(config: Mapping[str, Any]) -> bool:
 
 
 def check_format(version: int) -> None:
+    """Refuse a model from a later release."""
     if version > FORMAT_VERSION:
         raise ModelError(
             f"This model has format version {version}, from a later release. This one reads up to "

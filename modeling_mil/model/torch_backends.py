@@ -20,11 +20,11 @@ from .windows import Window, split_into_passes
 
 
 def torch_backend(model: Any, precision: str) -> Backend:
-    """For a `BertForMultiInstanceClassification`, which scores through this module."""
+    """Give the back end that a `BertForMultiInstanceClassification` scores through."""
     if model.processor is None:
         raise ModelError(
-            "This model has no tokenizer files. Restore them, or set "
-            "model.processor = MultiInstanceProcessor(...)."
+            "This model has no tokenizer files. Restore them, or set model.processor = "
+            "MultiInstanceProcessor(...)."
         )
     network = Network(model, model.processor, choose_precision(model.device, precision) == "bf16")
     settings = model.config.settings()
@@ -48,15 +48,19 @@ class Network:
 
     @property
     def gives_states(self) -> bool:
+        """Whether it can give each token's vector."""
         return self.model.config.pooling == "mean" and getattr(self.model.encoder, "gives_states", True)
 
     def count_tokens(self, text: str) -> int:
+        """Count the tokens that the model makes of a text."""
         return len(self.processor.tokenize([text])["input_ids"][0])
 
     def tokenize(self, texts: list[str], with_offsets: bool) -> list[Encoding]:
+        """Tokenise texts. They always have offsets."""
         return self.processor.tokenize(texts).encodings or [] if texts else []
 
     def scores(self, bags: list[list[str]], highlights: bool) -> BagScores:
+        """Score the bags and their texts with the whole network."""
         if highlights:
             raise ModelError(NO_HIGHLIGHTS)
         with self._scoring():
@@ -69,7 +73,10 @@ class Network:
         return BagScores(bag_scores, TextScores(probabilities(as_array(logits))))
 
     def passes(self, windows: Sequence[Window], with_states: bool) -> Iterator[Pass]:
-        encoder, config, device = self.model.encoder, self.model.config, self.model.device
+        """Encode the windows, some at a time."""
+        encoder = self.model.encoder
+        config = self.model.config
+        device = self.model.device
         budget = pass_budget(config, training=False, on_gpu=device.type == "cuda")
         for indices in split_into_passes(windows, budget, is_unpadded(config)):
             tokens, lengths = Pass.inputs(windows, indices)

@@ -27,16 +27,20 @@ class Family(NamedTuple):
 
 
 def has_unpadded_path(config: Any) -> bool:
+    """Say whether an encoder is of a family that the fast path knows."""
     return config.model_type in FAMILIES and not getattr(config, "is_decoder", False)
 
 
 def encode_unpadded(encoder: Module, tokens: Tensor, lengths: list[int], pooling: str) -> Tensor:
-    """Texts that lie end to end, `[tokens]`, to one vector each, `[texts, width]`."""
+    """Encode texts that lie end to end, `[tokens]`, to one vector each, `[texts, width]`."""
     return run_layers(encoder, tokens, PackedTexts(lengths, tokens.device), pooling)
 
 
 def run_layers(encoder: Module, tokens: Tensor, texts: Any, pooling: str) -> Tensor:
-    """`texts` is a `PackedTexts`, or what stands in for one in an exported graph."""
+    """Encode and pool packed texts.
+
+    `texts` is a `PackedTexts`, or what stands in for one in an exported graph.
+    """
     if pooling == CLASSIFIER:
         own_pooling = "mean" if getattr(encoder.config, "classifier_pooling", None) == "mean" else "first"
         pooled = run_layers(encoder.base_model, tokens, texts, own_pooling)
@@ -46,7 +50,7 @@ def run_layers(encoder: Module, tokens: Tensor, texts: Any, pooling: str) -> Ten
 
 
 def token_states(encoder: Module, tokens: Tensor, texts: Any, first_only: bool = False) -> Tensor:
-    """The last layer's vectors, `[tokens, width]`, or with `first_only` one for each text."""
+    """Give the last layer's vectors, `[tokens, width]`, or with `first_only` one for each text."""
     family = FAMILIES[encoder.config.model_type]
     hidden = family.embed(encoder, tokens[None], texts.positions[None])[0]
     layers = encoder.get_submodule(family.layers)
@@ -120,9 +124,11 @@ def _modernbert_layer(
     projected = attention.Wqkv(layer.attn_norm(hidden)).chunk(3, dim=1)
     query, key, value = (_heads(encoder, part) for part in projected)
     cos, sin = encoder.rotary_emb(hidden, texts.positions[None], layer.attention_type)
-    query, key = _rotate(query, cos, sin), _rotate(key, cos, sin)
+    query = _rotate(query, cos, sin)
+    key = _rotate(key, cos, sin)
     if first_only:
-        query, hidden = query[texts.starts], hidden[texts.starts]
+        query = query[texts.starts]
+        hidden = hidden[texts.starts]
     reach = encoder.config.sliding_window if layer.attention_type == "sliding_attention" else None
     context = texts.attend(query, key, value, attention.attention_dropout * layer.training, reach)
     hidden = hidden + attention.out_drop(attention.Wo(context))

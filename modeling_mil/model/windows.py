@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Scoring is fastest while its values stay in the cache. Training pays twice for all passes but one.
-SCORING_PASS, TRAINING_PASS, GPU_PASS = 1024, 4096, 16384
+SCORING_PASS = 1024
+TRAINING_PASS = 4096
+GPU_PASS = 16384
 Window = tuple[int, ...]  # of tokens
 Item = TypeVar("Item", bound=Hashable)
 
@@ -32,17 +34,17 @@ class Windows(NamedTuple):
                 windows.append(tuple(tokens) or (0,))
                 places.append(range(len(windows[-1])))
                 continue
-            for own in window_places(len(tokens), window, marks_ends):
-                windows.append(tuple(tokens[place] for place in own))
-                places.append(own)
+            for span in window_places(len(tokens), window, marks_ends):
+                windows.append(tuple(tokens[place] for place in span))
+                places.append(span)
         return cls(*distinct(windows), places, np.array(starts, int))
 
     def highest(self, values: NDArray[Any]) -> NDArray[Any]:
-        """From values for the distinct windows, give each text's highest."""
+        """Give each text's highest, from values for the distinct windows."""
         return np.maximum.reduceat(values[self.rows], self.starts)
 
     def top(self, values: NDArray[Any]) -> NDArray[Any]:
-        """From a value for each distinct window, give each text's first window that has the highest."""
+        """Give each text's first window that has its highest value, from a value for each distinct window."""
         text_of_window = np.searchsorted(self.starts, np.arange(len(self.rows)), side="right")
         return np.lexsort((-values[self.rows], text_of_window))[self.starts]
 
@@ -55,7 +57,7 @@ def distinct(items: Iterable[Item]) -> tuple[list[Item], NDArray[Any]]:
 
 
 def window_places(length: int, window: int, marks_ends: bool) -> list[Sequence[int]]:
-    """The places of each window's tokens. Windows overlap by a quarter or more.
+    """Give the places of each window's tokens. Windows overlap by a quarter or more.
 
     Where the text's first and last tokens only mark its ends, each window lies between those two.
     """
@@ -69,7 +71,7 @@ def window_places(length: int, window: int, marks_ends: bool) -> list[Sequence[i
 
 
 def split_into_passes(texts: Sequence[Sized], budget: int, unpadded: bool) -> Iterator[list[int]]:
-    """The texts' indices, longest first, in pieces of at most `budget` tokens or of one text."""
+    """Yield the texts' indices, longest first, in pieces of at most `budget` tokens or of one text."""
     lengths = np.array([*map(len, texts)], int)
     order = np.argsort(-lengths, kind="stable")
     lengths = lengths[order]

@@ -9,4 +9,5 @@ from .rendering import CHARTS, page_html
 
 
 def write_audit(report: Mapping[str, Any], path: Path) -> None:
+    """Write an audit's page."""
     path.write_bytes(page_html("audit.html", [*CHARTS, "audit.js"], report=report, lines=in_words(report)))

@@ -52,7 +52,7 @@ class Skipping:
         self.count = 0
 
     def look_at(self, bags: Iterable[Bag]) -> None:
-        """The same conversations as the predictions that follow, in their order."""
+        """Find the decided messages in `bags`, which must be in the order of the predictions."""
         self.located, unmatched = self.decisions.locate(bags)
         if unmatched:
             logger.log(
@@ -63,11 +63,13 @@ class Skipping:
             )
 
     def left(self, predictions: Iterable[Prediction]) -> Iterable[Prediction]:
+        """Give the predictions that are not skipped."""
         if not (self.ids or self.located):
             return predictions  # as they are, so that a writer may copy their lines
         return (bag for place, bag in enumerate(predictions) if not self._skips(place, bag))
 
     def for_review(self, predictions: Iterable[Prediction]) -> Iterator[Conversation]:
+        """Yield the predictions that are not skipped, with the keys that reviewers need."""
         origins = Origins()
         for place, bag in enumerate(predictions):
             origin = origins.of(as_bag(bag))
@@ -116,11 +118,12 @@ def for_review(
 
 
 def as_bag(prediction: Prediction) -> Bag:
+    """Turn a prediction back into the bag that it was of."""
     messages = prediction["instances"]
     return {
         "id": prediction["id"],
-        "texts": [own["text"] for own in messages],
-        "instance_ids": [as_text(own.get("id")) for own in messages],
-        "instance_authors": [as_text(own.get("author")) for own in messages],
-        "instance_times": [as_text(own.get("time")) for own in messages],
+        "texts": [message["text"] for message in messages],
+        "instance_ids": [as_text(message.get("id")) for message in messages],
+        "instance_authors": [as_text(message.get("author")) for message in messages],
+        "instance_times": [as_text(message.get("time")) for message in messages],
     }

@@ -31,22 +31,25 @@ def write_evaluation(
     verdicts: list[str],
     names: dict[str, str],
 ) -> None:
-    """`outcomes` holds those of the `model`, whose `predictions` these are, and perhaps a `baseline`'s."""
+    """Write an evaluation's page.
+
+    `outcomes` holds those of the `model`, whose `predictions` these are, and perhaps a `baseline`'s.
+    """
     levels = {
-        "Conversations": {name: own.bags.labelled() for name, own in outcomes.items()},
-        "Messages": {name: own.instances.labelled() for name, own in outcomes.items()},
+        "Conversations": {name: outcome.bags.labelled() for name, outcome in outcomes.items()},
+        "Messages": {name: outcome.instances.labelled() for name, outcome in outcomes.items()},
     }
     curves = {
-        title: {name: _points(level) for name, level in own.items()}
-        for title, own in levels.items()
-        if own["model"].labels.any()
+        title: {name: _points(level) for name, level in by_model.items()}
+        for title, by_model in levels.items()
+        if by_model["model"].labels.any()
     }
     tops = [(bag["id"], max(bag["instances"], key=lambda i: i["score"])["text"]) for bag in predictions]
     messages = [(bag["id"], instance["text"]) for bag in predictions for instance in bag["instances"]]
     mistakes = _mistakes("conversations", outcomes["model"].bags, tops)
     if "Messages" in curves:
         mistakes |= _mistakes("messages", outcomes["model"].instances, messages)
-    metrics = {name: compute_metrics(own) for name, own in outcomes.items()}
+    metrics = {name: compute_metrics(outcome) for name, outcome in outcomes.items()}
     path.write_bytes(
         page_html(
             "evaluation.html",
@@ -68,6 +71,7 @@ def write_evaluation(
 
 
 def metric_in_words(name: str) -> str:
+    """Say what a metric's name means."""
     level, _, rest = name.partition("_")
     noun = {"bag": "Conversations", "instance": "Messages"}.get(level)
     return f"{noun}: {MEANINGS.get(rest, rest)}" if noun else MEANINGS.get(name, name)

@@ -17,8 +17,9 @@ COLUMNS = (
 
 
 def write_log(database: Database, path: Path) -> int:
-    """Gives the number of entries."""
-    is_table, count = path.suffix.lower() == ".csv", 0
+    """Write the whole log as CSV or JSON Lines, and give its number of entries."""
+    is_table = path.suffix.lower() == ".csv"
+    count = 0
     with path.open(
         "w", encoding="utf-8-sig" if is_table else "utf-8", errors="backslashreplace", newline=""
     ) as file:

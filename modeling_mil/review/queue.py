@@ -18,6 +18,7 @@ KEPT = ("bag_id", "instance_key", "identity", "text_hash", "label", "decided_at"
 
 
 def write_queue_page(conversations: Iterable[Conversation], path: Path, top: int, skipping: Skipping) -> None:
+    """Write the page with the `top` conversations in it."""
     counts: Counter[str] = Counter()
     histogram = [0] * BINS
 
@@ -40,8 +41,8 @@ def write_queue_page(conversations: Iterable[Conversation], path: Path, top: int
         {
             name
             for bag in bags
-            for own in bag["instances"]
-            for name in (*own.get("categories", ()), *own.get("category_flags", ()))
+            for message in bag["instances"]
+            for name in (*message.get("categories", ()), *message.get("category_flags", ()))
         }
     )
     path.write_bytes(
@@ -50,10 +51,12 @@ def write_queue_page(conversations: Iterable[Conversation], path: Path, top: int
 
 
 def served_page(categories: Iterable[str]) -> bytes:
+    """Give the page of a shared queue, which fetches its conversations from the service."""
     return page_html("queue.html", _scripts("server_source.js"), served=True, categories=categories)
 
 
 def overview_page() -> bytes:
+    """Give the page of a lead's overview."""
     return page_html("overview.html", [*CHARTS, "overview.js"], served=True)
 
 

@@ -18,7 +18,10 @@ HEAD = Markup(
 
 
 def page_html(template: str, scripts: Sequence[str] = (), served: bool = False, **values: Any) -> bytes:
-    """The policy runs only our own style and script, and allows requests only to the page's server."""
+    """Render a page with its style and its scripts inside it.
+
+    The policy runs only our own style and script, and allows requests only to the page's server.
+    """
     style = (ASSETS / "page.css").read_text(encoding="utf-8")
     code = "\n".join((ASSETS / script).read_text(encoding="utf-8") for script in scripts)
     policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src {_digest(style)}"

@@ -12,7 +12,10 @@ AUTHORS = 23
 
 
 def write_toy_export(folder: Path) -> Path:
-    """Gives `export.csv`, which has `reported.txt` beside it. A file that is already there is kept."""
+    """Write `export.csv` with `reported.txt` beside it, and give the first.
+
+    A file that is already there is kept.
+    """
     bags = list(map(json.loads, (SAMPLE / "train.jsonl").read_text(encoding="utf-8").splitlines()))
     messages = [(bag["id"], text) for bag in bags for text in bag["texts"]]
     rows = [(thread, f"m{n}", f"user{n % AUTHORS}", text) for n, (thread, text) in enumerate(messages)]

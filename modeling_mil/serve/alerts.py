@@ -61,15 +61,18 @@ class Alerts(threading.Thread):
         self.count = 0
 
     def observe(self, predictions: list[Prediction]) -> None:
-        found = sum(is_severe(own) for bag in predictions for own in bag["instances"])
+        """Count the severe messages among these predictions."""
+        found = sum(is_severe(message) for bag in predictions for message in bag["instances"])
         with self.lock:
             self.count += found
 
     def run(self) -> None:
+        """Send the alerts, until the service stops."""
         is_owed = False
         while not self.stopping.wait(LOOKING_SECONDS):
             with self.lock:
-                count, self.count = self.count, 0
+                count = self.count
+                self.count = 0
             if count or is_owed:
                 due, is_owed = self._pool(count)
                 if due and not self._send(due):

@@ -32,6 +32,7 @@ FIGURES_SECONDS = 2
 
 
 def create_app(service: Service) -> FastAPI:
+    """Build the HTTP app around a service."""
     app = FastAPIOffline(
         title="modeling-mil",
         version=__version__,
@@ -59,17 +60,22 @@ def create_app(service: Service) -> FastAPI:
 
 
 async def home(request: Request) -> Response:
+    """Send a browser on to the queue, or else to the API's own page."""
     return RedirectResponse("review" if service_of(request).queueing else "docs")
 
 
 async def healthz(request: Request) -> dict[str, str]:
-    """The service listens only once the model has answered."""
+    """Say that the service is ready.
+
+    The service listens only once the model has answered.
+    """
     return {"status": "ready", "model": service_of(request).scorer.fingerprint}
 
 
 async def metrics(request: Request) -> Response:
-    """For Prometheus. The queue's figures are left out while it is slow or down."""
-    service, work = service_of(request), None
+    """Give the metrics in Prometheus' format. The queue's figures are left out while it is slow or down."""
+    service = service_of(request)
+    work = None
     service.check_bearer(request)
     if service.queueing:
         with suppress(InputError, TimeoutError):
@@ -86,7 +92,9 @@ class Gate:
     """
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
-        self.app, self.service, public = app, service, urlsplit(service.options.public_url)
+        self.app = app
+        self.service = service
+        public = urlsplit(service.options.public_url)
         self.hosts = {
             *LOOPBACK,
             *map(_without_port, filter(None, [*service.options.allowed_hosts, public.netloc])),
@@ -104,7 +112,9 @@ class Gate:
                     "path": path if path.startswith(f"{self.prefix}/") else self.prefix + path,
                 }
             )
-        started, request, metrics = time.perf_counter(), Request(scope), self.service.metrics
+        started = time.perf_counter()
+        request = Request(scope)
+        metrics = self.service.metrics
 
         async def counted(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -125,7 +135,8 @@ class Gate:
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    log, route = service_of(request).refusals, _route(request.scope)
+    log = service_of(request).refusals
+    route = _route(request.scope)
     if not isinstance(error, Refusal):  # the model's fault or the queue's, and not the request's
         log.add(route, Refusal(503, str(error)))
         error = Refusal(503, "the service can't do this now, and its log says why")

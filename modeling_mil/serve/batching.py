@@ -16,12 +16,15 @@ from ..inference.scorer import Scorer
 from ..model.prediction import Prediction
 from .refusals import REQUEST_TEXTS, REQUEST_TOKENS, TEXT_CHARACTERS, Refusal
 
-SMALL_REQUEST, SMALL_ROOM, LARGE_ROOM = 256, 8192, REQUEST_TOKENS + 16_384
+SMALL_REQUEST = 256
+SMALL_ROOM = 8192
+LARGE_ROOM = REQUEST_TOKENS + 16_384
 TURN = 1024  # tokens of a batch, or of a slice
 SMALL_BATCHES = 2  # at once. One alone would leave a core to the event loop, which needs half of it.
 TEXT_COST = 2  # beside its tokens
 # So few characters are never worth a trip to the counting thread. A plain one is one token at most.
-UNCOUNTED, CHARACTERS_IN_A_TOKEN = SMALL_REQUEST, 3
+UNCOUNTED = SMALL_REQUEST
+CHARACTERS_IN_A_TOKEN = 3
 MOST_UNCOUNTED = 8  # large requests that wait to be counted
 
 
@@ -40,12 +43,15 @@ class Job:
 
 class Lane:
     def __init__(self, room: int, batches: int, observe: Callable[[list[Prediction]], None]) -> None:
-        self.room, self.batches, self.observe = room, batches, observe
+        self.room = room
+        self.batches = batches
+        self.observe = observe
         self.jobs: deque[Job] = deque()
         self.threads = ThreadPoolExecutor(batches)
         self.workers: list[asyncio.Task[None]] = []
 
     def add(self, job: Job) -> None:
+        """Take a job, or refuse it if the lane is full."""
         if job.cost > self.room:
             raise _busy()
         self.room -= job.cost
@@ -76,22 +82,27 @@ class Lane:
 
     def _next_batch(self) -> Iterator[Job]:
         """Work that nobody waits for is dropped."""
-        cost, first = 0, None
+        cost = 0
+        first = None
         while self.jobs and (
             not first or (cost + self.jobs[0].cost <= TURN and self.jobs[0].scorer is first.scorer)
         ):
             if not (job := self.jobs.popleft()).done.cancelled():
-                cost, first = cost + job.cost, first or job
+                cost = cost + job.cost
+                first = first or job
                 yield job
 
     def _score(self, batch: list[Job]) -> list[Any]:
         """None for a job that needs another turn."""
-        first, scorer = batch[0], batch[0].scorer
+        first = batch[0]
+        scorer = batch[0].scorer
         if first.cost > TURN and scorer.scores_texts_alone:
-            texts, cost = list[str](), 0
+            texts = list[str]()
+            cost = 0
             while first.costs and cost < TURN:
                 text, tokens = first.costs.popitem()
-                texts, cost = [*texts, text], cost + tokens
+                texts = [*texts, text]
+                cost = cost + tokens
             first.scored.add(texts, scorer.score_texts(texts, first.highlights))
             if first.costs:
                 return [None]
@@ -101,27 +112,32 @@ class Lane:
         self.observe(predictions)
         left = iter(predictions)
         answers = [[next(left) for _ in job.bags] for job in batch]
-        for job, own in zip(batch, answers, strict=True):
-            for message in (message for bag in own for message in bag["instances"] if not job.highlights):
+        for job, answer in zip(batch, answers, strict=True):
+            for message in (message for bag in answer for message in bag["instances"] if not job.highlights):
                 message.pop("highlights", None)
         return answers
 
 
 class Batcher:
     def __init__(self, observe: Callable[[list[Prediction]], None]) -> None:
-        self.small, self.large = Lane(SMALL_ROOM, SMALL_BATCHES, observe), Lane(LARGE_ROOM, 1, observe)
-        self.counters, self.uncounted = (ThreadPoolExecutor(1), ThreadPoolExecutor(1)), 0
+        self.small = Lane(SMALL_ROOM, SMALL_BATCHES, observe)
+        self.large = Lane(LARGE_ROOM, 1, observe)
+        self.counters = (ThreadPoolExecutor(1), ThreadPoolExecutor(1))
+        self.uncounted = 0
 
     async def predict(
         self, scorer: Scorer, bags: list[dict[str, Any]], highlights: bool = False
     ) -> list[Prediction]:
-        """The bags are records that have been checked, so that one request can't fail another's batch."""
+        """Score the bags in the next batch that has room.
+
+        The bags are records that have been checked, so that one request can't fail another's batch.
+        """
         sizes = [len(text) for bag in bags for text in bag["texts"]]
         if len(sizes) > REQUEST_TEXTS or max(sizes) > TEXT_CHARACTERS:
             raise Refusal(
                 400,
-                f"A request holds up to {REQUEST_TEXTS:,} texts, each of up to "
-                f"{TEXT_CHARACTERS:,} characters.",
+                f"A request holds up to {REQUEST_TEXTS:,} texts, each of up to {TEXT_CHARACTERS:,} "
+                "characters.",
             )
         job = Job(
             scorer,
@@ -158,7 +174,8 @@ def _texts_read(scorer: Scorer, bags: list[dict[str, Any]]) -> dict[str, None]:
 
 def _counted(scorer: Scorer, bags: list[dict[str, Any]]) -> dict[str, int]:
     """It stops as soon as the limit is passed."""
-    costs, total = {}, 0
+    costs = {}
+    total = 0
     for text in _texts_read(scorer, bags):
         costs[text] = scorer.count_tokens(text) + TEXT_COST
         if (total := total + costs[text]) > REQUEST_TOKENS:

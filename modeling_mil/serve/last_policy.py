@@ -19,7 +19,10 @@ class LastPolicy:
         self.is_reload = False
 
     def scorer(self) -> Scorer:
-        """A new worker takes the policy that the others run, and a reload takes the file's."""
+        """Load the scorer.
+
+        A new worker takes the policy that the others run, and a reload takes the file's.
+        """
         is_reload = self.is_reload
         self.is_reload = True
         if self.policy is None:

@@ -21,43 +21,53 @@ QUEUE_FIGURES = {
 
 class Metrics:
     def __init__(self) -> None:
-        self.registry = own = CollectorRegistry()
+        self.registry = registry = CollectorRegistry()
         self.requests = Counter(
-            "mil_requests", "Requests that were answered.", ["route", "status"], registry=own
+            "mil_requests", "Requests that were answered.", ["route", "status"], registry=registry
         )
-        self.seconds = Histogram("mil_request_seconds", "The time to answer.", ["route"], registry=own)
+        self.seconds = Histogram("mil_request_seconds", "The time to answer.", ["route"], registry=registry)
         self.batch_size = Histogram(
             "mil_batch_size",
             "Messages that were scored together.",
             buckets=[2**n for n in range(11)],
-            registry=own,
+            registry=registry,
         )
         self.scores = Histogram(
-            "mil_score", "Messages' scores.", buckets=[n / 10 for n in range(1, 11)], registry=own
+            "mil_score", "Messages' scores.", buckets=[n / 10 for n in range(1, 11)], registry=registry
         )
-        self.not_english = Counter("mil_not_english_messages", "Messages in another language.", registry=own)
+        self.not_english = Counter(
+            "mil_not_english_messages", "Messages in another language.", registry=registry
+        )
         self.unknown_language = Counter(
             "mil_unknown_language_messages",
             "Messages in a language that the model was not trained for.",
-            registry=own,
+            registry=registry,
         )
         self.not_queued = Counter(
-            "mil_not_queued_messages", "Messages that were answered as not queued.", registry=own
+            "mil_not_queued_messages", "Messages that were answered as not queued.", registry=registry
         )
-        self.failed_reloads = Counter("mil_failed_reloads", "Reloads that kept the old model.", registry=own)
+        self.failed_reloads = Counter(
+            "mil_failed_reloads", "Reloads that kept the old model.", registry=registry
+        )
         self.model = Gauge(
-            "mil_model", "The workers that serve it.", ["model"], registry=own, multiprocess_mode="livesum"
+            "mil_model",
+            "The workers that serve it.",
+            ["model"],
+            registry=registry,
+            multiprocess_mode="livesum",
         )
         self.fingerprint = ""
         identifier()  # now, so that no request waits for it
 
     def name_model(self, fingerprint: str) -> None:
+        """Record which model this worker serves."""
         if self.fingerprint:
             self.model.labels(self.fingerprint).set(0)
         self.fingerprint = fingerprint
         self.model.labels(fingerprint).set(1)
 
     def observe(self, predictions: list[Prediction], languages: Sequence[str]) -> None:
+        """Count a batch's messages, scores and languages."""
         messages = [
             message for bag in predictions for message in bag["instances"] if "context" not in message
         ]
@@ -69,7 +79,10 @@ class Metrics:
         self.unknown_language.inc(sum(not is_known(str(code), languages) for code in codes))
 
     def text(self, work: Mapping[str, Any] | None) -> bytes:
-        """`work` is the queue's figures, which are the same for every worker."""
+        """Give all the metrics in Prometheus' format.
+
+        `work` is the queue's figures, which are the same for every worker.
+        """
         registry = self.registry
         if SHARED_FOLDER in os.environ:
             multiprocess.MultiProcessCollector(registry := CollectorRegistry())
@@ -87,6 +100,6 @@ class _Work:
         decisions = GaugeMetricFamily(
             "mil_queue_decisions", "Decisions of the last two weeks.", labels=["reviewer", "day"]
         )
-        for own in self.figures["decisions"]:
-            decisions.add_metric([own["reviewer"], own["day"]], own["count"])
+        for decision in self.figures["decisions"]:
+            decisions.add_metric([decision["reviewer"], decision["day"]], decision["count"])
         yield decisions

@@ -61,7 +61,8 @@ async def predict(request: Request) -> JSONResponse:
     """A prediction for each conversation, which is a list of texts or a record with `texts`."""
     service = service_of(request)
     service.check_bearer(request)
-    body, scorer = await parsed(request, Predict), service.scorer
+    body = await parsed(request, Predict)
+    scorer = service.scorer
     if body.highlights and not scorer.gives_highlights:
         raise Refusal(400, NO_HIGHLIGHTS)
     if not body.queue:
@@ -74,8 +75,8 @@ async def predict(request: Request) -> JSONResponse:
     service.traffic.count(predictions)
     is_stored = await queueing.add(arrivals)
     marked = [
-        own | {"queued": is_stored and arrival.is_queued}
-        for own, arrival in zip(predictions, arrivals, strict=True)
+        prediction | {"queued": is_stored and arrival.is_queued}
+        for prediction, arrival in zip(predictions, arrivals, strict=True)
     ]
     reply = {"predictions": marked, "queued": is_stored}
     return JSONResponse(
@@ -98,8 +99,10 @@ async def report(request: Request) -> JSONResponse:
     """
     service = service_of(request)
     service.check_bearer(request)
-    body, scorer = await parsed(request, Report), service.scorer
-    queueing, ids = _queueing(service, request, [body.conversation]), body.conversation.instance_ids or []
+    body = await parsed(request, Report)
+    scorer = service.scorer
+    queueing = _queueing(service, request, [body.conversation])
+    ids = body.conversation.instance_ids or []
     if body.message_id is not None and body.message_id not in ids:
         raise Refusal(
             400, "`message_id` is not among the conversation's `instance_ids`. Send that message too."
@@ -140,21 +143,21 @@ async def decisions(request: Request, after: str = "") -> JSONResponse:
     except RestoredError:
         raise Refusal(
             409,
-            "The log has no such entry, so the queue may have been restored from a backup. Leave "
-            "`after` out, "
-            "and skip the decisions whose `id` you have seen.",
+            "The log has no such entry, so the queue may have been restored from a backup. Leave `after` "
+            "out, and skip the decisions whose `id` you have seen.",
         ) from None
     return JSONResponse({"decisions": found, "next": cursor})
 
 
 def error_reply(refusal: Refusal) -> tuple[int, dict[str, Any]]:
+    """Give the status and the body of an error, in our own protocol."""
     return refusal.status, {"error": {"message": refusal.message}}
 
 
 def _bags(given: list[Conversation | list[str]]) -> list[dict[str, Any]]:
     try:
         return [
-            as_record(own if isinstance(own, list) else vars(own), place) for place, own in enumerate(given)
+            as_record(bag if isinstance(bag, list) else vars(bag), place) for place, bag in enumerate(given)
         ]
     except ModelError as error:
         raise Refusal(400, str(error)) from None
@@ -164,6 +167,6 @@ def _queueing(service: Service, request: Request, given: list[Conversation | lis
     service.check_same_origin(request)
     if service.queueing is None:
         raise Refusal(400, "This service has no review queue. Start it with --queue.")
-    if not all(isinstance(own, Conversation) and own.id for own in given):
+    if not all(isinstance(bag, Conversation) and bag.id for bag in given):
         raise Refusal(400, "To join the queue, each conversation needs an `id`.")
     return service.queueing

@@ -66,7 +66,7 @@ async def moderations(request: Request) -> JSONResponse:
     if not inputs:
         raise Refusal(400, "The input is an empty list. Give at least one text.", param="input")
     scorer = service.scorer
-    predictions = await service.score(request, scorer, [_text(own) for own in inputs])
+    predictions = await service.score(request, scorer, [_text(item) for item in inputs])
     service.offer(predictions)
     messages = [bag["instances"][0] for bag in predictions]
     groups = [messages] if isinstance(inputs[0], Part) else [[message] for message in messages]
@@ -90,6 +90,7 @@ def lacking(settings: Settings) -> list[str]:
 
 
 def error_reply(refusal: Refusal) -> tuple[int, dict[str, Any]]:
+    """Give the status and the body of an error, as OpenAI would."""
     kind = ERROR_TYPES.get(refusal.status, "invalid_request_error")
     return refusal.status, {
         "error": {"message": refusal.message, "type": kind, "param": None, "code": None} | refusal.details
@@ -129,7 +130,7 @@ def _categories(message: Message, settings: Settings) -> dict[str, tuple[float, 
     kinds = {}
     for kind in set().union(*OURS.values()):
         if found := [_category(message, name, settings) for name in settings.categories_of(kind)]:
-            kinds[kind] = max(found, key=lambda own: own[::-1])
+            kinds[kind] = max(found, key=lambda pair: pair[::-1])
     categories = {
         name: (min(kinds[kind][0] for kind in ours), all(kinds[kind][1] for kind in ours))
         for name, ours in OURS.items()

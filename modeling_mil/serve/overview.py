@@ -13,6 +13,7 @@ from .service import Service
 
 
 def overview(service: Service, database: Database, precision: float) -> dict[str, Any]:
+    """Gather the queue's work, its traffic and its audit."""
     entries = list(sampled(database))
     days, counts = by_day(database, DAYS)
     share = sample_share(database)

@@ -21,7 +21,9 @@ from .service import Service, service_of
 router = APIRouter()
 PREFIXES = ("/v1alpha1/", "/$discovery/")
 OVERALL = "TOXICITY"
-APPROVED, DELETED = "APPROVED", "DELETED"  # Coral sends its moderators' decisions under these names
+# Coral sends its moderators' decisions under these two names.
+APPROVED = "APPROVED"
+DELETED = "DELETED"
 OURS = {
     "SEVERE_TOXICITY": SEVERE,
     "OBSCENE": "profanity",
@@ -32,7 +34,8 @@ OURS = {
     "SEXUALLY_EXPLICIT": "sexual",
 }
 STANDARD_PARAMETERS = ("alt", "fields", "key", "prettyPrint", "quotaUser")  # of every Google API
-COMMENT_BYTES, MOST_SENTENCES = 20_480, 1000
+COMMENT_BYTES = 20_480
+MOST_SENTENCES = 1000
 SENTENCE = re.compile(r"\s*.+?(?:(?<![.!?…])[.!?…]++[\"'”’)]*+\s+|\n\s*|\Z)", re.DOTALL)
 EXAMPLE = {"comment": {"text": "you clown"}}
 
@@ -47,8 +50,10 @@ async def analyze(request: Request) -> JSONResponse:
     An attribute that we lack is an error, and so is a requested language that the model lacks.
     """
     service = _checked(request)
-    body, scorer = await parsed(request, Analyze, json5.loads), service.scorer
-    text, attributes = _text(body), _attributes(body, scorer.settings)
+    body = await parsed(request, Analyze, json5.loads)
+    scorer = service.scorer
+    text = _text(body)
+    attributes = _attributes(body, scorer.settings)
     sentences = _sentences(text) if body.span_annotations else [text]
     predictions = await service.score(request, scorer, [text, *sentences] if len(sentences) > 1 else [text])
     service.offer(predictions[:1])
@@ -124,10 +129,8 @@ async def discovery(request: Request) -> JSONResponse:
 
 
 def _checked(request: Request) -> Service:
-    service, key = (
-        service_of(request),
-        request.query_params.get("key") or request.headers.get("x-goog-api-key"),
-    )
+    service = service_of(request)
+    key = request.query_params.get("key") or request.headers.get("x-goog-api-key")
     if service.takes_key(key):
         return service
     if key is None:
@@ -187,8 +190,8 @@ def _attributes(body: Analyze, settings: Settings) -> dict[str, float]:
 def _label(body: Suggest) -> int | None:
     """Give the decision that some feedback amounts to. That a comment is no threat does not make it clear."""
     raised = {}
-    for name, own in (body.attribute_scores or {}).items():
-        summary = own.get("summaryScore") or own.get("summary_score")
+    for name, attribute in (body.attribute_scores or {}).items():
+        summary = attribute.get("summaryScore") or attribute.get("summary_score")
         value = summary.get("value", 0) if isinstance(summary, dict) else None
         if isinstance(value, int | float):
             raised[_plain(name)] = value >= 0.5
@@ -218,7 +221,7 @@ def _score(message: Message, name: str, scorer: Scorer) -> dict[str, Any]:
     kind = OURS[_plain(name)]
     kinds = [kind, SEVERE_TOXICITY, "threat"] if kind == SEVERE else [kind]
     names = next(filter(None, map(scorer.settings.categories_of, kinds)), [])
-    value = max((message["categories"][own] for own in names), default=message["score"])
+    value = max((message["categories"][category] for category in names), default=message["score"])
     return {"value": value, "type": "PROBABILITY"}
 
 
@@ -227,7 +230,9 @@ def _overall(message: Message, policy: Policy) -> float:
     if any(reason.startswith("phrase:") for reason in message.get("flagged_by", ())):
         return 1.0
     if policy.ignores(message) and not message["flagged"]:
-        others = [own for name, own in message["categories"].items() if name not in policy.ignore_categories]
+        others = [
+            score for name, score in message["categories"].items() if name not in policy.ignore_categories
+        ]
         return min(message["score"], max(others, default=0.0))
     return message["score"]
 

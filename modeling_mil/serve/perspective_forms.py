@@ -52,10 +52,12 @@ class Suggest(Commented):
 
 
 def invalid(message: str, kind: str = "INVALID_REQUEST", **more: Any) -> Refusal:
+    """Give the error for a request that Perspective would call invalid."""
     return Refusal(400, message, errorType=kind, **more)
 
 
 def error_reply(refusal: Refusal) -> tuple[int, dict[str, Any]]:
+    """Give the status and the body of an error, as Perspective would."""
     status = 400 if refusal.status == 413 else refusal.status
     details = {"reason": "RATE_LIMIT_EXCEEDED"} if status == 429 else refusal.details
     if "reason" in details:

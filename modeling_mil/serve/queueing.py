@@ -13,7 +13,8 @@ from ..store.database import Database
 from ..store.filling import add
 
 logger = logging.getLogger(__name__)
-PATIENCE, REPORT_PATIENCE = 0.5, 10.0  # seconds that a reply waits for the disk
+PATIENCE = 0.5  # seconds that a reply waits for the disk
+REPORT_PATIENCE = 10.0
 MOST_WAITING = 20_000  # messages
 LOG_SECONDS = 60
 
@@ -29,15 +30,17 @@ class Queueing:
     """`count_missed` is told of each message that belonged in the queue, and was answered as not queued."""
 
     def __init__(self, database: Database, count_missed: Callable[[int], None]) -> None:
-        self.database, self.count_missed = database, count_missed
+        self.database = database
+        self.count_missed = count_missed
         self.waiting: list[Waiting] = []
-        self.messages, self.logged = 0, -float(LOG_SECONDS)
+        self.messages = 0
+        self.logged = -float(LOG_SECONDS)
         self.busy_since: float | None = None
         self.thread = ThreadPoolExecutor(1)
         self.writer: asyncio.Task[None] | None = None
 
     async def add(self, arrivals: list[Arrival], may_be_late: bool = True) -> bool:
-        """Whether they are on the disk.
+        """Store the arrivals, and say whether they are on the disk.
 
         If not, those that `may_be_late` are still written if that can be done.
         """
@@ -53,7 +56,7 @@ class Queueing:
         return False
 
     def add_later(self, arrivals: list[Arrival]) -> None:
-        """For a client that did not ask for the queue, and so should not wait for it."""
+        """Store the arrivals with no wait, for a client that did not ask for the queue."""
         entry = Waiting(arrivals, asyncio.get_running_loop().create_future(), may_be_late=True)
         entry.stored.add_done_callback(lambda stored: None if stored.result() else self._missed(arrivals))
         if not self._hand_over(entry):
@@ -73,14 +76,18 @@ class Queueing:
         self._say("The queue is slow or down, so some messages were not queued.")
 
     async def finish(self) -> None:
+        """Wait for what is still to be written."""
         if self.writer:
             await asyncio.wait([self.writer], timeout=REPORT_PATIENCE)
 
     async def _write(self) -> None:
         while self.waiting:
-            batch = [own for own in self.waiting if own.may_be_late or not own.stored.cancelled()]
-            self.waiting, self.messages, self.busy_since = [], 0, time.monotonic()
-            arrivals, is_stored = [arrival for own in batch for arrival in own.arrivals], False
+            batch = [entry for entry in self.waiting if entry.may_be_late or not entry.stored.cancelled()]
+            self.waiting = []
+            self.messages = 0
+            self.busy_since = time.monotonic()
+            arrivals = [arrival for entry in batch for arrival in entry.arrivals]
+            is_stored = False
             try:
                 await asyncio.get_running_loop().run_in_executor(self.thread, add, self.database, arrivals)
                 is_stored = True
@@ -89,9 +96,9 @@ class Queueing:
             except Exception:
                 logger.exception("The queue could not be written.")
             self.busy_since = None
-            for own in batch:
-                if not own.stored.done():
-                    own.stored.set_result(is_stored)
+            for entry in batch:
+                if not entry.stored.done():
+                    entry.stored.set_result(is_stored)
 
     def _say(self, message: str) -> None:
         if time.monotonic() - self.logged >= LOG_SECONDS:

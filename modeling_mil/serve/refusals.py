@@ -14,8 +14,11 @@ from pydantic_core import from_json
 from starlette.requests import ClientDisconnect, Request
 
 logger = logging.getLogger(__name__)
-BODY_BYTES, BODY_SECONDS = 1_000_000, 10
-TEXT_CHARACTERS, REQUEST_TEXTS, REQUEST_TOKENS = 32_768, 1024, 65_536
+BODY_BYTES = 1_000_000
+BODY_SECONDS = 10
+TEXT_CHARACTERS = 32_768
+REQUEST_TEXTS = 1024
+REQUEST_TOKENS = 65_536
 MOST_VALUES = 16 * REQUEST_TEXTS  # in a body's JSON
 LENIENT_BYTES = 32_768
 LOG_SECONDS = 60
@@ -27,7 +30,9 @@ Result = TypeVar("Result")
 
 class Refusal(Exception):
     def __init__(self, status: int, message: str, **details: Any) -> None:
-        self.status, self.message, self.details = status, message, details
+        self.status = status
+        self.message = message
+        self.details = details
 
 
 class RefusalLog:
@@ -38,7 +43,10 @@ class RefusalLog:
         self.since: Counter[tuple[str, int, str]] = Counter()
 
     def add(self, route: str, refusal: Refusal) -> None:
-        """Each cause is logged once a minute. It shows nothing that was sent, but for the name of a field."""
+        """Log a refused request, once a minute for each cause.
+
+        It shows nothing that was sent, but for the name of a field.
+        """
         cause = (
             route,
             refusal.status,
@@ -54,7 +62,10 @@ class RefusalLog:
 
 
 async def parsed(request: Request, kind: type[Body], lenient: Callable[[str], Any] | None = None) -> Body:
-    """`lenient` reads a short body that is not strict JSON. No message repeats a text that was sent."""
+    """Read a request's body as this kind, or refuse it.
+
+    `lenient` reads a short body that is not strict JSON. No message repeats a text that was sent.
+    """
     body = await _body(request)
     if b"\\u" in body:  # platforms leave half an emoji where they shorten a message
         body = ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], body)
@@ -76,7 +87,7 @@ async def parsed(request: Request, kind: type[Body], lenient: Callable[[str], An
     except ValidationError as error:
         worst = max(
             error.errors(include_input=False, include_url=False),
-            key=lambda own: own["type"] == "extra_forbidden",
+            key=lambda problem: problem["type"] == "extra_forbidden",
         )
         place = ".".join(str(part)[:60] for part in worst["loc"]) or "The body"
         raise Refusal(
@@ -85,8 +96,9 @@ async def parsed(request: Request, kind: type[Body], lenient: Callable[[str], An
 
 
 async def while_connected(request: Request, work: Awaitable[Result]) -> Result:
-    """For a request whose body has been read. The work is dropped if its client hangs up."""
-    task, left = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    """Wait for the work of a request whose body has been read. The work is dropped if its client hangs up."""
+    task = asyncio.ensure_future(work)
+    left = asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait([task, left], return_when=asyncio.FIRST_COMPLETED)
         if not task.done():
@@ -117,20 +129,21 @@ async def _body(request: Request) -> bytes:
 
 def _check_size(value: Any) -> None:
     """Validation would build an error for each of a huge list's entries."""
-    left, seen = [value], 0
+    left = [value]
+    seen = 0
     while left:
-        if isinstance(own := left.pop(), list | dict):
-            if (seen := seen + len(own)) > MOST_VALUES or len(own) > REQUEST_TEXTS:
+        if isinstance(item := left.pop(), list | dict):
+            if (seen := seen + len(item)) > MOST_VALUES or len(item) > REQUEST_TEXTS:
                 raise Refusal(
                     400,
                     f"A request holds up to {REQUEST_TEXTS:,} texts, and up to {MOST_VALUES:,} "
                     "values in all.",
                 )
-            left += own.values() if isinstance(own, dict) else own
+            left += item.values() if isinstance(item, dict) else item
 
 
 def described(kind: type[BaseModel], example: Any, key: str = "bearer") -> dict[str, Any]:
-    """A route's body and key, for `/docs`.
+    """Describe a route's body and key, for `/docs`.
 
     The routes parse their own, so as to refuse in their own protocol's way.
     """
@@ -142,9 +155,9 @@ def described(kind: type[BaseModel], example: Any, key: str = "bearer") -> dict[
             return (
                 inlined(parts[value["$ref"].rpartition("/")[2]])
                 if "$ref" in value
-                else {key: inlined(own) for key, own in value.items()}
+                else {key: inlined(inner) for key, inner in value.items()}
             )
-        return [inlined(own) for own in value] if isinstance(value, list) else value
+        return [inlined(item) for item in value] if isinstance(value, list) else value
 
     content = {"application/json": {"schema": inlined(schema), "example": example}}
     return {"requestBody": {"required": True, "content": content}, "security": [{key: []}]}

@@ -68,18 +68,22 @@ class Decision(BaseModel):
 
 @router.get("")
 async def page(request: Request) -> Response:
+    """Give the queue's page."""
     content = served_page(service_of(request).scorer.settings.category_thresholds)
     return Response(content, media_type="text/html", headers=PRIVATE)
 
 
 @router.get("/overview")
 async def page_of_overview() -> Response:
+    """Give the page of the lead's overview."""
     return Response(overview_page(), media_type="text/html", headers=PRIVATE)
 
 
 @router.post("/sign-in")
 async def sign_in(request: Request) -> Response:
-    sign_ins, body = _sign_ins(request), await parsed(request, SignIn)
+    """Check a reviewer's key, and set their cookie."""
+    sign_ins = _sign_ins(request)
+    body = await parsed(request, SignIn)
     has_accounts = await run_in_threadpool(sign_ins.has_accounts)
     if not (has_accounts or body.name.strip()):
         raise Refusal(400, "Give your name too. It is saved with each of your decisions.")
@@ -103,32 +107,38 @@ async def sign_in(request: Request) -> Response:
 
 @router.post("/sign-out")
 async def sign_out(request: Request) -> Response:
+    """End a reviewer's sign-in."""
     await run_in_threadpool(_sign_ins(request).end, request.cookies.get(COOKIE, ""))
     return _reply({})
 
 
 @router.post("/conversations")
 async def conversations(request: Request) -> Response:
+    """Give a page of cards."""
     return await _as_reviewer(request, Reviewer.conversations, Listing)
 
 
 @router.post("/changes")
 async def changes(request: Request) -> Response:
+    """Give what has changed since the page last asked."""
     return await _as_reviewer(request, Reviewer.changes, Changes)
 
 
 @router.post("/claim")
 async def claim(request: Request) -> Response:
+    """Hold a card's conversation for the reviewer."""
     return await _as_reviewer(request, Reviewer.claim, Claim)
 
 
 @router.post("/decide")
 async def decide(request: Request) -> Response:
+    """Save a decision, or undo one."""
     return await _as_reviewer(request, Reviewer.decide, Decision)
 
 
 @router.post("/overview")
 async def figures(request: Request) -> Response:
+    """Give the overview's figures to a lead."""
     lead = await _lead(request)
     body = await parsed(request, Overview)
     return _reply(await run_in_threadpool(overview, service_of(request), lead.database, body.precision))
@@ -136,6 +146,7 @@ async def figures(request: Request) -> Response:
 
 @router.post("/sampling")
 async def sampling(request: Request) -> Response:
+    """Let a lead set the share of the traffic that is sampled."""
     lead = await _lead(request)
     body = await parsed(request, Sampling)
     await run_in_threadpool(set_sample_share, lead.database, body.share)
@@ -158,7 +169,8 @@ async def _reviewer(request: Request) -> Reviewer:
 
 
 async def _as_reviewer(request: Request, action: Callable[..., Any], kind: type[Body]) -> Response:
-    reviewer, body = await _reviewer(request), await parsed(request, kind)
+    reviewer = await _reviewer(request)
+    body = await parsed(request, kind)
     try:
         return _reply(await run_in_threadpool(partial(action, reviewer, **body.model_dump())))
     except Conflict as error:

@@ -23,12 +23,16 @@ SWITCH_SECONDS = 2e-4
 
 
 def tune_threads() -> None:
-    """By default, scoring would wait up to 5 ms for the busy event loop after each call into a library."""
+    """Have Python switch threads more often.
+
+    By default, scoring would wait up to 5 ms for the busy event loop after each call into a library.
+    """
     sys.setswitchinterval(SWITCH_SECONDS)
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # a batch is too small to share out
 
 
 def listen(host: str, port: int, may_be_reached: bool) -> socket.socket:
+    """Open the port. An address that others can reach needs `may_be_reached`."""
     try:
         family, *_, address = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)[0]
         if not (may_be_reached or ipaddress.ip_address(address[0]).is_loopback):
@@ -45,7 +49,7 @@ def listen(host: str, port: int, may_be_reached: bool) -> socket.socket:
 
 
 def serve(make_app: Callable[[], Any], listener: socket.socket, workers: int, proxies: list[str]) -> None:
-    """Until SIGTERM or Ctrl-C, and then until what is in flight has been answered."""
+    """Serve until SIGTERM or Ctrl-C, and then until what is in flight has been answered."""
     # The access log is off, since Perspective's key is in the query string.
     config = uvicorn.Config(
         make_app,

@@ -50,7 +50,10 @@ class Service:
     """`load` gives the scorer that the model's flags now point to."""
 
     def __init__(self, load: Callable[[], Scorer], options: Options) -> None:
-        self.load, self.options, self.metrics, self.refusals = load, options, Metrics(), RefusalLog()
+        self.load = load
+        self.options = options
+        self.metrics = Metrics()
+        self.refusals = RefusalLog()
         self.queueing = (
             Queueing(Database(options.queue), self.metrics.not_queued.inc) if options.queue else None
         )
@@ -69,10 +72,12 @@ class Service:
         self.switch(self.warmed())
 
     def warmed(self) -> Scorer:
+        """Load the model, and score one text so that no request waits for its first."""
         (scorer := self.load()).score("hello")
         return scorer
 
     def switch(self, scorer: Scorer) -> None:
+        """Serve this model from now on."""
         self.scorer = scorer
         self.metrics.name_model(scorer.fingerprint)
 
@@ -83,7 +88,10 @@ class Service:
             self.draw = LiveDraw(share) if share else None
 
     def arrival(self, prediction: Prediction, feedback: int | None = None) -> Arrival:
-        """A conversation with no id is named after its texts, so that its repeats share a card."""
+        """Prepare a prediction for the queue, and draw the sample from it.
+
+        A conversation with no id is named after its texts, so that its repeats share a card.
+        """
         is_nameless = isinstance(prediction["id"], MadeUpId)
         if is_nameless:
             texts = ascii([message["text"] for message in prediction["instances"]])
@@ -101,6 +109,7 @@ class Service:
     async def predict(
         self, request: Request, scorer: Scorer, bags: list[dict[str, Any]], highlights: bool = False
     ) -> list[Prediction]:
+        """Score a request's bags."""
         work = self.batcher.predict(scorer, bags, highlights)
         is_small = sum(len(text) for bag in bags for text in bag["texts"]) <= SMALL_REQUEST
         return await (
@@ -114,10 +123,12 @@ class Service:
         )
 
     def takes_key(self, given: str | None) -> bool:
+        """Say whether a key opens the API."""
         key = self.options.api_key
         return not key or hmac.compare_digest((given or "").encode(errors="replace"), key.encode())
 
     def check_bearer(self, request: Request) -> None:
+        """Refuse a request whose `Authorization` header lacks the key."""
         if not self.options.api_key:
             return
         scheme, _, key = request.headers.get("authorization", "").partition(" ")
@@ -129,8 +140,12 @@ class Service:
             )
 
     def check_same_origin(self, request: Request) -> None:
-        """Another site's page can make a browser send a request here, but not hide that it did."""
-        origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site", "same-origin")
+        """Refuse a request that another site's page sent.
+
+        Another site's page can make a browser send a request here, but not hide that it did.
+        """
+        origin = request.headers.get("origin")
+        site = request.headers.get("sec-fetch-site", "same-origin")
         if site == "same-origin" and not origin:
             return
         public = urlsplit(self.options.public_url.lower())
@@ -156,4 +171,5 @@ class Service:
 
 
 def service_of(request: Request) -> Service:
+    """Give the service that a request came to."""
     return request.app.state.service

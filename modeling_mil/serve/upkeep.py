@@ -25,6 +25,7 @@ COUNTING_SECONDS = 3
 
 @asynccontextmanager
 async def upkeep(app: FastAPI) -> AsyncIterator[None]:
+    """Run the chores for as long as the app lives."""
     service: Service = app.state.service
     asked = asyncio.Event()
     with suppress(
@@ -32,8 +33,8 @@ async def upkeep(app: FastAPI) -> AsyncIterator[None]:
     ):  # Windows has no SIGHUP, and a thread gets no signal
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, asked.set)
     tasks = [
-        asyncio.create_task(own)
-        for own in (
+        asyncio.create_task(chore)
+        for chore in (
             _keep_reloading(service, asked),
             _keep_erasing(service),
             _keep_counting(service),

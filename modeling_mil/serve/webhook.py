@@ -20,14 +20,17 @@ from ..store.labels import events
 
 logger = logging.getLogger(__name__)
 SECRET = "MIL_WEBHOOK_SECRET"
-TIMEOUT_SECONDS, LOOKING_SECONDS = 15, 0.5
-FIRST_WAIT, LONGEST_WAIT = 0.5, 600  # seconds between tries, which never end
+TIMEOUT_SECONDS = 15
+LOOKING_SECONDS = 0.5
+FIRST_WAIT = 0.5  # seconds between tries, which never end
+LONGEST_WAIT = 600
 LONGEST_ASKED_WAIT = 86_400
 SHORTEST_SECRET = 24  # bytes, as the specification has it
 GONE = 410
 
 
 def signer(secret: str) -> Webhook:
+    """Give what signs the events, and refuse a secret that is too short."""
     with suppress(ValueError):
         if len(base64.b64decode(secret.removeprefix("whsec_") + "==")) >= SHORTEST_SECRET:
             return Webhook(secret)
@@ -40,12 +43,17 @@ def signer(secret: str) -> Webhook:
 class Sender(threading.Thread):
     def __init__(self, database: Database, address: str, secret: str) -> None:
         super().__init__(daemon=True)
-        self.database, self.address, self.signer = database, address, signer(secret)
-        self.deliveries, self.stopping, self.failures = Deliveries(database, address), threading.Event(), 0
+        self.database = database
+        self.address = address
+        self.signer = signer(secret)
+        self.deliveries = Deliveries(database, address)
+        self.stopping = threading.Event()
+        self.failures = 0
         # It takes a user and a password from the address, and a proxy from the environment.
         self.client = requests.Session()
 
     def run(self) -> None:
+        """Send the log's entries, until the service stops."""
         wait = 0.0
         while not self.stopping.wait(wait):
             try:
@@ -81,7 +89,8 @@ class Sender(threading.Thread):
 
     def _post(self, event: dict[str, Any]) -> tuple[int | str, float]:
         """The status or the error's name, and the seconds that the receiver asks us to wait."""
-        kind, now = "decision.undone" if event["action"] == "undo" else "decision.made", datetime.now(UTC)
+        kind = "decision.undone" if event["action"] == "undo" else "decision.made"
+        now = datetime.now(UTC)
         body = json.dumps({"type": kind, "timestamp": event["decided_at"], "data": event})
         headers = {
             "content-type": "application/json",

@@ -13,9 +13,11 @@ from .database import Database
 from .deciding import Reviewer
 from .tables import claims, failed_tries, now, reviewers, sign_ins
 
-SIGN_IN_SECONDS, FAILURE_SECONDS = 12 * 3600, 300
+SIGN_IN_SECONDS = 12 * 3600
+FAILURE_SECONDS = 300
 # From one address: under one name, and in all. The second guards the shared key, which a person chose.
-MOST_FAILED_TRIES, MOST_FROM_AN_ADDRESS = 5, 100
+MOST_FAILED_TRIES = 5
+MOST_FROM_AN_ADDRESS = 100
 LONGEST_NAME = 60
 
 
@@ -24,7 +26,7 @@ class TooManyTries(Exception):
 
 
 def add_reviewer(database: Database, name: str, is_lead: bool) -> str:
-    """Gives the personal key, of which only a hash is stored."""
+    """Make an account, and give its personal key. Only a hash of the key is stored."""
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable() and name == name.strip()):
         raise InputError(
             f"A reviewer's name is 1 to {LONGEST_NAME} printable characters, with no space at its ends."
@@ -39,16 +41,20 @@ def add_reviewer(database: Database, name: str, is_lead: bool) -> str:
 
 
 def remove_reviewer(database: Database, name: str) -> None:
-    """Their row stays with no key, so that removing the last account does not let the shared key back in."""
+    """Close an account, and sign its reviewer out.
+
+    Their row stays with no key, so that removing the last account does not let the shared key back in.
+    """
     with database.writing() as connection:
-        own = (reviewers.c.name == name) & reviewers.c.key_hash.is_not(None)
-        if not connection.execute(reviewers.update().where(own).values(key_hash=None)).rowcount:
+        is_theirs = (reviewers.c.name == name) & reviewers.c.key_hash.is_not(None)
+        if not connection.execute(reviewers.update().where(is_theirs).values(key_hash=None)).rowcount:
             raise InputError(f"{name} has no account. `mil reviewers list` shows who has.")
         for table in (sign_ins, claims):
             connection.execute(table.delete().where(table.c.reviewer == name))
 
 
 def list_reviewers(database: Database) -> list[tuple[str, bool]]:
+    """List each reviewer's name, and whether they are a lead."""
     query = sa.select(reviewers.c.name, reviewers.c.is_lead).where(reviewers.c.key_hash.is_not(None))
     with database.reading() as connection:
         return [(name, is_lead) for name, is_lead in connection.execute(query.order_by(reviewers.c.name))]
@@ -60,11 +66,12 @@ class SignIns:
     shared_key: str  # it opens a queue only until that has accounts
 
     def has_accounts(self) -> bool:
+        """Say whether the queue has personal accounts."""
         with self.database.reading() as connection:
             return _has_accounts(connection)
 
     def start(self, key: str, name: str, client: str) -> str | None:
-        """A token for the reviewer's cookie, or None for a wrong key. A personal key says who it is."""
+        """Give a token for the reviewer's cookie, or None for a wrong key. A personal key says who it is."""
         token = secrets.token_urlsafe(32)
         key = key.strip()  # a pasted key often ends in a space
         with self.database.writing() as connection:
@@ -86,30 +93,32 @@ class SignIns:
                     until = now() + timedelta(seconds=FAILURE_SECONDS)
                     connection.execute(failed_tries.insert().values(client=client, name=name, until=until))
                     return None
-            digest, until = self._digest(token, has_accounts), now() + timedelta(seconds=SIGN_IN_SECONDS)
+            digest = self._digest(token, has_accounts)
+            until = now() + timedelta(seconds=SIGN_IN_SECONDS)
             connection.execute(
                 sign_ins.insert().values(digest=digest, reviewer=reviewer or name, until=until)
             )
         return token
 
     def reviewer(self, token: str) -> Reviewer | None:
+        """Give the reviewer whose cookie has this token, if the sign-in still holds."""
         with self.database.reading() as connection:
             has_accounts = _has_accounts(connection)
             query = sa.select(sign_ins.c.reviewer, reviewers.c.is_lead).outerjoin(
                 reviewers, reviewers.c.name == sign_ins.c.reviewer
             )
-            own = (sign_ins.c.digest == self._digest(token, has_accounts)) & (sign_ins.c.until > now())
-            found = connection.execute(query.where(own)).first()
+            is_valid = (sign_ins.c.digest == self._digest(token, has_accounts)) & (sign_ins.c.until > now())
+            found = connection.execute(query.where(is_valid)).first()
         return Reviewer(self.database, found.reviewer, found.is_lead or not has_accounts) if found else None
 
     def end(self, token: str) -> None:
-        """It frees their claim too."""
+        """Sign a reviewer out, and free their claim."""
         with self.database.writing() as connection:
-            own = sign_ins.c.digest == self._digest(token, _has_accounts(connection))
+            is_theirs = sign_ins.c.digest == self._digest(token, _has_accounts(connection))
             connection.execute(
-                claims.delete().where(claims.c.reviewer.in_(sa.select(sign_ins.c.reviewer).where(own)))
+                claims.delete().where(claims.c.reviewer.in_(sa.select(sign_ins.c.reviewer).where(is_theirs)))
             )
-            connection.execute(sign_ins.delete().where(own))
+            connection.execute(sign_ins.delete().where(is_theirs))
 
     def _digest(self, token: str, has_accounts: bool) -> str:
         """So a new shared key ends every sign-in with the old one, and so does the first account."""

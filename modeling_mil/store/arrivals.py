@@ -29,7 +29,7 @@ class Arrival:
         self.report_digest = self.report_id and digest_of(self.digest, self.report_id)
         self.is_guess = self.reason is not None and self.reported is None
         if self.is_guess:
-            ranks = [(not own.get("context"), own["score"]) for own in self.bag["instances"]]
+            ranks = [(not message.get("context"), message["score"]) for message in self.bag["instances"]]
             self.reported = ranks.index(max(ranks))
         self.is_wanted = bool(self.bag["flagged"] or self.sampled) or self.names(self.reported or 0)
 
@@ -38,7 +38,7 @@ class Arrival:
         return place == self.reported or self.feedback is not None
 
     def versions_of(self, place: int, namesakes: list[Row]) -> list[Row]:
-        """Of the stored messages with the same key, give those that are this one, or its earlier texts."""
+        """Give those of the stored messages with the same key that are this one, or its earlier texts."""
         message = self.bag["instances"][place]
         rows = [row for row in namesakes if not _is_anothers(row, message)]
         if self.reason is not None or not (message["flagged"] or self.feedback is not None):

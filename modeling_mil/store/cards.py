@@ -31,21 +31,22 @@ Card = dict[str, Any]
 
 
 def totals(connection: sa.Connection) -> dict[str, int]:
-    counts = [own for own in queue.c if own.name not in ("id", "sample_share")]
+    """Give the queue's counts, and its revision."""
+    counts = [column for column in queue.c if column.name not in ("id", "sample_share")]
     return dict(connection.execute(sa.select(*counts)).mappings().one())
 
 
 def holders(connection: sa.Connection, reviewer: str) -> dict[int, str]:
-    """Who else holds which conversation."""
+    """Say who else holds which conversation."""
     held = sa.select(claims).where(claims.c.reviewer != reviewer, claims.c.until > tables.now())
-    return {own.conversation: own.reviewer for own in connection.execute(held)}
+    return {claim.conversation: claim.reviewer for claim in connection.execute(held)}
 
 
 def shown(connection: sa.Connection, numbers: Sequence[int], reviewer: str, author: str = "") -> list[Card]:
     """Give these cards, in this order. With an author, each also shows all of that author's messages."""
     query = sa.select(cards, conversations.c.id, conversations.c.length)
     query = query.join(conversations, conversations.c.number == cards.c.conversation)
-    found = {own.number: own for own in connection.execute(query.where(cards.c.number.in_(numbers)))}
+    found = {row.number: row for row in connection.execute(query.where(cards.c.number.in_(numbers)))}
     listed = [found[number] for number in numbers if number in found]
     marked = _marked(connection, numbers)
     spans = {card.number: _spans(marked[card.number].values(), CONTEXT[card.kind]) for card in listed}
@@ -89,37 +90,37 @@ def _blind(near: list[dict[str, Any]], marked: dict[int, int]) -> Card:
 def _in_full(near: list[dict[str, Any]], reports: list[sa.Row]) -> Card:
     instances = []
     for message in (message for message in near if message["copy_of"] is None):
-        own = _as_shown(message, message["marked"])
+        view = _as_shown(message, message["marked"])
         if message["text"] is not None:
-            own |= {
+            view |= {
                 name: message[name]
                 for name in ("score", "flagged", "category_flags", "flagged_by", "highlights")
             }
-        own["reports"] = sum(report.total for report in reports if report.message == message["number"])
-        own["is_guess"] = all(report.is_guess for report in reports if report.message == message["number"])
-        instances.append(own)
+        view["reports"] = sum(report.total for report in reports if report.message == message["number"])
+        view["is_guess"] = all(report.is_guess for report in reports if report.message == message["number"])
+        instances.append(view)
     reasons: dict[str, int] = defaultdict(int)
     for report in reports:
         reasons[report.reason] += report.total
-    scores = [own["score"] for own in instances if own["marked"] and own["score"] is not None]
+    scores = [message["score"] for message in instances if message["marked"] and message["score"] is not None]
     return {
         "score": max(scores, default=None),
-        "flagged": any(own["flagged"] for own in instances),
+        "flagged": any(message["flagged"] for message in instances),
         "reports": dict(reasons),
         "instances": instances,
     }
 
 
 def _as_shown(message: dict[str, Any], is_marked: bool) -> dict[str, Any]:
-    own = {
+    view = {
         name: message[name]
         for name in ("number", "id", "author", "time", "text", "label", "changes", "version")
     }
-    own |= {"by": message["reviewer"], "marked": is_marked, "score": None, "flagged": False}
-    own["is_reopened"] = message["state"] == UNDECIDED and message["label"] is not None
+    view |= {"by": message["reviewer"], "marked": is_marked, "score": None, "flagged": False}
+    view["is_reopened"] = message["state"] == UNDECIDED and message["label"] is not None
     if message["text"] is None:
-        own |= {"text": "(erased)", "marked": False, "erased": True}
-    return own
+        view |= {"text": "(erased)", "marked": False, "erased": True}
+    return view
 
 
 def _marked(connection: sa.Connection, numbers: Sequence[int]) -> dict[int, dict[int, int]]:
@@ -133,8 +134,8 @@ def _marked(connection: sa.Connection, numbers: Sequence[int]) -> dict[int, dict
     query = sa.select(marks.c.card, marks.c.message, messages.c.place, position.label("position"))
     ranked = query.select_from(MARKED).where(marks.c.card.in_(numbers)).subquery()
     marked: dict[int, dict[int, int]] = defaultdict(dict)
-    for own in connection.execute(ranked.select().where(ranked.c.position <= MOST_MARKS)):
-        marked[own.card][own.message] = own.place
+    for row in connection.execute(ranked.select().where(ranked.c.position <= MOST_MARKS)):
+        marked[row.card][row.message] = row.place
     return marked
 
 
@@ -150,8 +151,8 @@ def _reports(connection: sa.Connection, numbers: list[int]) -> dict[int, list[sa
         sa.select(*columns, sa.func.count().label("total")).where(columns[0].in_(numbers)).group_by(*columns)
     )
     reports = defaultdict(list)
-    for own in connection.execute(query) if numbers else ():
-        reports[own.conversation].append(own)
+    for row in connection.execute(query) if numbers else ():
+        reports[row.conversation].append(row)
     return reports
 
 
@@ -173,8 +174,8 @@ def _messages(
     for start in range(0, len(spans), 100):
         wanted = sa.or_(
             *(
-                (messages.c.conversation == own) & messages.c.place.between(first, last)
-                for own, first, last in spans[start : start + 100]
+                (messages.c.conversation == conversation) & messages.c.place.between(first, last)
+                for conversation, first, last in spans[start : start + 100]
             )
         )
         rows = connection.execute(query.where(wanted)).mappings()
@@ -187,13 +188,15 @@ def _messages(
                 some[tag.message]["category_flags" if tag.kind == tables.CATEGORY else tag.kind].append(
                     tag.name
                 )
-        for own in connection.execute(
+        for highlight in connection.execute(
             tables.highlights.select().where(tables.highlights.c.message.in_(numbers))
         ):
-            if own.message in some:
-                some[own.message]["highlights"].append({"start": own.start, "end": own.stop})
+            if highlight.message in some:
+                some[highlight.message]["highlights"].append(
+                    {"start": highlight.start, "end": highlight.stop}
+                )
         found |= some
     of_conversations = defaultdict(list)
-    for message in sorted(found.values(), key=lambda own: (own["place"], own["version"])):
+    for message in sorted(found.values(), key=lambda row: (row["place"], row["version"])):
         of_conversations[message["conversation"]].append(message)
     return of_conversations

@@ -39,7 +39,8 @@ class Database:
     """SQLite keeps its rollback journal, since a write-ahead log would hold on to erased texts."""
 
     def __init__(self, address: str | Path, may_create: bool = True) -> None:
-        self.name, self.is_file = str(address), not str(address).startswith(QUEUE_URLS)
+        self.name = str(address)
+        self.is_file = not str(address).startswith(QUEUE_URLS)
         is_new = self.is_file and _claim_file(Path(address), may_create)
         self.engine = _file_engine(Path(address)) if self.is_file else _server_engine(self.name)
         try:
@@ -51,23 +52,31 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
+        """Open a transaction that only reads."""
         with self._transaction("BEGIN") as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        """Writers take turns. Once the block has ended, what it wrote is on the disk."""
+        """Open a transaction that writes.
+
+        Writers take turns. Once the block has ended, what it wrote is on the disk.
+        """
         with self._transaction("BEGIN IMMEDIATE") as connection:
             connection.execute(queue.update().values(revision=queue.c.revision + 1))
             yield connection
 
     def refresh_statistics(self) -> None:
-        """After many rows at once, PostgreSQL would read whole tables until it got round to this itself."""
+        """Have PostgreSQL count its tables anew.
+
+        After many rows at once, PostgreSQL would read whole tables until it got round to this itself.
+        """
         if not self.is_file:
             with self.reading() as connection:
                 connection.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")
 
     def compact(self) -> None:
+        """Rewrite the database, so that no erased text stays in its free space."""
         with self._plain_errors(), self.engine.connect() as connection:
             if not self.is_file:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
@@ -129,15 +138,15 @@ class Database:
 
 
 def next_number(connection: sa.Connection, table: sa.Table) -> int:
-    """For a writer."""
+    """Give the number of a table's next row. The caller must hold the turn to write."""
     return (connection.scalar(sa.select(sa.func.max(table.c.number))) or 0) + 1
 
 
 def count(connection: sa.Connection, **changes: int) -> None:
-    """The totals are kept, so that nothing has to count a large queue."""
+    """Add to the queue's totals, which are kept so that nothing has to count a large queue."""
     if any(changes.values()):
         connection.execute(
-            queue.update().values({name: queue.c[name] + own for name, own in changes.items()})
+            queue.update().values({name: queue.c[name] + change for name, change in changes.items()})
         )
 
 
@@ -186,9 +195,8 @@ def _server_engine(address: str) -> sa.Engine:
         raise InputError("Write the queue's address as postgresql://USER@HOST:PORT/DATABASE.") from None
     if url.password or "password" in url.query:
         raise InputError(
-            "The queue's address holds a password, which anyone could read in the list of processes. "
-            "Leave it "
-            "out, and set PGPASSWORD or use ~/.pgpass."
+            "The queue's address holds a password, which anyone could read in the list of processes. Leave "
+            "it out, and set PGPASSWORD or use ~/.pgpass."
         )
     require_extra("psycopg", "postgresql")
     settings: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "tcp_user_timeout": 1000 * WAIT_SECONDS}

@@ -32,6 +32,7 @@ class Reviewer:
     is_lead: bool = True  # with no accounts, everyone is
 
     def conversations(self, after: Sequence[float] | None = None, **given: str) -> dict[str, Any]:
+        """Give a page of the cards that match the filters, and the queue's totals."""
         filters = Filters(**given)
         with self.database.reading() as connection:
             totals = views.totals(connection)
@@ -46,7 +47,10 @@ class Reviewer:
             }
 
     def changes(self, revision: int, numbers: Sequence[int], **given: str) -> dict[str, Any]:
-        """Who holds what. If the queue has changed since `revision`, also these cards and the first page."""
+        """Say who holds what.
+
+        If the queue has changed since `revision`, also these cards and the first page.
+        """
         self._renew_claim()
         filters = Filters(**given)
         listed = []
@@ -78,7 +82,9 @@ class Reviewer:
     def decide(
         self, token: str, message: int, changes: int, label: int | None = None, overrules: bool = False
     ) -> dict[str, int]:
-        """With no label, it undoes one's own decision. A `token` that was saved already changes nothing.
+        """Save a decision on a message.
+
+        With no label, it undoes one's own decision. A `token` that was saved already changes nothing.
 
         `changes` is the number of the message's changes that the reviewer has seen.
         """
@@ -111,16 +117,17 @@ class Reviewer:
         return "overrule" if is_settled else "decide"
 
     def _renew_claim(self) -> None:
-        own = (claims.c.reviewer == self.name) & (claims.c.until > now())
+        is_theirs = (claims.c.reviewer == self.name) & (claims.c.until > now())
         is_due = claims.c.until < _claims_end() - timedelta(seconds=RENEWAL_SECONDS)
         with self.database.reading() as connection:
-            if not connection.scalar(sa.select(claims.c.until).where(own, is_due)):
+            if not connection.scalar(sa.select(claims.c.until).where(is_theirs, is_due)):
                 return
         with self.database.writing() as connection:
-            connection.execute(claims.update().where(own).values(until=_claims_end()))
+            connection.execute(claims.update().where(is_theirs).values(until=_claims_end()))
 
 
 def record_feedback(connection: sa.Connection, number: int, label: int) -> None:
+    """Log a label from the platform's own moderators as a decision."""
     _record(connection, _message(connection, number), secrets.token_hex(16), PLATFORM, "decide", label)
 
 
@@ -173,7 +180,7 @@ def _record(
     connection.execute(messages.update().where(messages.c.number.in_(numbers)).values(values))
     if not is_measure:
         kinds = {"confirmed": 1, "dismissed": 0, "agreed": message.flagged}
-        count(connection, **{name: (label == own) - (message.label == own) for name, own in kinds.items()})
+        count(connection, **{name: (label == kind) - (message.label == kind) for name, kind in kinds.items()})
     restate(connection, sa.select(marks.c.card).where(marks.c.message.in_(numbers)))
 
 

@@ -19,6 +19,7 @@ from .tables import conversations, highlights, marks, messages, now, reports
 
 
 def erase_older(database: Database, days: float) -> int:
+    """Erase what was added more than that many days ago, and give the number of messages."""
     with database.writing() as connection:
         limit = now() - timedelta(days=min(days, 100_000))
         _erase_reasons(connection, reports.c.at < limit)
@@ -26,7 +27,10 @@ def erase_older(database: Database, days: float) -> int:
 
 
 def erase_authors(database: Database, authors: Sequence[str]) -> list[int]:
-    """All of them or none. An account may be a conversation too, which then loses its name."""
+    """Erase the messages of all these authors or of none, and give the number for each.
+
+    An account may be a conversation too, which then loses its name.
+    """
     counts = []
     with database.writing() as connection:
         for author in dict.fromkeys(authors):
@@ -41,6 +45,7 @@ def erase_authors(database: Database, authors: Sequence[str]) -> list[int]:
 
 
 def erase_conversation(database: Database, bag_id: str) -> int:
+    """Erase a conversation's messages and its id, and give the number of messages."""
     with database.writing() as connection:
         named = conversations.c.id == bag_id
         numbers = sa.select(conversations.c.number).where(named)
@@ -82,9 +87,9 @@ def _rename(connection: sa.Connection, condition: Any) -> int:
 
 def _unknown(connection: sa.Connection, author: str) -> InputError:
     names = {
-        own.casefold(): own for own in connection.scalars(sa.select(messages.c.author).distinct()) if own
+        name.casefold(): name for name in connection.scalars(sa.select(messages.c.author).distinct()) if name
     }
-    close = [repr(names[own]) for own in get_close_matches(author.casefold(), names)]
+    close = [repr(names[name]) for name in get_close_matches(author.casefold(), names)]
     cure = (
         f"Did you mean {' or '.join(close)}?" if close else "Check the name, unless they were erased before."
     )

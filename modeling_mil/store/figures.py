@@ -10,11 +10,14 @@ from .cards import totals
 from .database import Database
 from .tables import SAMPLE, cards, decisions, messages, now
 
-DAYS, LATEST_DECISIONS = 14, 1000
+DAYS = 14
+LATEST_DECISIONS = 1000
 
 
 def work_figures(database: Database) -> dict[str, Any]:
-    """Ages and waits are in seconds. A wait runs from a message's arrival to its first decision.
+    """Give the figures of the reviewers' work.
+
+    Ages and waits are in seconds. A wait runs from a message's arrival to its first decision.
 
     A decision that was undone or replaced is not counted.
     """

@@ -27,7 +27,9 @@ def add_all(database: Database, arrivals: Iterable[Arrival]) -> Counter[str]:
     while batch := list(islice(left, CONVERSATIONS_AT_ONCE)):
         outcomes = add(database, batch)
         counts.update(outcomes)
-        traffic.count(own.bag for own, outcome in zip(batch, outcomes, strict=True) if outcome != "merged")
+        traffic.count(
+            arrival.bag for arrival, outcome in zip(batch, outcomes, strict=True) if outcome != "merged"
+        )
     if counts["added"]:
         traffic.save(database)
     database.refresh_statistics()
@@ -35,7 +37,10 @@ def add_all(database: Database, arrivals: Iterable[Arrival]) -> Counter[str]:
 
 
 def add(database: Database, arrivals: Sequence[Arrival]) -> list[str]:
-    """In one transaction. Each is "added", "merged" into one that was there, or left out as "clear"."""
+    """Add conversations in one transaction.
+
+    Each is "added", "merged" into one that was there, or left out as "clear".
+    """
     if not any(arrival.is_wanted for arrival in arrivals):
         with database.reading() as connection:
             if not _found(connection, conversations, {arrival.digest for arrival in arrivals}):
@@ -51,10 +56,11 @@ class _Filling:
     """It reads what it needs at the start and writes at the end, so a batch costs few statements."""
 
     def __init__(self, connection: sa.Connection, arrivals: Sequence[Arrival]) -> None:
-        self.connection, self.rows = connection, Rows(connection)
+        self.connection = connection
+        self.rows = Rows(connection)
         self.marking = Marking(self.rows)
         stored = _found(connection, conversations, {arrival.digest for arrival in arrivals})
-        self.conversations = {own["digest"]: own for own in stored}
+        self.conversations = {row["digest"]: row for row in stored}
         self.changed: dict[str, Row] = {}
         wanted = {
             digest_of(arrival.digest, key)
@@ -64,13 +70,14 @@ class _Filling:
             for key in {message["key"], message["old_key"]}
         }
         self.versions: dict[str, list[Row]] = defaultdict(list)
-        for own in sorted(_found(connection, messages, wanted), key=lambda own: own["number"]):
-            self.versions[own["digest"]].append(own)
+        for row in sorted(_found(connection, messages, wanted), key=lambda row: row["number"]):
+            self.versions[row["digest"]].append(row)
         report_digests = {arrival.report_digest for arrival in arrivals if arrival.report_digest}
-        self.reports = {own["digest"] for own in _found(connection, reports, report_digests)}
+        self.reports = {row["digest"] for row in _found(connection, reports, report_digests)}
 
     def take(self, arrival: Arrival) -> str:
-        bag, conversation = arrival.bag, self.conversations.get(arrival.digest)
+        bag = arrival.bag
+        conversation = self.conversations.get(arrival.digest)
         outcome = "merged" if conversation else "added"
         if not (conversation or arrival.is_wanted):
             return "clear"
@@ -96,7 +103,8 @@ class _Filling:
         if not (arrival.is_wanted or is_near or any(known)):
             return "clear"
         self.changed[arrival.digest] = conversation
-        places, stored = self._places(conversation, known), []
+        places = self._places(conversation, known)
+        stored = []
         for index, (versions, place) in enumerate(zip(known, places, strict=True)):
             stored.append(self._stored(conversation, arrival, index, versions, place))
         if self.marking.mark(conversation, arrival, stored):
@@ -110,8 +118,8 @@ class _Filling:
             record_feedback(self.connection, number, label)
         if self.changed:
             sizes = [
-                {"own": own["number"], **{name: own[name] for name in ("id", "key", "length", "last_marked")}}
-                for own in self.changed.values()
+                {"own": row["number"], **{name: row[name] for name in ("id", "key", "length", "last_marked")}}
+                for row in self.changed.values()
             ]
             self.connection.execute(
                 conversations.update().where(conversations.c.number == sa.bindparam("own")), sizes
@@ -119,7 +127,7 @@ class _Filling:
 
     def _namesakes(self, digest: str, message: Row) -> list[Row]:
         """A message that format 1 had erased is known only by the key that it had there."""
-        erased = [own for own in self.versions[digest_of(digest, message["old_key"])] if not own["text_hash"]]
+        erased = [row for row in self.versions[digest_of(digest, message["old_key"])] if not row["text_hash"]]
         return self.versions[digest_of(digest, message["key"])] or erased
 
     def _places(self, conversation: Row, known: list[list[Row]]) -> list[int]:
@@ -128,7 +136,8 @@ class _Filling:
         for index, versions in enumerate(known):
             if not versions:
                 continue
-            first, new = versions[0]["place"], index - len(places)
+            first = versions[0]["place"]
+            new = index - len(places)
             if new:
                 self._make_room(conversation, first, new)
                 places = [place + new * (place >= first) for place in places]
@@ -141,8 +150,8 @@ class _Filling:
         self.rows.flush()
         later = (messages.c.conversation == conversation["number"]) & (messages.c.place >= first)
         self.connection.execute(messages.update().where(later).values(place=messages.c.place + size))
-        for own in (own for versions in self.versions.values() for own in versions):
-            own["place"] += size * (own["conversation"] == conversation["number"] and own["place"] >= first)
+        for row in (row for versions in self.versions.values() for row in versions):
+            row["place"] += size * (row["conversation"] == conversation["number"] and row["place"] >= first)
         conversation["length"] += size
         conversation["last_marked"] += size * (conversation["last_marked"] >= first)
 
@@ -151,7 +160,9 @@ class _Filling:
     ) -> Row:
         """An erased message keeps its hash, and so comes back only when somebody reports it."""
         message = arrival.bag["instances"][index] | {"model": arrival.bag.get("model")}
-        same = next((own for own in versions[::-1] if own["text_hash"] in (message["text_hash"], None)), None)
+        same = next(
+            (stored for stored in versions[::-1] if stored["text_hash"] in (message["text_hash"], None)), None
+        )
         if same is None or (same["text"] is None and arrival.names(index)):
             row = message_row(
                 message,
@@ -184,9 +195,10 @@ class _Filling:
 
 
 def _found(connection: sa.Connection, table: sa.Table, digests: Iterable[str]) -> list[Row]:
-    left, found = iter(digests), []
+    left = iter(digests)
+    found = []
     while some := list(islice(left, VALUES_AT_ONCE)):
         found += [
-            dict(own) for own in connection.execute(table.select().where(table.c.digest.in_(some))).mappings()
+            dict(row) for row in connection.execute(table.select().where(table.c.digest.in_(some))).mappings()
         ]
     return found

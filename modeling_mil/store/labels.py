@@ -35,7 +35,7 @@ def sampled(database: Database, since: datetime | None = None) -> Iterator[Decis
     """Give each sampled message once for each draw, even if it has no label yet."""
     query = (
         _labels()
-        .add_columns(cards.c.rank, *(own.label(f"drawn_{own.name}") for own in samples.c))
+        .add_columns(cards.c.rank, *(column.label(f"drawn_{column.name}") for column in samples.c))
         .join(samples, samples.c.message == messages.c.number)
         .join(marks, marks.c.message == messages.c.number)
         .join(cards, (cards.c.number == marks.c.card) & (cards.c.kind == SAMPLE))
@@ -71,7 +71,10 @@ def _decision(row: sa.RowMapping) -> Any:
 
 
 def queued_bags(database: Database) -> Iterator[Bag]:
-    """Every conversation, labelled by whether it was reported. With no report at all, none has a label."""
+    """Yield every conversation, labelled by whether it was reported.
+
+    With no report at all, none has a label.
+    """
     with database.reading() as connection:
         reasons = defaultdict(list)
         for number, reason in connection.execute(sa.select(reports.c.conversation, reports.c.reason)):
@@ -82,13 +85,13 @@ def queued_bags(database: Database) -> Iterator[Bag]:
         )
         rows = connection.execute(query).all()
     for number, group in groupby(rows, lambda row: row.conversation):
-        own = list(group)
+        lines = list(group)
         yield {
-            "id": own[0].bag_key,
-            "texts": [row.text for row in own],
-            "instance_ids": [row.id for row in own],
-            "instance_authors": [row.author for row in own],
-            "instance_times": [row.time for row in own],
+            "id": lines[0].bag_key,
+            "texts": [row.text for row in lines],
+            "instance_ids": [row.id for row in lines],
+            "instance_authors": [row.author for row in lines],
+            "instance_times": [row.time for row in lines],
             "label": int(number in reasons) if reasons else None,
             "reasons": reasons.get(number, []),
         }
@@ -109,7 +112,10 @@ def feed(database: Database, cursor: str, most: int) -> tuple[list[dict[str, Any
 
 
 def events(database: Database, after: int, most: int, with_measures: bool = True) -> list[dict[str, Any]]:
-    """The log's entries past a number, oldest first. Each has the label that stood after it, and no text."""
+    """Give the log's entries past a number, oldest first.
+
+    Each has the label that stood after it, and no text.
+    """
     names = [
         conversations.c.id.label("bag_id"),
         conversations.c.key.label("bag_key"),

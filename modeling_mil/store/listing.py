@@ -28,7 +28,7 @@ class Filters:
 def page(
     connection: sa.Connection, filters: Filters, after: Sequence[float] | None
 ) -> tuple[list[int], list[float] | None]:
-    """Some cards' numbers, the worst first, and where the next page starts.
+    """Give some cards' numbers, the worst first, and where the next page starts.
 
     However many flags are severe, the first page also shows some reports. A later page may repeat those.
     """
@@ -38,10 +38,10 @@ def page(
         query.where(sa.tuple_(cards.c.rank, cards.c.number) < (after[0], int(after[1]))) if after else query
     )
     found = connection.execute(rest.limit(PAGE_SIZE + 1)).all()
-    numbers = [own.number for own in found[:PAGE_SIZE]]
+    numbers = [card.number for card in found[:PAGE_SIZE]]
     if not after and len(found) > REPORTS_IN_VIEW and found[REPORTS_IN_VIEW].rank >= SEVERE_RANK:
         reported = connection.execute(query.where(cards.c.kind == REPORT).limit(REPORTS_IN_VIEW))
-        numbers[REPORTS_IN_VIEW:REPORTS_IN_VIEW] = [own.number for own in reported]
+        numbers[REPORTS_IN_VIEW:REPORTS_IN_VIEW] = [card.number for card in reported]
     return list(dict.fromkeys(numbers)), list(found[PAGE_SIZE - 1]) if len(found) > PAGE_SIZE else None
 
 

@@ -28,7 +28,10 @@ class Marking:
         self.feedback: list[tuple[int, int]] = []  # each message with its label
 
     def mark(self, conversation: Row, arrival: Arrival, stored: list[Row]) -> bool:
-        """`stored` has the row of each of the arrival's messages. Says whether there is anything new."""
+        """Put an arrival's flags, its report and its sample on cards.
+
+        `stored` has the row of each of the arrival's messages. Says whether there is anything new.
+        """
         pairs = list(zip(arrival.bag["instances"], stored, strict=True))
         flags = [
             (row, rank_of(message))
@@ -53,11 +56,12 @@ class Marking:
         return bool(ranked) or any(drawn)
 
     def finish(self) -> None:
+        """Write all that was marked, and bring the cards up to date."""
         self.rows.flush()
         if self.marked:
             changes = [{"own": number, "state": row["state"]} for number, row in self.marked.items()]
-            own = messages.c.number == sa.bindparam("own")
-            self.connection.execute(messages.update().where(own).values(marked=True), changes)
+            is_it = messages.c.number == sa.bindparam("own")
+            self.connection.execute(messages.update().where(is_it).values(marked=True), changes)
         count(self.connection, **self.counts)
         restate(self.connection, self.changed)
 
@@ -83,7 +87,7 @@ class Marking:
             self.changed.add(card)
             if kind == REPORT:
                 self._execute(cards.update().where(cards.c.number == card).values(kind=REPORT))
-        for row, rank in sorted(ranked, key=lambda own: -own[1]):
+        for row, rank in sorted(ranked, key=lambda pair: -pair[1]):
             if row["marked"]:
                 is_lower = (marks.c.card == card) & (marks.c.message == row["number"]) & (marks.c.rank < rank)
                 self._execute(marks.update().where(is_lower).values(rank=rank))
@@ -96,8 +100,8 @@ class Marking:
     def _card_of(self, conversation: Row) -> int | None:
         if conversation["number"] in self.cards:
             return self.cards[conversation["number"]]
-        own = (cards.c.conversation == conversation["number"]) & (cards.c.kind != SAMPLE)
-        return self.connection.scalar(sa.select(cards.c.number).where(own))
+        is_its_card = (cards.c.conversation == conversation["number"]) & (cards.c.kind != SAMPLE)
+        return self.connection.scalar(sa.select(cards.c.number).where(is_its_card))
 
     def _sample(self, conversation: Row, row: Row, weight: float, drawing: Drawing, is_more: bool) -> bool:
         """Says whether the message is new to the sample. With `is_more`, a second draw adds to its weight."""
@@ -106,8 +110,10 @@ class Marking:
         draws = dict(self._execute(sa.select(samples.c.draw, samples.c.message).where(is_its)).tuples().all())
         if drawing["draw"] in draws:
             if is_more:
-                own = (samples.c.message == draws[drawing["draw"]]) & (samples.c.draw == drawing["draw"])
-                self._execute(samples.update().where(own).values(weight=samples.c.weight + weight))
+                is_that_draw = (samples.c.message == draws[drawing["draw"]]) & (
+                    samples.c.draw == drawing["draw"]
+                )
+                self._execute(samples.update().where(is_that_draw).values(weight=samples.c.weight + weight))
             return False
         number = next(iter(draws.values())) if draws else self._copy(conversation, row)
         drawn = {name: value for name, value in drawing.items() if name != "order"}
@@ -144,7 +150,10 @@ class Marking:
 
 
 def sample_copy(row: Row, number: int) -> Row:
-    """No arrival finds it, since it has another digest."""
+    """Give the row of a sample's own copy of a message.
+
+    No arrival finds it, since it has another digest.
+    """
     return row | {
         "number": number,
         "copy_of": row["number"],

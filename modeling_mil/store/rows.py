@@ -12,7 +12,8 @@ from . import tables
 from .database import next_number
 from .states import UNDECIDED
 
-REPORT_RANK, SEVERE_RANK = 1.0, 2.0  # added to a score
+REPORT_RANK = 1.0  # added to a score
+SEVERE_RANK = 2.0
 Row = dict[str, Any]
 
 
@@ -23,34 +24,44 @@ class Rows:
         self.numbers: dict[sa.Table, Iterator[int]] = {}
 
     def next_number(self, table: sa.Table) -> int:
+        """Give the number of a table's next row."""
         if table not in self.numbers:
             self.numbers[table] = itertools.count(next_number(self.connection, table))
         return next(self.numbers[table])
 
     def add(self, table: sa.Table, /, **row: Any) -> Row:
-        """The row may still be changed until the next flush."""
+        """Gather a new row.
+
+        The row may still be changed until the next flush.
+        """
         self.waiting[table].append(row)
         return row
 
     def add_message(self, row: Row, message: Mapping[str, Any]) -> Row:
+        """Gather a message's row, with its tags and its highlights."""
         self.add_flags(row["number"], message)
         return self.add(tables.messages, **row)
 
     def add_flags(self, number: int, message: Mapping[str, Any]) -> None:
+        """Gather the rows of a message's tags and highlights."""
         for kind, key in ((tables.CATEGORY, "category_flags"), (tables.FLAGGED_BY, "flagged_by")):
             for name in message.get(key, ()):
                 self.add(tables.tags, message=number, kind=kind, name=name)
-        for own in message.get("highlights", ()):
-            self.add(tables.highlights, message=number, start=own["start"], stop=own["end"])
+        for highlight in message.get("highlights", ()):
+            self.add(tables.highlights, message=number, start=highlight["start"], stop=highlight["end"])
 
     def flush(self) -> None:
+        """Insert the gathered rows."""
         for table, rows in self.waiting.items():
             self.connection.execute(table.insert(), rows)
         self.waiting.clear()
 
 
 def message_row(message: Mapping[str, Any], number: int, conversation: int, digest: str, place: int) -> Row:
-    """`digest` is the conversation's."""
+    """Give the row that stores a message.
+
+    `digest` is the conversation's.
+    """
     return {
         "number": number,
         "conversation": conversation,
@@ -75,4 +86,5 @@ def message_row(message: Mapping[str, Any], number: int, conversation: int, dige
 
 
 def rank_of(message: Mapping[str, Any]) -> float:
+    """Give a message's rank in the queue, where a severe one comes before all others."""
     return message.get("score", 0) + SEVERE_RANK * is_severe(message)

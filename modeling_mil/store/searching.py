@@ -28,15 +28,17 @@ def _in_postgresql(element: Lowered, compiler: Any, **settings: Any) -> str:
 
 
 def holds(column: sa.Column[str], query: str) -> sa.ColumnElement[bool]:
+    """Match the rows whose column holds the query, in any case."""
     return _lowered(column, query).contains(query.lower(), autoescape=True)
 
 
 def equals(column: sa.Column[str], query: str) -> sa.ColumnElement[bool]:
+    """Match the rows whose column equals the query, in any case."""
     return _lowered(column, query) == query.lower()
 
 
 def _lowered(column: sa.Column[str], query: str) -> sa.ColumnElement[str]:
-    letters = "".join(own for own in query.lower() if own.islower() and len(own.upper()) == 1)
+    letters = "".join(letter for letter in query.lower() if letter.islower() and len(letter.upper()) == 1)
     if letters.isascii():
         return sa.func.lower(column, type_=Words())
     return Lowered(column, letters.upper(), letters)

@@ -25,11 +25,10 @@ def joined_decisions(of_sources: list[list[Decision]]) -> Decisions:
     for entries in of_sources if len(of_sources) > 1 else ():
         for name, entry in Decisions.of(entries).entries.items():
             labels[name].add(entry["label"])
-    if conflicts := sum(len(own) > 1 for own in labels.values()):
+    if conflicts := sum(len(label) > 1 for label in labels.values()):
         logger.warning(
-            "The sources of decisions disagree on %d of their %d messages. On each, the later "
-            "decision wins, or "
-            "else the later source.",
+            "The sources of decisions disagree on %d of their %d messages. On each, the later decision "
+            "wins, or else the later source.",
             *(conflicts, len(labels)),
         )
     return Decisions.of(entry for entries in of_sources for entry in entries)
@@ -46,8 +45,7 @@ def source_decisions(source: str | Path, encoding: str | None = None) -> Iterato
     entries = list(file_decisions(source, encoding))
     if entries and all("weight" in entry and entry["label"] is None for entry in entries):
         raise InputError(
-            f"{source} has no labels, from its first row to its last. Fill in the column `label` with "
-            "1 or yes "
-            "for abuse, and 0 or no for the rest."
+            f"{source} has no labels, from its first row to its last. Fill in the column `label` with 1 or "
+            "yes for abuse, and 0 or no for the rest."
         )
     yield from entries

@@ -5,8 +5,12 @@ while a message on it is undecided. A flag, an edit or a repeat puts a new, unde
 retry changes nothing. Erasing is final. Every other event is in this table.
 """
 
-UNDECIDED, DECIDED, ERASED = "undecided", "decided", "erased"
-REPORTED, DECISION, UNDO = "report", "decision", "undo"
+UNDECIDED = "undecided"
+DECIDED = "decided"
+ERASED = "erased"
+REPORTED = "report"
+DECISION = "decision"
+UNDO = "undo"
 
 # A report on an erased message brings its text again, as a new message.
 NEXT_STATE = {

@@ -8,10 +8,16 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, Column, DateTime, Double, Integer, String
 
-FLAG, REPORT, SAMPLE = "flag", "report", "sample"  # the kinds of card
-CATEGORY, FLAGGED_BY = "category", "flagged_by"  # the kinds of tag
+# The kinds of card.
+FLAG = "flag"
+REPORT = "report"
+SAMPLE = "sample"
+# The kinds of tag.
+CATEGORY = "category"
+FLAGGED_BY = "flagged_by"
 ESCAPE = "\uffff"
-UNSTORABLE, ESCAPED = re.compile(f"[\0\ud800-\udfff{ESCAPE}]"), re.compile(f"{ESCAPE}([0-9a-f]{{4}})")
+UNSTORABLE = re.compile(f"[\0\ud800-\udfff{ESCAPE}]")
+ESCAPED = re.compile(f"{ESCAPE}([0-9a-f]{{4}})")
 
 
 class Words(sa.TypeDecorator[str]):
@@ -20,21 +26,28 @@ class Words(sa.TypeDecorator[str]):
     A NUL or half an emoji, which a database refuses, is stored as an escape and its code.
     """
 
-    impl, cache_ok = sa.Text, True
+    impl = sa.Text
+    cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        """Give a text as the database can store it."""
         return value and UNSTORABLE.sub(lambda found: f"{ESCAPE}{ord(found[0]):04x}", value)
 
     def process_result_value(self, value: str | None, dialect: Any) -> str | None:
+        """Give a stored text as it was."""
         return value and ESCAPED.sub(lambda found: chr(int(found[1], 16)), value)
 
 
 def now() -> datetime:
+    """Give the time in UTC, with no zone, as the tables hold it."""
     return datetime.now(UTC).replace(tzinfo=None)
 
 
 def digest_of(*keys: str) -> str:
-    """It can be indexed however long a key is, and stays when an id is erased."""
+    """Hash some names into one.
+
+    It can be indexed however long a key is, and stays when an id is erased.
+    """
     return hashlib.sha256(ascii(keys).encode()).hexdigest()[:32]
 
 

@@ -11,7 +11,9 @@ import sqlalchemy as sa
 from .database import Database
 from .tables import now, queue, traffic
 
-MESSAGES, FLAGS, CATEGORY = "messages", "flags", "category:"
+MESSAGES = "messages"
+FLAGS = "flags"
+CATEGORY = "category:"
 
 
 class Traffic:
@@ -22,13 +24,17 @@ class Traffic:
         self.lock = threading.Lock()
 
     def count(self, predictions: Iterable[Mapping[str, Any]]) -> None:
-        messages = [own for bag in predictions for own in bag["instances"] if "context" not in own]
-        flags = [own for own in messages if own["flagged"]]
+        """Count the messages and the flags of these predictions."""
+        messages = [
+            message for bag in predictions for message in bag["instances"] if "context" not in message
+        ]
+        flags = [message for message in messages if message["flagged"]]
         with self.lock:
             self.counts.update({MESSAGES: len(messages), FLAGS: len(flags)})
-            self.counts.update(CATEGORY + name for own in flags for name in own.get("category_flags", ()))
+            self.counts.update(CATEGORY + name for flag in flags for name in flag.get("category_flags", ()))
 
     def save(self, database: Database) -> None:
+        """Add the counts so far to the queue's."""
         with self.lock:
             counts = +self.counts
         if not counts:
@@ -61,5 +67,6 @@ def sample_share(database: Database) -> float | None:
 
 
 def set_sample_share(database: Database, share: float | None) -> None:
+    """Store the share of the traffic that a lead wants sampled."""
     with database.writing() as connection:
         connection.execute(queue.update().values(sample_share=share))

@@ -70,7 +70,8 @@ class MultiInstanceTrainingArguments(TrainingArguments):
             device = (not self.use_cpu and torch.accelerator.current_accelerator()) or torch.device("cpu")
             launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no") != "no"
             self.bf16 = not (self.fp16 or launched) and choose_precision(device) == "bf16"
-        self.may_validate_once, self.eval_strategy = self.eval_strategy is None, self.eval_strategy or "epoch"
+        self.may_validate_once = self.eval_strategy is None
+        self.eval_strategy = self.eval_strategy or "epoch"
         if self.save_strategy is None:
             self.save_strategy = "epoch" if self.eval_strategy == "no" else self.eval_strategy
         if self.load_best_model_at_end is None:
@@ -93,6 +94,7 @@ class MultiInstanceTrainingArguments(TrainingArguments):
         return min(super().n_gpu, 1)
 
     def trains_on_instance_labels(self, head: type[FusionHead]) -> bool:
+        """Say whether message labels add a loss under this head."""
         return head.needs_instance_labels or self.instance_labels == "train"
 
     def _check(self) -> None:

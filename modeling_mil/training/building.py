@@ -23,7 +23,7 @@ PLAIN_FLAGS = ("window", "tokens_per_pass", "unpadded", "consistent_flags")
 
 
 def describe_start(name: str, flags: ModelArguments) -> Start:
-    """It reads a config, and no weights."""
+    """Describe the model that a run begins with. That reads a config, and no weights."""
     stored = {} if name == NO_ENCODER else stored_config(name)
     is_ours = stored.get("model_type") == MODEL_TYPE
     if is_ours:
@@ -47,7 +47,8 @@ def describe_start(name: str, flags: ModelArguments) -> Start:
                 name, encoder, flags.offensive_label or ()
             )  # so that it refuses before any work
             config.update({"pooling": CLASSIFIER, "is_trained": True, "has_seen_instance_labels": True})
-    config.fusion, config.pooling = flags.fusion or config.fusion, flags.pooling or config.pooling
+    config.fusion = flags.fusion or config.fusion
+    config.pooling = flags.pooling or config.pooling
     config.fusion_settings |= _as_dict(flags.fusion_settings or {})
     if flags.encoder_layers is not None:
         _set_depth(config.encoder_config, flags.encoder_layers)
@@ -57,6 +58,7 @@ def describe_start(name: str, flags: ModelArguments) -> Start:
 def build_model(
     name: str, flags: ModelArguments, recipe: Recipe, corpus: Iterable[str]
 ) -> BertForMultiInstanceClassification:
+    """Load the model, and shape it as the recipe says."""
     settings = {key: value for key in PLAIN_FLAGS if (value := getattr(flags, key)) is not None}
     settings |= {key: getattr(recipe, key) for key in ("fusion", "fusion_settings", "pooling")}
     if name == NO_ENCODER:

@@ -19,6 +19,7 @@ class SaveWithinEpochs(TrainerCallback):
     def on_step_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
+        """Ask for a checkpoint when one is due."""
         if args.save_strategy != "epoch":
             return
         if state.global_step >= state.max_steps:
@@ -28,7 +29,7 @@ class SaveWithinEpochs(TrainerCallback):
 
 
 def is_whole(checkpoint: Path) -> bool:
-    """Trainer writes its state last."""
+    """Say whether a checkpoint was saved to its end. Trainer writes its state last."""
     try:
         json.loads((checkpoint / STATE_FILE).read_text(encoding="utf-8"))
     except (OSError, ValueError):
@@ -37,6 +38,7 @@ def is_whole(checkpoint: Path) -> bool:
 
 
 def last_checkpoint(output_dir: Path) -> Path | None:
+    """Find the latest whole checkpoint in a folder."""
     whole = [
         (int(step), path)
         for path in output_dir.glob("checkpoint-*")
@@ -46,7 +48,10 @@ def last_checkpoint(output_dir: Path) -> Path | None:
 
 
 def checkpoint_to_resume(asked: str | bool, output_dir: Path) -> Path:
-    """`asked` is a checkpoint, a folder of checkpoints, or true for the output folder."""
+    """Find the checkpoint to go on from.
+
+    `asked` is a checkpoint, a folder of checkpoints, or true for the output folder.
+    """
     folder = output_dir if str(asked).lower() == "true" else Path(str(asked))
     if found := last_checkpoint(folder):
         return found
@@ -59,21 +64,26 @@ def checkpoint_to_resume(asked: str | bool, output_dir: Path) -> Path:
 
 
 def check_resumable(checkpoint: Path, recipe: Recipe) -> None:
-    """Trainer would take what fits of another run, or start the optimiser anew, and at most warn."""
+    """Refuse a checkpoint that this run can't go on from.
+
+    Trainer would take what fits of another run, or start the optimiser anew, and at most warn.
+    """
     if not (checkpoint / "optimizer.pt").is_file():
         raise InputError(
             f"{checkpoint} has no optimiser state, as after --save_only_model, so its run can't go on. To "
             f"start a new run from its weights, give --model_name_or_path {checkpoint} and another "
             "--output_dir."
         )
-    own = json.loads(recipe.to_json())
+    current = json.loads(recipe.to_json())
     if (checkpoint / RECIPE_FILE).is_file():
         saved = json.loads((checkpoint / RECIPE_FILE).read_bytes())
     else:  # the first release saved no recipe, and its config has a part of one
         config = json.loads((checkpoint / CONFIG).read_bytes())
         saved = {key: config[key] for key in ("base_encoder", "fusion", "fusion_settings", "pooling")}
     if differences := [
-        f"{key} {saved[key]!r}, and this run has {own[key]!r}" for key in saved if saved[key] != own[key]
+        f"{key} {saved[key]!r}, and this run has {current[key]!r}"
+        for key in saved
+        if saved[key] != current[key]
     ]:
         raise InputError(
             f"{checkpoint} has {'; it has '.join(differences)}. To resume, repeat the whole command that "

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 SWAMPING_RATIO = 4  # clear bags to each offensive one
 LIKE_SIZE = 1.25  # sizes within this factor are alike
-VALIDATION_RATIO, VALIDATION_LEAST = 10, 1000  # clear bags that a thinned validation keeps
+VALIDATION_RATIO = 10  # clear bags that a thinned validation keeps
+VALIDATION_LEAST = 1000
 
 
 class EpochBags:
@@ -22,7 +23,8 @@ class EpochBags:
         pinned: Sequence[int] = (),
     ) -> None:
         """`pinned` bags are in every epoch."""
-        self.seed, self.sizes = seed, np.array(sizes)
+        self.seed = seed
+        self.sizes = np.array(sizes)
         self.offensive, clear = (np.flatnonzero(np.array(labels) == label) for label in (1, 0))
         self.pinned = np.intersect1d(clear, np.array(pinned, dtype=int))
         clear = np.setdiff1d(clear, self.pinned)
@@ -33,23 +35,24 @@ class EpochBags:
         return 2 * len(self.offensive) + len(self.pinned) if self.sampled else len(self.sizes)
 
     def of_epoch(self, epoch: int) -> NDArray[np.int64]:
-        """Their indices, shuffled. They depend on the seed and the epoch alone."""
-        chance = np.random.default_rng([self.seed, epoch])
+        """Give the indices of an epoch's bags, shuffled. They depend on the seed and the epoch alone."""
+        rng = np.random.default_rng([self.seed, epoch])
         if not self.sampled:
-            return chance.permutation(len(self.sizes))
-        wanted, sizes = self.sizes[self.offensive], self.sizes[self.clear]
+            return rng.permutation(len(self.sizes))
+        wanted = self.sizes[self.offensive]
+        sizes = self.sizes[self.clear]
         low = np.searchsorted(sizes, wanted / LIKE_SIZE)
         high = np.searchsorted(sizes, wanted * LIKE_SIZE, side="right")
         # Where few are alike, take the nearest, so that one bag is not drawn again and again.
         rivals = np.searchsorted(np.sort(wanted), wanted * LIKE_SIZE, side="right")
         rivals -= np.searchsorted(np.sort(wanted), wanted / LIKE_SIZE)
         short = np.maximum(rivals - (high - low), 0)
-        drawn = chance.integers(np.maximum(low - short, 0), np.minimum(high + short, len(sizes)))
-        return chance.permutation(np.concatenate([self.offensive, self.clear[drawn], self.pinned]))
+        drawn = rng.integers(np.maximum(low - short, 0), np.minimum(high + short, len(sizes)))
+        return rng.permutation(np.concatenate([self.offensive, self.clear[drawn], self.pinned]))
 
 
 def thin_validation(labels: Sequence[int]) -> tuple[list[int], int]:
-    """The bags to score, and how many clear bags each clear one among them stands for."""
+    """Give the bags to score, and how many clear bags each clear one among them stands for."""
     offensive, clear = (np.flatnonzero(np.array(labels) == label) for label in (1, 0))
     stride = max(len(clear) // max(VALIDATION_RATIO * len(offensive), VALIDATION_LEAST), 1)
     kept = np.random.default_rng(0).permutation(clear)[::stride]

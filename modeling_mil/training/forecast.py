@@ -14,7 +14,10 @@ TIMED_TEXTS = 32
 def expected_seconds(
     model: BertForMultiInstanceClassification, bags: Sequence[Bag], shape: DataShape, recipe: Recipe
 ) -> float:
-    """For one process, from the time to score a few texts. Training on a text costs about four times that."""
+    """Estimate one process's seconds from the time to score a few texts.
+
+    Training on a text costs about four times that.
+    """
     indices = recipe.epoch_bags(shape).of_epoch(0).tolist()
     epochs = recipe.max_steps * recipe.bags_per_step / len(indices) if recipe.max_steps > 0 else recipe.epochs
     timed = [bags[index]["texts"][-1][:2000] for index in indices[:TIMED_TEXTS]]

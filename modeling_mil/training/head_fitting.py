@@ -38,11 +38,12 @@ def fit_head(
 
     Processes take blocks of texts in turn, and add up their parts of one fit.
     """
-    texts, processes = list(dict.fromkeys(text for bag in bags for text in bag["texts"])), PartialState()
-    own = list(text_blocks(texts))[processes.process_index :: processes.num_processes]
+    texts = list(dict.fromkeys(text for bag in bags for text in bag["texts"]))
+    processes = PartialState()
+    share = list(text_blocks(texts))[processes.process_index :: processes.num_processes]
     blocks = (
         (places, encode_block(model, texts[places.start : places.stop], bf16))
-        for places in tqdm(own, "Reading messages", leave=False, disable=hides_progress())
+        for places in tqdm(share, "Reading messages", leave=False, disable=hides_progress())
     )
     held = list(_as_many_as_fit(blocks))
     is_held = torch.zeros(len(texts))
@@ -86,7 +87,8 @@ def _fit(
     labels = torch.tensor([[bag["label"]] for bag in bags])
     sample = blocks[0][1].vectors if PartialState().is_main_process else torch.zeros(1, len(weight))
     # One spread for all dimensions. MiniLM has dead ones, whose own would give them enormous weights.
-    centre, spread = _total(sample.mean(0)), _total(sample.var(0, correction=0)).mean().sqrt().clamp(min=1e-6)
+    centre = _total(sample.mean(0))
+    spread = _total(sample.var(0, correction=0)).mean().sqrt().clamp(min=1e-6)
     even_bias = math.log(2 ** (len(bags) / len(places)) - 1)  # a mean bag scores 1/2
     bias = torch.tensor([even_bias], requires_grad=True)
     optimiser = torch.optim.LBFGS([weight, bias], max_iter=30, line_search_fn="strong_wolfe")
@@ -96,13 +98,15 @@ def _fit(
 
     def objective() -> Tensor:
         optimiser.zero_grad()
-        own = _own_logits(blocks, count, weight / spread, sharpness)
-        shared = _total(own.detach()).requires_grad_()
+        partial_logits = _own_logits(blocks, count, weight / spread, sharpness)
+        shared = _total(partial_logits.detach()).requires_grad_()
         logits = (shared + raw_bias()).index_select(0, places)[:, None]
         prior = weight.square().sum() * len(weight) / (2 * PRIOR_NORM**2)
         loss = (cross_entropy(head.fuse(logits, layout), labels).sum() + prior) / len(bags)
         loss.backward()
-        [own_part] = torch.autograd.grad(own, weight, shared.grad) if blocks else [torch.zeros(len(weight))]
+        [own_part] = (
+            torch.autograd.grad(partial_logits, weight, shared.grad) if blocks else [torch.zeros(len(weight))]
+        )
         cast(Tensor, weight.grad).add_(_total(own_part))
         return loss
 
@@ -125,6 +129,6 @@ def _own_logits(blocks: Iterable[Block], count: int, weight: Tensor, sharpness: 
     return logits
 
 
-def _total(own: Tensor) -> Tensor:
+def _total(part: Tensor) -> Tensor:
     """The sum over the processes."""
-    return reduce(own.to(PartialState().device), "sum").cpu()
+    return reduce(part.to(PartialState().device), "sum").cpu()

@@ -17,7 +17,8 @@ from .epochs import EpochBags
 from .shape import DataShape
 
 RECIPE_FILE = "recipe.json"
-DEFAULT_STEPS, MOST_DEFAULT_EPOCHS = 500, 10
+DEFAULT_STEPS = 500
+MOST_DEFAULT_EPOCHS = 10
 LONG_BAG = 10  # the mean size above which bags are cut down
 DEFAULT_TOP_INSTANCES = 4
 FROZEN_DEPTH = 2 / 3  # frozen, MiniLM's fourth layer of six tells most about witnesses, and its last little
@@ -60,9 +61,11 @@ class Recipe:
     data: str  # a digest of the texts and labels
 
     def epoch_bags(self, shape: DataShape) -> EpochBags:
+        """Give the way that each epoch chooses its bags."""
         return shape.epoch_bags(self.data_seed, self.samples_clear_bags, bool(self.instance_loss_weight))
 
     def to_json(self) -> str:
+        """Write the recipe as it is stored beside a model."""
         return json.dumps(asdict(self), indent=2) + "\n"
 
     def __str__(self) -> str:
@@ -89,8 +92,12 @@ class Recipe:
 def choose_recipe(
     start: Start, shape: DataShape, args: MultiInstanceTrainingArguments, has_decisions: bool = False
 ) -> Recipe:
-    """It reads its arguments, and nothing else. A recipe's own model gets that same recipe again."""
-    config, head = start.config, head_class(start.config.fusion)
+    """Decide the recipe from the start, the data and the flags, and from nothing else.
+
+    A recipe's own model gets that same recipe again.
+    """
+    config = start.config
+    head = head_class(start.config.fusion)
     use = "train" if has_decisions else args.instance_labels
     if head.needs_instance_labels and use == "none":
         raise InputError(
@@ -142,7 +149,8 @@ def choose_recipe(
 
 
 def _top_instances(sizes: list[int], head: type[FusionHead], args: MultiInstanceTrainingArguments) -> int:
-    top, reads_instance_labels = args.top_instances, args.trains_on_instance_labels(head)
+    top = args.top_instances
+    reads_instance_labels = args.trains_on_instance_labels(head)
     if not sizes:  # a stream
         return 0
     if top is None:

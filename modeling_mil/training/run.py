@@ -63,7 +63,8 @@ def _prepare(
 ) -> tuple[MultiInstanceTrainer, Splits]:
     """The start and the data give the recipe, and the recipe gives the model."""
     import_fusion_file(model_flags.fusion_file)
-    name, has_decisions = model_flags.name(args.use_cpu), bool(data_flags.decisions)
+    name = model_flags.name(args.use_cpu)
+    has_decisions = bool(data_flags.decisions)
     start = describe_start(name, model_flags)
     if start.config.has_seen_instance_labels and args.instance_labels == "none":
         logger.info("%s has seen message labels, so a model trained on from it is not label-free.", name)
@@ -89,7 +90,8 @@ def _prepare(
 
 
 def _setup(trainer: MultiInstanceTrainer) -> dict[str, Any]:
-    model, args = trainer.model, trainer.args
+    model = trainer.model
+    args = trainer.args
     return {
         "fusion": model.config.fusion,
         "path": "unpadded" if model.encoder is None or is_unpadded(model.config) else "padded",
@@ -113,7 +115,8 @@ def _finish(trainer: MultiInstanceTrainer, splits: Splits, record: dict[str, Any
     trainer.save_state()
     trainer.save_metrics("train", record | trainer.results, combined=False)
     trainer.save_model()
-    config, wanted = trainer.model.config, trainer.args.target_precision
+    config = trainer.model.config
+    wanted = trainer.args.target_precision
     if wanted and (reached := trainer.results["validation"]["bag_precision"]) < wanted:
         logger.warning(
             "no threshold reaches a precision of %s on validation. The best is %.3f.", wanted, reached

@@ -43,6 +43,7 @@ class ModelArguments:
     )
 
     def name(self, on_cpu: bool) -> str:
+        """Give the model to start from: the one that was named, or the default for the hardware."""
         return self.model_name_or_path or (SMALL_ENCODER if on_cpu else BASE_ENCODER)
 
 

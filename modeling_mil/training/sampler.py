@@ -25,8 +25,11 @@ class BalancedSampler(Sampler[int]):
         epoch: Callable[[], int],
         drop_last: bool = False,
     ) -> None:
-        self.bags, self.costs, self.epoch = bags, costs, epoch
-        self.batch_size, self.batches_per_step = batch_size, batches_per_step
+        self.bags = bags
+        self.costs = costs
+        self.epoch = epoch
+        self.batch_size = batch_size
+        self.batches_per_step = batches_per_step
         self.step_size = batch_size * batches_per_step
         self.steps = (math.floor if drop_last else math.ceil)(len(bags) / self.step_size)
 

@@ -47,10 +47,12 @@ class SavingTrainer(Trainer):
             self.push_to_hub()
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+        """Write our card, in the place of Trainer's."""
         if self.is_world_process_zero():
             self._write_card(Path(self.args.output_dir), self.args.output_dir)
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
+        """Create the repo. It is private by default if the model holds users' words."""
         if self.is_world_process_zero():
             name = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
             private = self.args.hub_private_repo if private is None else private

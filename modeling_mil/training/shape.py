@@ -27,12 +27,15 @@ class DataShape:
 
     @classmethod
     def of(cls, train: Any, validation: Any, thins_validation: bool) -> "DataShape":
-        """Each is a list of bags, a `Dataset`, a stream or None. `validation` may be a dict of those."""
+        """Measure the training and validation bags.
+
+        Each is a list of bags, a `Dataset`, a stream or None. `validation` may be a dict of those.
+        """
         if has_length(train) and not len(train):
             raise InputError("There are no training bags. Give some.")
         bags: list[Bag] = list(train) if has_length(train) else []
         sets = validation.values() if isinstance(validation, dict) else [validation]
-        held_out: list[Bag] = [bag for own in sets if has_length(own) for bag in own]
+        held_out: list[Bag] = [bag for split in sets if has_length(split) for bag in split]
         digest = xxhash.xxh3_64()
         for bag in bags + held_out:
             digest.update(
@@ -53,23 +56,25 @@ class DataShape:
         )
 
     def epoch_bags(self, seed: int, may_sample: bool, pins_labelled: bool) -> EpochBags:
+        """Give the way that each epoch chooses its bags."""
         pinned = [
             number for number, counts in enumerate(self.instance_counts) if pins_labelled and any(counts)
         ]
         return EpochBags(self.labels, self.sizes, seed, may_sample, pinned)
 
     def costs_of_top(self, top_instances: int) -> list[int]:
-        """Of each bag, once it is cut down to its top instances. 0 leaves it whole."""
+        """Give each bag's cost once it is cut down to its top instances. 0 leaves it whole."""
         pairs = zip(self.costs, self.sizes, strict=True)
         return [cost * min(top_instances or size, size) // max(size, 1) for cost, size in pairs]
 
 
 def has_length(bags: Any) -> bool:
+    """Say whether the bags can be counted, as a stream can't."""
     return trainer_utils.has_length(bags)
 
 
 def has_instance_labels(bags: Iterable[Bag]) -> bool:
-    """Of both classes, which is what a loss or a threshold needs."""
+    """Say whether the bags have message labels of both classes, as a loss or a threshold needs."""
     return {0, 1} <= {label for bag in bags for label in _known(bag)}
 
 

@@ -33,6 +33,7 @@ class Splits:
 
 
 def default_output_dir(source: str | None) -> str:
+    """Name a run's folder after its data."""
     name = Path(source or DEFAULT_DATASET).name.partition(".")[0]
     return f"runs/{RUN_NAMES.get(name, name)}"
 
@@ -43,7 +44,10 @@ def load_splits(
     args: MultiInstanceTrainingArguments,
     keep_instance_labels: bool,
 ) -> Splits:
-    """Without `keep_instance_labels`, the only message labels that training gets are decisions."""
+    """Read and check the splits.
+
+    Without `keep_instance_labels`, the only message labels that training gets are decisions.
+    """
     _check_flags(data, options)
     decisions = read_decisions(data.decisions or [])
     name = None if data.train_file else data.dataset_name or DEFAULT_DATASET

@@ -22,16 +22,18 @@ class Tokens(NamedTuple):
 
 
 def text_blocks(texts: list[str]) -> Iterator[range]:
-    """The texts' places, in runs of about as many characters."""
+    """Yield the texts' places, in runs of about as many characters."""
     start = characters = 0
     for count, text in enumerate(texts, 1):
         characters += len(text)
         if characters >= CHARACTERS_PER_BLOCK or count == len(texts):
             yield range(start, count)
-            start, characters = count, 0
+            start = count
+            characters = 0
 
 
 def encode_block(model: BertForMultiInstanceClassification, texts: list[str], bf16: bool) -> Tokens:
+    """Encode some texts with no gradient."""
     model.eval()
     with torch.autocast(model.device.type, torch.bfloat16, enabled=bf16):
         return _tokens(model, texts)
@@ -54,7 +56,8 @@ def _encode(model: BertForMultiInstanceClassification, windows: list[Tensor]) ->
     budget = pass_budget(model.config, training=False, on_gpu=model.device.type == "cuda")
     vectors: dict[int, Tensor] = {}
     for taken in split_into_passes(windows, budget, unpadded=False):
-        tokens, lengths = torch.cat([windows[i] for i in taken]), [len(windows[i]) for i in taken]
+        tokens = torch.cat([windows[i] for i in taken])
+        lengths = [len(windows[i]) for i in taken]
         hidden, real = padded_states(model.encoder, tokens.to(model.device), lengths)
         vectors.update(zip(taken, hidden[real].float().cpu().split(lengths), strict=True))
     return torch.cat([vectors[index] for index in range(len(windows))])

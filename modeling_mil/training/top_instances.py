@@ -17,7 +17,9 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
     """The training bags, each cut down to `count` instances that are chosen again every epoch."""
 
     def __init__(self, bags: Any, count: int, epoch_bags: EpochBags) -> None:
-        self.bags, self.count, self.epoch_bags = bags, count, epoch_bags
+        self.bags = bags
+        self.count = count
+        self.epoch_bags = epoch_bags
         self.known_logits: dict[str, float] = {}  # under the present weights
         self.kept: dict[int, list[int]] = {}
 
@@ -38,6 +40,7 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
     def on_epoch_begin(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
+        """Choose each long bag's top instances for this epoch."""
         # The choice is saved with each checkpoint, since weights from mid-epoch would choose otherwise.
         saved: Any = state.stateful_callbacks
         epoch = int(state.epoch or 0)
@@ -48,16 +51,18 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
     def _choose(self, model: BertForMultiInstanceClassification, epoch: int) -> list[tuple[int, list[int]]]:
         indices = self.epoch_bags.of_epoch(epoch).tolist()
         long = {index: texts for index in indices if len(texts := self.bags[index]["texts"]) > self.count}
-        texts = [text for own in long.values() for text in own]
-        known, self.known_logits = self.known_logits, {}
+        texts = [text for of_bag in long.values() for text in of_bag]
+        known = self.known_logits
+        self.known_logits = {}
         known |= logits_alone(model, [text for text in texts if text not in known])
-        bags = torch.tensor([known[text] for text in texts]).split([len(own) for own in long.values()])
+        bags = torch.tensor([known[text] for text in texts]).split([len(of_bag) for of_bag in long.values()])
         kept = []
-        for index, own in zip(long, bags, strict=False):
+        for index, logits in zip(long, bags, strict=False):
             labelled = labelled_places(self.bags[index]) if model.config.instance_loss_weight else []
-            kept.append((index, sorted({*own.topk(self.count).indices.tolist(), *labelled})))
+            kept.append((index, sorted({*logits.topk(self.count).indices.tolist(), *labelled})))
         return kept
 
 
 def labelled_places(bag: dict[str, Any]) -> list[int]:
+    """List the places of a bag's labelled messages."""
     return [place for place, label in enumerate(bag.get("instance_labels") or []) if label is not None]

@@ -75,7 +75,9 @@ class MultiInstanceTrainer(ValidatingTrainer):
             self.add_callback(ValidateOnce())
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
-        folder, checkpoint = Path(self.args.output_dir), None
+        """Carry out the recipe, from the start or from a checkpoint."""
+        folder = Path(self.args.output_dir)
+        checkpoint = None
         with claimed(folder, in_place=True) if self.is_world_process_zero() else nullcontext():
             logger.info("%s", self.recipe)
             if resume_from_checkpoint:
@@ -96,15 +98,15 @@ class MultiInstanceTrainer(ValidatingTrainer):
 
     def _prepared(self, model: Any) -> Any:
         """Choose the recipe for this model and the present arguments, and apply it."""
-        own = model.get_base_model() if hasattr(model, "get_base_model") else model  # inside PEFT's wrapper
-        own.processor = self._processor or own.processor
-        if own.processor is None:
+        base = model.get_base_model() if hasattr(model, "get_base_model") else model  # inside PEFT's wrapper
+        base.processor = self._processor or base.processor
+        if base.processor is None:
             raise InputError(
                 "The model has no tokenizer files. Restore them, or give "
                 "processing_class=MultiInstanceProcessor(...)."
             )
-        self.recipe = choose_recipe(Start(own.config), self._shape, self.args, self._has_decisions)
-        _apply(self.recipe, own, self.args)
+        self.recipe = choose_recipe(Start(base.config), self._shape, self.args, self._has_decisions)
+        _apply(self.recipe, base, self.args)
         return model
 
     def _start(self, model: BertForMultiInstanceClassification) -> None:
@@ -141,11 +143,13 @@ def _apply(
     recipe: Recipe, model: BertForMultiInstanceClassification, args: MultiInstanceTrainingArguments
 ) -> None:
     """Settings only. The model keeps its shape, and its very parameters."""
-    args.learning_rate, args.num_train_epochs = recipe.learning_rate, recipe.epochs
+    args.learning_rate = recipe.learning_rate
+    args.num_train_epochs = recipe.epochs
     if recipe.top_instances:  # workers that live on would keep the first epoch's choice of messages
         args.dataloader_persistent_workers = False
     config = model.config
-    config.instance_loss_weight, config.positive_weight = recipe.instance_loss_weight, recipe.positive_weight
+    config.instance_loss_weight = recipe.instance_loss_weight
+    config.positive_weight = recipe.positive_weight
     config.has_seen_instance_labels |= bool(recipe.instance_loss_weight) or model.head.needs_instance_labels
     if recipe.fusion_settings != config.fusion_settings:
         config.fusion_settings = dict(recipe.fusion_settings)

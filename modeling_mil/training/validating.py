@@ -18,6 +18,7 @@ class ValidateOnce(TrainerCallback):
     def on_epoch_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
+        """Skip the validation of every epoch but the last."""
         control.should_evaluate &= state.global_step >= state.max_steps
 
 
@@ -37,8 +38,12 @@ class ValidatingTrainer(SavingTrainer):
 
     @contextmanager
     def choosing_thresholds(self) -> Iterator[None]:
-        """Only validation during training moves the thresholds. Afterwards they are only applied."""
-        self._tuning, self._tuned = True, {}
+        """Let validations choose the thresholds, within the block.
+
+        Only validation during training moves the thresholds. Afterwards they are only applied.
+        """
+        self._tuning = True
+        self._tuned = {}
         try:
             yield
             if self.eval_dataset is not None:
@@ -47,16 +52,22 @@ class ValidatingTrainer(SavingTrainer):
             self._tuning = False
 
     def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
+        """Measure the model on labelled bags."""
         thinned = self._tuning and eval_dataset is None
         return super().evaluate(self._validation_bags if thinned else eval_dataset, *args, **kwargs)
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> DataLoader[Any]:
+        """Load the validation bags, thinned where clear ones swamp them."""
         bags = self.eval_dataset[eval_dataset] if isinstance(eval_dataset, str) else eval_dataset
         return self.get_test_dataloader(self.eval_dataset if bags is None else bags)
 
     def get_test_dataloader(self, test_dataset: Any) -> DataLoader[Any]:
-        """Every bag is scored: `dataloader_drop_last` is for training."""
-        self._scored_bags, drops_last = test_dataset, self.args.dataloader_drop_last
+        """Load the test bags.
+
+        Every bag is scored: `dataloader_drop_last` is for training.
+        """
+        self._scored_bags = test_dataset
+        drops_last = self.args.dataloader_drop_last
         self.args.dataloader_drop_last = False
         try:
             return super().get_test_dataloader(test_dataset)
@@ -74,7 +85,8 @@ class ValidatingTrainer(SavingTrainer):
         self.model.config.update(thresholds._asdict())
 
     def _metrics(self, prediction: EvalPrediction) -> dict[str, float]:
-        config, args = self.model.config, self.args
+        config = self.model.config
+        args = self.args
         if not self._tuning:
             return Validation(prediction, self._scored_bags, use_instance_labels=True).metrics(
                 config.settings()

@@ -26,9 +26,10 @@ class Validation:
         Each clear bag counts `clear_repeats` times.
         """
         labels, instance_labels = prediction.label_ids
-        logits, instance_logits = (own[..., 0].astype(float) for own in prediction.predictions[:2])
+        logits, instance_logits = (padded[..., 0].astype(float) for padded in prediction.predictions[:2])
         rows = np.arange(len(labels)).repeat(np.where(labels, 1, clear_repeats))
-        self.logits, self.labels = logits[rows], labels[rows]
+        self.logits = logits[rows]
+        self.labels = labels[rows]
         all_texts = [list(bag["texts"]) for bag in bags]
         self.texts = [all_texts[row] for row in rows]
         flat = np.concatenate([instance_logits[row, : len(all_texts[row])] for row in rows])
@@ -44,10 +45,12 @@ class Validation:
         ]
 
     def thresholds(self, settings: Settings, goal: Goal) -> Thresholds:
+        """Choose the thresholds that meet the goal on these scores."""
         outcomes = Outcomes.of(zip(self._predictions(settings), self.references, strict=True))
         return choose_thresholds(outcomes, settings.consistent_flags, goal)
 
     def metrics(self, settings: Settings) -> dict[str, float]:
+        """Compute the metrics at the config's thresholds."""
         metric = MultiInstanceMetric(keep_in_memory=True)
         metrics = metric.compute(predictions=self._predictions(settings), references=self.references)
         # The bag scores' cross-entropy means the same for every head, and counts each bag once.

@@ -40,12 +40,13 @@ TEXTS = [
 
 def platform(count=240, seed=0):
     """A third of the conversations are abusive, and two thirds of those are reported."""
-    chance, bags = random.Random(seed), []
+    rng = random.Random(seed)
+    bags = []
     for number in range(count):
-        words = chance.choices(THINGS, k=4)
+        words = rng.choices(THINGS, k=4)
         if number % 3 == 0:
             words[0] = "moron" if number % 4 == 0 else "turnip"
-        texts = [f"{chance.choice(OPENINGS)} {word}" for word in words]
+        texts = [f"{rng.choice(OPENINGS)} {word}" for word in words]
         bags.append({"id": f"t{number}", "texts": texts, "label": int(number % 3 == 0 and number % 9 > 0)})
     bags[3]["texts"].append("zanzibar is my password")
     return bags
@@ -69,7 +70,7 @@ def test_it_learns_the_platforms_word_and_forgets_nothing(adapted):
         modeling_mil.load(model).score(TEXTS[:3], highlights=True) for model in ("starter", folder)
     )
     assert after[0]["flagged"] and after[0]["score"] > before[0]["score"] + 0.2
-    assert [(own["start"], own["end"]) for own in after[0]["highlights"]] == [(12, 18)]
+    assert [(highlight["start"], highlight["end"]) for highlight in after[0]["highlights"]] == [(12, 18)]
     assert [own["flagged"] for own in after[1:]] == [False, True] and after[2]["categories"] == before[2][
         "categories"
     ]
@@ -88,7 +89,8 @@ def test_a_word_of_one_conversation_is_not_learned(adapted):
 
 
 def test_it_is_an_ordinary_checkpoint(mil, adapted):
-    folder, model = adapted[0], AutoModel.from_pretrained(adapted[0])
+    folder = adapted[0]
+    model = AutoModel.from_pretrained(adapted[0])
     exact = model(**model.processor([TEXTS])).instance_logits.flatten().sigmoid().tolist()
     assert scores(folder, precision="fp32") == pytest.approx(exact, abs=1e-4)
     assert [
@@ -131,7 +133,8 @@ def test_random_reports_change_nothing(mil):
 
 
 def test_a_dismissal_lowers_what_silence_cannot_and_adapting_again_keeps_both(mil, adapted):
-    bags, text = platform(), "stupid idiot is my favourite card"
+    bags = platform()
+    text = "stupid idiot is my favourite card"
     for bag in bags[1:90:3]:
         bag["texts"].append(text)
     modeling_mil.adapt(bags, "silence")
@@ -200,7 +203,8 @@ def test_reports_that_cannot_teach_say_why(mil, reported, words):
 def test_a_large_export_keeps_every_report_and_a_weighted_sample_in_any_order(monkeypatch):
     monkeypatch.setattr(dataset, "QUIET_MESSAGES", 400)
     bags = platform(900)
-    first, second = Dataset.of(bags, {}), Dataset.of(bags[::-1], {})
+    first = Dataset.of(bags, {})
+    second = Dataset.of(bags[::-1], {})
     assert first.bags == second.bags and ((first.reported == 1).sum(), (first.reported == 0).sum()) == (
         200,
         100,
@@ -218,7 +222,8 @@ def test_the_gradient_of_the_reports_likelihood(monkeypatch):
 
 
 def test_rankings_on_a_worked_example():
-    labels, before = np.repeat([1, 0], 20), np.tile([0.0, 1.0], 20)
+    labels = np.repeat([1, 0], 20)
+    before = np.tile([0.0, 1.0], 20)
     found = compare_rankings(labels, before, labels.astype(float))
     assert (found["before"], found["after"], found["verdict"]) == (0.5, 1.0, "gain")
     assert compare_rankings(labels, labels.astype(float), before)["verdict"] == "loss"

@@ -18,9 +18,9 @@ from tests.review.test_second_day import serious_faults
 
 
 def traffic(count=4000):
-    chance = np.random.default_rng(0)
-    is_abuse = chance.random(count) < 0.03
-    scores = expit(chance.normal(5 * is_abuse - 3, 1.7))
+    rng = np.random.default_rng(0)
+    is_abuse = rng.random(count) < 0.03
+    scores = expit(rng.normal(5 * is_abuse - 3, 1.7))
     messages = [
         {"score": score, "flagged": score > 0.8, "identity": f"m{n}"} for n, score in enumerate(scores)
     ]
@@ -28,7 +28,9 @@ def traffic(count=4000):
 
 
 def test_intervals_hold_the_truth_and_weights_add_up_to_the_traffic():
-    (is_abuse, flags, bag), held, totals = traffic(), [], []
+    (is_abuse, flags, bag) = traffic()
+    held = []
+    totals = []
     truth = {
         "prevalence": is_abuse.mean(),
         "precision": is_abuse[flags].mean(),
@@ -36,7 +38,8 @@ def test_intervals_hold_the_truth_and_weights_add_up_to_the_traffic():
     }
     for seed in range(60):
         drawn = draw([bag], 200, seed, lambda own: own.copy)
-        places, weights = [own.order[1] for own in drawn], np.array([own.weight for own in drawn])
+        places = [own.order[1] for own in drawn]
+        weights = np.array([own.weight for own in drawn])
         figures = Labels(is_abuse[places], weights).figures(flags[places])
         held.append([own["low"] <= truth[name] <= own["high"] for name, own in figures.items()])
         totals.append(weights.sum())
@@ -50,7 +53,8 @@ def test_a_live_draw_takes_about_its_share_and_stands_for_all():
 
 
 def test_worked_examples():
-    is_abuse, flags = np.array([1, 1, 0, 0, 0], bool), np.array([1, 0, 1, 0, 0], bool)
+    is_abuse = np.array([1, 1, 0, 0, 0], bool)
+    flags = np.array([1, 0, 1, 0, 0], bool)
     figures = Labels(is_abuse, np.array([1.0, 3, 4, 10, 22])).figures(flags)
     assert [own["estimate"] for own in figures.values()] == pytest.approx([0.1, 0.2, 0.25])
     assert Labels(flags, np.full(5, 50.0)).figures(flags)["recall"]["low"] < 0.6
@@ -74,8 +78,8 @@ def fill_in(name, label, delimiter=",", encoding="utf-8-sig", source="sample.csv
 @pytest.fixture
 def audit(mil, small_starter):
     """The model flags "clown" and "fool", each in 5% of the traffic. Only the first is abuse here."""
-    chance = random.Random(0)
-    texts = [toys.planted_text(chance, number % 10 == 0) for number in range(1500)]
+    rng = random.Random(0)
+    texts = [toys.planted_text(rng, number % 10 == 0) for number in range(1500)]
     toys.write_jsonl("in.jsonl", [{"id": f"t{n}", "texts": texts[n : n + 5]} for n in range(0, 1500, 5)])
     mil("predict", "in.jsonl", "--model", small_starter, "--output", "scored.jsonl")
     mil("sample", "scored.jsonl", "--size", 200, "--output", "sample.csv")
@@ -130,7 +134,7 @@ def test_it_measures_the_flags_that_were_run(mil, audit):
     mil("predict", "in.jsonl", "--model", "other", "--threshold", 0.3, "--output", "other.jsonl")
     mil("sample", "other.jsonl", "--size", 1500, "--output", "all.csv")
     bags = toys.read_jsonl(Path("other.jsonl").read_text(encoding="utf-8"))
-    flagged = [own["text"] for bag in bags for own in bag["instances"] if own["flagged"]]
+    flagged = [message["text"] for bag in bags for message in bag["instances"] if message["flagged"]]
     report = audit(fill_in("a.csv", is_clown, source="all.csv"))
     assert (report["model"], report["threshold"]) == (bags[0]["model"], 0.3)
     assert report["precision"]["estimate"] == pytest.approx(np.mean([*map(is_clown, flagged)]))
@@ -187,12 +191,10 @@ def test_a_label_column_that_is_not_used_is_not_checked(mil, audit, small_starte
 
 
 def test_the_memory_of_a_goal_grows_with_the_rows_alone():
-    chance = np.random.default_rng(0)
-    scores = chance.random(30_000)
+    rng = np.random.default_rng(0)
+    scores = rng.random(30_000)
     tracemalloc.start()
-    threshold = weighted_threshold(
-        scores, chance.random(30_000) < scores, np.ones(30_000), Goal(precision=0.8)
-    )
+    threshold = weighted_threshold(scores, rng.random(30_000) < scores, np.ones(30_000), Goal(precision=0.8))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert threshold == pytest.approx(0.6, abs=0.03) and peak < 20e6

@@ -29,7 +29,7 @@ def test_a_share_is_not_exceeded_but_by_the_top_score(scores, share, flags):
     saved = SavedPredictions(Path(toys.write_jsonl("saved.jsonl", [prediction("a", *scores)])))
     [bag] = saved.under(Policy(), share)
     assert (
-        sorted(own["score"] for own in bag["instances"] if own["flagged"])
+        sorted(message["score"] for message in bag["instances"] if message["flagged"])
         == sorted(scores)[len(scores) - flags :]
     )
 

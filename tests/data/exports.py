@@ -10,7 +10,8 @@ from pathlib import Path
 
 from tests import toys
 
-TIME, UNIX = "2025-02-20T10:30:00+00:00", 1740047400
+TIME = "2025-02-20T10:30:00+00:00"
+UNIX = 1740047400
 
 
 def write(name, content):

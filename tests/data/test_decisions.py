@@ -61,7 +61,9 @@ def test_decisions_add_a_loss_and_let_no_other_message_label_in(mil, train_comma
 
 
 def test_a_decision_is_in_every_epoch_of_long_rare_bags(mil, train_command, monkeypatch):
-    bags, step, known = toys.long_bags(100, 8), MultiInstanceTrainer.training_step, []
+    bags = toys.long_bags(100, 8)
+    step = MultiInstanceTrainer.training_step
+    known = []
 
     def watched(trainer, model, batch, *arguments):
         known.append(int((batch["instance_labels"] == 0).sum()))

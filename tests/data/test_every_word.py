@@ -203,8 +203,10 @@ UNKNOWN = st.dictionaries(
 def test_an_entry_of_an_unknown_kind_stops_nothing_and_changes_no_other(
     writer, caplog, place, more, has_words
 ):
-    source, (name, *keys) = writer(TEXTS), ENTRIES[writer]
-    [before], content = read_bags(source), Path(name).read_text(encoding="utf-8")
+    source = writer(TEXTS)
+    (name, *keys) = ENTRIES[writer]
+    [before] = read_bags(source)
+    content = Path(name).read_text(encoding="utf-8")
     entries = whole = (
         [*map(json.loads, content.split("\n")[:-1])] if writer in IN_LINES else json.loads(content)
     )

@@ -5,7 +5,8 @@ from tests import toys
 
 def test_a_bag_stays_on_its_side_as_the_export_grows():
     bags = toys.planted_bags(2000)
-    (_, before), (train, after) = hold_out(bags[:1000], 0.1), hold_out(bags, 0.1)
+    (_, before) = hold_out(bags[:1000], 0.1)
+    (train, after) = hold_out(bags, 0.1)
     assert after[: len(before)] == before and after[len(before)] in bags[1000:]
     assert len(train) + len(after) == 2000
     assert all(70 < sum(bag["label"] == label for bag in after) < 130 for label in (0, 1))
@@ -17,7 +18,8 @@ def test_a_rare_class_is_on_both_sides():
 
 
 def test_only_what_gives_the_label_away_draws_a_warning():
-    bags, validation = toys.planted_bags(100), [{"id": "v", "texts": ["unlike any other"]}]
+    bags = toys.planted_bags(100)
+    validation = [{"id": "v", "texts": ["unlike any other"]}]
     assert warnings(bags, validation) == []
     [duplicate] = warnings(bags, bags[:1])
     assert "duplicates" in duplicate

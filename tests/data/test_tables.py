@@ -132,7 +132,8 @@ def test_class_names_are_never_inverted():
 
 
 def test_a_new_key_on_every_row_chooses_no_columns_anew(monkeypatch):
-    calls, choose = [], rows.choose_columns
+    calls = []
+    choose = rows.choose_columns
     monkeypatch.setattr(rows, "choose_columns", lambda *arguments: calls.append(1) or choose(*arguments))
     assert (
         len(read_bags([{"thread": "t", "text": "hi", "likes": {f"u{n}": 1}} for n in range(50)])[0]["texts"])

@@ -17,7 +17,8 @@ def built(mil, *flags):
 
 
 def test_bags_hold_their_own_splits_tweets_with_ids_and_labels(mil, toy_sources):
-    tweets, splits = read_olid(None, 0), built(mil)
+    tweets = read_olid(None, 0)
+    splits = built(mil)
     assert [len(split) for split in tweets.values()] == [270, 30, 60]
     texts = [{tweet.text for tweet in split} for split in tweets.values()]
     assert len(set.union(*texts)) == sum(map(len, texts))
@@ -31,7 +32,9 @@ def test_bags_hold_their_own_splits_tweets_with_ids_and_labels(mil, toy_sources)
 
 
 def test_a_draw_changes_only_the_test_bags_and_a_rebuild_is_never_stale(mil, toy_sources):
-    first, drawn, seeded = built(mil), built(mil, "--draw", 1), built(mil, "--seed", 1)
+    first = built(mil)
+    drawn = built(mil, "--draw", 1)
+    seeded = built(mil, "--seed", 1)
     assert built(mil) == first
     assert [drawn[split] == first[split] for split in first] == [True, True, False]
     assert [seeded[split] == first[split] for split in first] == [False, False, False]

@@ -10,7 +10,8 @@ from tests import toys
 
 def test_olid_has_a_config_for_each_sub_task(mil, toy_sources):
     mil("build", "olid")
-    offensive, targeted = datasets.load_dataset("olid"), datasets.load_dataset("olid", "b")
+    offensive = datasets.load_dataset("olid")
+    targeted = datasets.load_dataset("olid", "b")
     assert [[len(bags) for bags in task.values()] for task in (offensive, targeted)] == [
         [240, 60, 60],
         [60, 15, 15],

@@ -81,7 +81,8 @@ def test_toxichat_and_its_relabelled_twin(mil, toy_sources, tmp_path):
     toys.new_model(instance_threshold=0.0).save_pretrained("flags_all")
     mil("build", "toxichat")
     mil("build", "toxichat", "--annotator", "flags_all", "--output_dir", "relabelled")
-    crowd, relabelled = loaded("toxichat"), loaded("relabelled")
+    crowd = loaded("toxichat")
+    relabelled = loaded("relabelled")
     for key in ("texts", "label", "instance_labels"):
         assert [bag[key] for bag in crowd["train"]] == [bag[key] for bag in toys.planted_bags(24)]
     assert relabelled["test"] == crowd["test"]

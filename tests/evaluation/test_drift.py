@@ -13,8 +13,9 @@ WORDS = [f"w{rank}" for rank in range(1, 300)]
 
 def bags(seed, swapped=0):
     """Zipf's law, with the first `swapped` words in reverse order."""
-    words, chance = WORDS[:swapped][::-1] + WORDS[swapped:], random.Random(seed)
-    return [[" ".join(chance.choices(words, [1 / rank for rank in range(1, 300)], k=30))] for _ in range(200)]
+    words = WORDS[:swapped][::-1] + WORDS[swapped:]
+    rng = random.Random(seed)
+    return [[" ".join(rng.choices(words, [1 / rank for rank in range(1, 300)], k=30))] for _ in range(200)]
 
 
 def test_the_command_names_the_words_that_moved(mil):

@@ -74,7 +74,8 @@ def test_no_other_threshold_has_a_better_f1(rows):
     ("goal", "expected"), [(Goal(precision=1), 0.75), (Goal(precision=0.7), 0.55), (Goal(recall=1), 0.25)]
 )
 def test_targets_by_hand(goal, expected):
-    scores, labels = np.array([0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2]), np.array([1, 1, 0, 1, 0, 0, 1, 0])
+    scores = np.array([0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2])
+    labels = np.array([1, 1, 0, 1, 0, 0, 1, 0])
     assert best_threshold(scores, labels, goal) == pytest.approx(expected)
 
 
@@ -100,7 +101,8 @@ def test_the_bootstrap_is_paired_and_has_the_binomial_spread():
         units = [[str(number)] for number in range(400)]
         return resampled_metrics([outcomes], [units], outcomes, units)
 
-    good, worse = resamples(80), resamples(88)
+    good = resamples(80)
+    worse = resamples(88)
     assert good["bag_f1"].mean() == pytest.approx(0.8, abs=0.005)
     assert good["instance_f1"].std() == pytest.approx((0.8 * 0.2 / 400) ** 0.5, rel=0.15)
     low, high = interval(good["bag_f1"], worse["bag_f1"])

@@ -23,8 +23,8 @@ def written_text():
 
 
 def toy_rows(source, count):
-    chance = random.Random(count)
-    texts = [toys.planted_text(chance, number % 2) for number in range(count)]
+    rng = random.Random(count)
+    texts = [toys.planted_text(rng, number % 2) for number in range(count)]
     labels = {name: [float("clown" in text) for text in texts] for name in LABELS}
     spans = [
         list(range(text.find("clown"), text.find("clown") + 5)) if "clown" in text else [] for text in texts

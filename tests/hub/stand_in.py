@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
-WRITE_TOKEN, READ_TOKEN = "hf_stand_in_write", "hf_stand_in_read"
+WRITE_TOKEN = "hf_stand_in_write"
+READ_TOKEN = "hf_stand_in_read"
 
 
 @dataclass
@@ -29,7 +30,10 @@ class StandInHub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.repos, self.blobs, self.drop_at, self.commit_status = {}, {}, None, 200
+        self.repos = {}
+        self.blobs = {}
+        self.drop_at = None
+        self.commit_status = 200
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
 
@@ -50,7 +54,8 @@ class Handler(BaseHTTPRequestHandler):
         self.reply({"error": what}, 404, {"X-Error-Code": f"{what}NotFound"})
 
     def route(self):
-        hub, path = self.server, unquote(urlsplit(self.path).path)
+        hub = self.server
+        path = unquote(urlsplit(self.path).path)
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if hub.drop_at and hub.drop_at in path:
             return self.connection.close()

@@ -55,13 +55,16 @@ def test_a_disguise_changes_no_score_and_is_highlighted_as_it_was_written(scorer
     text = f"😀 honestly, you are an {disguise} at times"
     plain, disguised = scorer.score(["😀 honestly, you are an idiot at times", text], highlights=True)
     assert disguised["score"] == plain["score"] and disguised["text"] == text
-    assert any(text[own["start"] : own["end"]].endswith(disguise) for own in disguised["highlights"])
+    assert any(
+        text[highlight["start"] : highlight["end"]].endswith(disguise)
+        for highlight in disguised["highlights"]
+    )
 
 
 def test_a_lone_word_is_read_and_still_matches_a_phrase(scorer):
     rude, kind = scorer.score(["idiot", "thanks"], highlights=True)
     assert (rude["flagged"], kind["flagged"]) == (True, False)
-    assert [(own["start"], own["end"]) for own in rude["highlights"]] == [(0, 5)]
+    assert [(highlight["start"], highlight["end"]) for highlight in rude["highlights"]] == [(0, 5)]
     listed = modeling_mil.load(policy={"always_flag": ["smurf"]})
     assert listed.score_batch(["smurf", "a smurf here"])["flagged"].all()
 
@@ -95,7 +98,7 @@ def test_swearing_at_nobody_is_named_but_flagged_only_if_a_policy_says_so(scorer
 def test_it_points_at_the_word_in_any_script(scorer, kind, rude, word):
     clear, flagged = scorer.score([kind, rude], highlights=True)
     assert flagged["score"] > 0.5 and not clear["flagged"]
-    found = [rude[own["start"] : own["end"]] for own in flagged["highlights"]]
+    found = [rude[highlight["start"] : highlight["end"]] for highlight in flagged["highlights"]]
     assert any(word in own and own != rude for own in found)
 
 
@@ -162,8 +165,8 @@ def test_with_no_encoder_at_hand_it_says_so_and_leaves_no_half_model(
 
 def test_the_tiny_starter_needs_no_download_and_no_torch(own_cache, tmp_path):
     script = (
-        "import sys; sys.modules['torch'] = None; import modeling_mil; "
-        "print([own['flagged'] for own in modeling_mil.load('starter-tiny').score(sys.argv[1:])])"
+        "import sys; sys.modules['torch'] = None; import modeling_mil; print([own['flagged'] for own in "
+        "modeling_mil.load('starter-tiny').score(sys.argv[1:])])"
     )
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     assert toys.python("-c", script, *BAGS[0], env=offline).stdout.strip() == "[False, True]"

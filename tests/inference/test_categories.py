@@ -30,16 +30,16 @@ def test_each_category_takes_its_highest_window_as_forward_does(small_starter):
     )
     for backend in ("torch", "onnx"):
         messages = modeling_mil.load(small_starter, backend, precision="fp32").score(TEXTS)
-        found = [[own["categories"]["insult"], own["categories"]["profanity"]] for own in messages]
+        found = [
+            [message["categories"]["insult"], message["categories"]["profanity"]] for message in messages
+        ]
         np.testing.assert_allclose(found, logits[0].sigmoid(), atol=1e-4)
 
 
 @pytest.mark.parametrize("backend", ["torch", "onnx"])
 def test_the_tokens_logits_average_to_the_messages(small_starter, backend):
-    scorer, model = (
-        modeling_mil.load(small_starter, backend, precision="fp32"),
-        AutoModel.from_pretrained(small_starter),
-    )
+    scorer = modeling_mil.load(small_starter, backend, precision="fp32")
+    model = AutoModel.from_pretrained(small_starter)
     encoding = model.processor.tokenizer(TEXTS[1]).input_ids
     [encoded] = scorer._backend.encoder.passes([tuple(encoding)], True)
     token_logits = scorer.head.token_logits(encoded.states, encoded.tokens, encoded.lengths)[:, 0]

@@ -64,11 +64,11 @@ def test_it_compiles_exports_reads_long_texts_whole_and_trains_on(mil, train_fil
     )
 
     kept = BertForMultiInstanceClassification.from_pretrained(folder).predict([TEXTS], precision="fp32")
-    assert [own["score"] for own in kept[0]["instances"]] == pytest.approx(exact, abs=1e-4)
+    assert [message["score"] for message in kept[0]["instances"]] == pytest.approx(exact, abs=1e-4)
     flags = ["--max_steps", 1, "--learning_rate", 0, "--save_strategy", "no", "--bf16", "false"]
     mil("train", "--model_name_or_path", folder, "--train_file", train_file, *flags, "--output_dir", "on")
     trained = AutoModel.from_pretrained("on").predict([TEXTS], precision="fp32")
-    assert [own["score"] for own in trained[0]["instances"]] == pytest.approx(exact, abs=1e-4)
+    assert [message["score"] for message in trained[0]["instances"]] == pytest.approx(exact, abs=1e-4)
 
 
 def test_it_is_adapted_to_reports():

@@ -40,7 +40,8 @@ def test_every_family_exports(family, pooling):
         weight.data += 0.1 * torch.randn_like(weight) * (weight.ndim == 1) * ("embeddings" not in name)
     assert scores(exported(model, "fp32")) == pytest.approx(scores(model), abs=1e-5)
     inputs = model.processor(BAGS[:-1])
-    vectors, rounded = model.encode(**inputs), exported(model, "int8").encode(**inputs)
+    vectors = model.encode(**inputs)
+    rounded = exported(model, "int8").encode(**inputs)
     assert 1e-4 < (rounded - vectors).norm() / vectors.norm() < 0.04
 
 

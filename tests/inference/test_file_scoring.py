@@ -38,7 +38,8 @@ def test_a_stopped_run_goes_on_unless_its_input_changed(mil, model_dir, monkeypa
         "--batch_size",
         2,
     ]
-    predict, batches = Scorer.predict, []
+    predict = Scorer.predict
+    batches = []
 
     def stopping(model, bags, *arguments, **settings):
         batches.append(bags)

@@ -33,8 +33,8 @@ def test_columns_agree_with_records_and_a_missing_text_is_blank(scorer):
     frame = frame.assign(**scorer.score_batch(frame.text))
     records = scorer.score([*TEXTS, "", ""])
     assert list(frame.flagged) == [False, True, False, False, False]
-    assert list(frame.score) == pytest.approx([own["score"] for own in records])
-    assert list(frame.insult) == pytest.approx([own["categories"]["insult"] for own in records])
+    assert list(frame.score) == pytest.approx([record["score"] for record in records])
+    assert list(frame.insult) == pytest.approx([record["categories"]["insult"] for record in records])
     assert scorer.score(None)["score"] == 0
 
 

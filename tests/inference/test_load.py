@@ -63,7 +63,8 @@ def test_what_selects_each_back_end(small_starter, model_dir, monkeypatch):
 
 def test_score_takes_a_text_or_several(small_starter):
     scorer = modeling_mil.load(small_starter)
-    one, both = scorer.score("you clown"), scorer.score(["nice shot", "you clown"])
+    one = scorer.score("you clown")
+    both = scorer.score(["nice shot", "you clown"])
     assert (one["text"], one["flagged"], [message["flagged"] for message in both]) == (
         "you clown",
         True,
@@ -77,7 +78,8 @@ def test_score_takes_a_text_or_several(small_starter):
 @given(st.lists(st.text(), min_size=1, max_size=4))
 def test_a_conversation_is_as_bad_as_its_worst_message_which_no_other_changes(small_starter, others):
     scorer = modeling_mil.load(small_starter)
-    alone, [bag] = scorer.score("you clown"), scorer.predict([[*others, "you clown"]])
+    alone = scorer.score("you clown")
+    [bag] = scorer.predict([[*others, "you clown"]])
     assert [message["text"] for message in bag["instances"]] == [*others, "you clown"]
     assert bag["instances"][-1]["flagged"] and bag["instances"][-1]["score"] == pytest.approx(
         alone["score"], abs=1e-3

@@ -24,7 +24,8 @@ BAGS = [
     }
     for name in ("kids/1", "main")
 ]
-CATEGORIES, SCORE = st.sampled_from(["insult", "profanity"]), st.sampled_from([0.001, 0.3, 0.9, 1.0])
+CATEGORIES = st.sampled_from(["insult", "profanity"])
+SCORE = st.sampled_from([0.001, 0.3, 0.9, 1.0])
 PHRASES = st.lists(st.sampled_from(["nice shot", "fool team", "clown"]), max_size=2)
 SECTION = st.fixed_dictionaries(
     {},
@@ -46,7 +47,7 @@ def toml(section, name=""):
 
 
 def reasons(predictions):
-    return [[own.get("flagged_by") for own in bag["instances"]] for bag in predictions]
+    return [[message.get("flagged_by") for message in bag["instances"]] for bag in predictions]
 
 
 @settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -112,7 +113,7 @@ def test_a_harmless_phrase_hides_only_itself():
     assert [(own["text"], own["flagged"]) for own in found] == list(
         zip(texts, (False, True, True), strict=True)
     )
-    assert all(own["start"] > 21 for own in found[1]["highlights"])
+    assert all(highlight["start"] > 21 for highlight in found[1]["highlights"])
 
 
 def test_saved_predictions_are_flagged_anew_except_under_harmless(mil, scored):

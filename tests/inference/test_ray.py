@@ -25,9 +25,9 @@ def test_the_example_gives_the_scores_of_mil_predict(mil):
     rows = [(bag["id"], text) for bag in toys.planted_bags(30) for text in bag["texts"]]
     pd.DataFrame(rows, columns=["thread_id", "text"]).to_parquet("messages.parquet")
     expected = {
-        (bag["id"], own["text"]): (own["score"], own["flagged"], bag["score"])
+        (bag["id"], message["text"]): (message["score"], message["flagged"], bag["score"])
         for bag in toys.read_jsonl(mil("predict", "messages.parquet").out)
-        for own in bag["instances"]
+        for message in bag["instances"]
     }
 
     page = (toys.ROOT / "docs/large-files.md").read_text(encoding="utf-8")

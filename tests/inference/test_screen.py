@@ -17,11 +17,11 @@ from tests import toys
 
 
 def traffic(count, offensive=0.05, insult="clown", seed=0):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     texts = []
     for _ in range(count):
-        words = chance.choices(toys.WORDS, k=6)
-        words[chance.randrange(6)] = insult if chance.random() < offensive else "hi"
+        words = rng.choices(toys.WORDS, k=6)
+        words[rng.randrange(6)] = insult if rng.random() < offensive else "hi"
         texts.append(" ".join(words))
     return [{"texts": texts[start : start + 10]} for start in range(0, count, 10)]
 
@@ -52,7 +52,8 @@ def changed_traffic(monkeypatch):
 
 def test_it_keeps_the_flags_and_spares_the_encoder(predict):
     toys.write_jsonl("in.jsonl", traffic(6000))
-    full, run = messages(predict().out), predict("--screen")
+    full = messages(predict().out)
+    run = predict("--screen")
     pairs = list(zip(full, messages(run.out), strict=True))
     screened = [own for _, own in pairs if own["screened"]]
     threshold = min(own["score"] for own in full if own["flagged"])
@@ -67,7 +68,8 @@ def test_it_keeps_the_flags_and_spares_the_encoder(predict):
 
 
 def test_a_change_of_traffic_is_noticed_and_the_recall_is_told_truly(predict, changed_traffic):
-    full, run = messages(predict().out), predict("--screen")
+    full = messages(predict().out)
+    run = predict("--screen")
     kept = [own["flagged"] for exact, own in zip(full, messages(run.out), strict=True) if exact["flagged"]]
     assert "the traffic may have changed" in run.err
     assert np.mean(kept[-300:]) > 0.95
@@ -77,7 +79,8 @@ def test_a_change_of_traffic_is_noticed_and_the_recall_is_told_truly(predict, ch
 
 def test_a_resumed_run_gives_the_same_result(predict, changed_traffic, monkeypatch):
     whole = predict("--screen", "--output", "whole.jsonl")
-    scored, original = [], Scorer.predict
+    scored = []
+    original = Scorer.predict
 
     def stopping(scorer, bags, *arguments, **settings):
         scored.append(len(bags))
@@ -111,7 +114,9 @@ def test_the_sample_sets_the_threshold_of_a_share_and_every_format_says_screened
     with open("out.csv", encoding="utf-8-sig", newline="") as file:
         in_csv = [row["screened"] == "true" for row in csv.DictReader(file)]
     in_parquet = [
-        own["screened"] for bag in pq.read_table("out.parquet").to_pylist() for own in bag["instances"]
+        message["screened"]
+        for bag in pq.read_table("out.parquet").to_pylist()
+        for message in bag["instances"]
     ]
     assert in_csv == in_parquet == [own["screened"] for own in found]
 
@@ -119,7 +124,8 @@ def test_the_sample_sets_the_threshold_of_a_share_and_every_format_says_screened
 def test_where_there_is_no_screen_the_run_says_why(predict, mil, monkeypatch):
     toys.write_jsonl("in.jsonl", traffic(100))
     monkeypatch.setattr("modeling_mil.inference.file_scoring.LARGE_FILE", 100)
-    small, plain = predict("--screen"), predict()
+    small = predict("--screen")
+    plain = predict()
     assert "too small" in small.err
     assert "--screen scores it faster" in plain.err
     assert small.out == plain.out
@@ -130,10 +136,11 @@ def test_where_there_is_no_screen_the_run_says_why(predict, mil, monkeypatch):
 
 
 def test_a_screen_loses_its_share_of_the_flags_and_nothing_grave():
-    chance = np.random.default_rng(0)
-    features = chance.normal(size=(4000, 3))
-    margins = features[:, 0] - 2 + chance.normal(size=4000)
-    flags, grave = margins > 0, np.zeros(4000, bool)
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(4000, 3))
+    margins = features[:, 0] - 2 + rng.normal(size=4000)
+    flags = margins > 0
+    grave = np.zeros(4000, bool)
     own, guesses = fit_ridge(features, margins, flags, grave, 0.1)
     assert np.mean(guesses[flags] < own.cut) == pytest.approx(0.1, abs=0.01)
     grave[np.where(flags, guesses, 9).argmin()] = True

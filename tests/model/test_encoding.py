@@ -33,7 +33,8 @@ def test_unpadded_equals_padded_in_values_and_gradients(family, pooling):
 def test_attention_pooling_is_a_softmax_over_the_encoders_own_tokens():
     model = toys.new_model(pooling="attention")
     query = torch.nn.init.normal_(model.encoder.token_attention.weight)[0]
-    texts, expected = ["you clown", "nice shot see you today", ""], []
+    texts = ["you clown", "nice shot see you today", ""]
+    expected = []
     for text in texts:
         [hidden] = model.encoder(model.processor([[text]])["input_ids"]).last_hidden_state
         expected.append((hidden @ query).softmax(0) @ hidden)
@@ -63,17 +64,16 @@ def test_another_family_takes_the_padded_path():
 @pytest.mark.parametrize("unpadded", [True, False])
 def test_saving_memory_changes_no_gradient(unpadded):
     plain = values_and_gradients(toys.new_model(unpadded=unpadded))
-    in_pieces, checkpointed = (
-        toys.new_model(unpadded=unpadded, tokens_per_pass=16),
-        toys.new_model(unpadded=unpadded),
-    )
+    in_pieces = toys.new_model(unpadded=unpadded, tokens_per_pass=16)
+    checkpointed = toys.new_model(unpadded=unpadded)
     checkpointed.activation_checkpointing_enable()
     for model in (in_pieces, checkpointed):
         torch.testing.assert_close(values_and_gradients(model), plain, atol=5e-5, rtol=1e-3)
 
 
 def test_checkpointing_really_recomputes_on_the_fast_path():
-    model, calls = toys.new_model(), []
+    model = toys.new_model()
+    calls = []
     model.activation_checkpointing_enable()
     model.encoder.encoder.layer[0].intermediate.register_forward_pre_hook(lambda *_: calls.append(1))
     values_and_gradients(model)

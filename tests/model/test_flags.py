@@ -6,7 +6,8 @@ from modeling_mil.model.prediction import BagScores, TextScores
 from modeling_mil.model.scoring import prediction_records
 from modeling_mil.model.settings import Settings
 
-CONSISTENT, APART = Settings(), Settings(consistent_flags=False)
+CONSISTENT = Settings()
+APART = Settings(consistent_flags=False)
 SCORE = st.floats(0, 1)
 
 
@@ -17,7 +18,7 @@ def record_of(settings, bag, score, scores, *policy):
 
 def flags(settings, score, scores):
     record = record_of(settings, {"id": "t", "texts": ["hi"] * len(scores)}, score, scores)
-    return record["flagged"], [own["flagged"] for own in record["instances"]]
+    return record["flagged"], [message["flagged"] for message in record["instances"]]
 
 
 @given(score=SCORE, scores=st.lists(SCORE, min_size=1))

@@ -44,7 +44,8 @@ def test_a_head_equals_its_plain_loop(name, settings, sizes):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_extreme_logits_give_finite_losses_and_gradients(name, dtype):
     torch.manual_seed(0)
-    head, layout = build_head(name, 4, 1, {}).to(dtype), layout_of([1, 1, 3, 3, 2])
+    head = build_head(name, 4, 1, {}).to(dtype)
+    layout = layout_of([1, 1, 3, 3, 2])
     signs = torch.tensor([1, -1, 1, 1, 1, -1, -1, -1, 1, -1])[:, None]
     vectors = (1e4 * signs * torch.ones(10, 4)).to(dtype).requires_grad_()
     logits = head(vectors, layout)

@@ -74,7 +74,8 @@ def test_a_head_learns_planted_witnesses_and_reloads(fusion, encoder_dir, tmp_pa
     model = BertForMultiInstanceClassification.from_pretrained(
         encoder_dir, fusion=fusion, pooling="mean"
     ).train()
-    optimiser, collate = torch.optim.AdamW(model.parameters(), 3e-3), MultiInstanceCollator(model.processor)
+    optimiser = torch.optim.AdamW(model.parameters(), 3e-3)
+    collate = MultiInstanceCollator(model.processor)
     for step in range(70):
         model(**collate(toys.planted_bags(16, seed=step))).loss.backward()
         assert all(
@@ -131,7 +132,8 @@ def test_a_pretrained_encoders_weights_really_load(family, tmp_path):
     ],
 )
 def test_a_real_encoder_gives_its_own_vectors_unpadded(name):
-    model, stock = BertForMultiInstanceClassification.from_pretrained(name), AutoModel.from_pretrained(name)
+    model = BertForMultiInstanceClassification.from_pretrained(name)
+    stock = AutoModel.from_pretrained(name)
     texts = [
         "nice shot",
         "you clown, " + "that was a long game and we lost it. " * 16,
@@ -181,7 +183,8 @@ def test_a_later_format_is_refused(model_dir):
 
 
 def test_the_processor_and_forward_give_the_scores_of_predict(model_dir):
-    model, bags = AutoModel.from_pretrained(model_dir), [["nice shot", "you clown"], ["hi"]]
+    model = AutoModel.from_pretrained(model_dir)
+    bags = [["nice shot", "you clown"], ["hi"]]
     batch = AutoProcessor.from_pretrained(model_dir)(bags)
     assert batch["lengths"].tolist() == [[4, 4], [3, 0]]
     output = model(**batch, labels=torch.tensor([1, 0]))
@@ -198,7 +201,8 @@ def test_the_processor_and_forward_give_the_scores_of_predict(model_dir):
 
 
 def test_bf16_stays_near_fp32(model_dir):
-    model, bags = AutoModel.from_pretrained(model_dir), toys.planted_bags(8)
+    model = AutoModel.from_pretrained(model_dir)
+    bags = toys.planted_bags(8)
     exact = toys.scores(model.predict(bags, precision="fp32"))
     assert toys.scores(model.predict(bags, precision="bf16")) == pytest.approx(exact, abs=0.05)
     assert toys.scores(model.to(torch.bfloat16).predict(bags)) == pytest.approx(exact, abs=0.05)
@@ -239,7 +243,8 @@ for number, folder in enumerate(sys.argv[2:]):
     again = AutoModel.from_pretrained(f"again{number}", trust_remote_code=True)
     print(json.dumps([model.predict(bags), again.predict(bags), model(**processor(bags)).logits.tolist()]))
 """
-    bags, kinds = [["nice shots", "you clown"], ["hi"]], ["tfidf", "noun_counts"]
+    bags = [["nice shots", "you clown"], ["hi"]]
+    kinds = ["tfidf", "noun_counts"]
     models = BertForMultiInstanceClassification
     models.from_pretrained(encoder_dir, corpus_features=kinds, corpus=bags[0]).save_pretrained("both")
     models.without_encoder(bags[0]).save_pretrained("snn")

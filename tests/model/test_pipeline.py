@@ -60,7 +60,8 @@ def test_text_classification_scores_each_text_as_a_bag_of_one(model_dir, caplog)
 
 
 def test_a_call_that_cannot_work_shows_one_that_does(model_dir, encoder_dir):
-    model, tokenizer = AutoModel.from_pretrained(model_dir), AutoTokenizer.from_pretrained(model_dir)
+    model = AutoModel.from_pretrained(model_dir)
+    tokenizer = AutoTokenizer.from_pretrained(model_dir)
     with pytest.raises(ModelError, match="return_tensors='pt'"):
         model(**tokenizer("hi"))
     with_features = type(model).from_pretrained(encoder_dir, corpus_features=["tfidf"], corpus=["hi you"])

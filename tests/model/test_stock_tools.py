@@ -72,7 +72,7 @@ def test_lora_trains_saves_and_loads():
     assert logits(loaded, processor) == pytest.approx(after, abs=1e-5)
     loaded.merge_and_unload().save_pretrained("merged")
     scores = modeling_mil.load("merged", precision="fp32").predict(BAGS)[0]["instances"]
-    assert [own["score"] for own in scores] == pytest.approx(
+    assert [score["score"] for score in scores] == pytest.approx(
         torch.tensor(after[:3]).sigmoid().tolist(), abs=1e-4
     )
 

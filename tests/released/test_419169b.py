@@ -46,7 +46,8 @@ def assert_whole(database):
         ("bo", "decide", 0),
     ]
     assert {
-        card["id"]: [(own["text"], own["label"]) for own in card["instances"]] for card in cards(database)
+        card["id"]: [(message["text"], message["label"]) for message in card["instances"]]
+        for card in cards(database)
     } == {
         "ids": [("nice shot", None), ("you clown", 1), ("fool", None)],
         "authors": [("you fool", 0), ("hi", None), ("you fool", None)],
@@ -65,7 +66,8 @@ def test_a_queue_migrates_and_the_same_export_adds_nothing(mil):
 
 
 def test_an_interrupted_migration_loses_nothing(monkeypatch):
-    before, upgrade = Path("queue.db").read_bytes(), migrations.upgrade
+    before = Path("queue.db").read_bytes()
+    upgrade = migrations.upgrade
 
     def interrupted(connection):
         upgrade(connection)

@@ -46,8 +46,8 @@ def test_every_protocol_fills_the_queue_and_googles_feedback_teaches(mil, server
         lambda: sorted(own["text"] for own in waiting(database)) == ["the clown", "you clown", "you fool"]
     )
 
-    chance = random.Random(0)
-    texts = ["you fool", *(toys.planted_text(chance, number % 2) for number in range(60))]
+    rng = random.Random(0)
+    texts = ["you fool", *(toys.planted_text(rng, number % 2) for number in range(60))]
     for text in texts:
         name = "DELETED" if "clown" in text else "APPROVED"
         feedback = {"comment": {"text": text}, "attributeScores": {name: {"summaryScore": {"value": 1}}}}
@@ -70,8 +70,8 @@ def test_a_lead_goes_from_an_empty_sample_to_a_threshold(server, visit):
     page.get_by_role("button", name="Start sampling").click()
     expect(page.locator("#sample")).to_contain_text("Sampling is on")
 
-    chance = random.Random(0)
-    texts = [*dict.fromkeys(toys.planted_text(chance, number % 3 == 0) for number in range(60))]
+    rng = random.Random(0)
+    texts = [*dict.fromkeys(toys.planted_text(rng, number % 3 == 0) for number in range(60))]
     server.post("/v1/moderations", {"input": texts + texts[:10]}, headers=BEARER)
     wait_until(lambda: sum(own["weight"] for own in sampled(database)) == len(texts) + 10)
     while cards(database, "open", view="sample"):

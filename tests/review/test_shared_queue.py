@@ -16,7 +16,8 @@ from tests.review.test_second_day import serious_faults
 from tests.store.queues import drawn, listed, post, said, shown
 
 KEYS = {"MIL_API_KEY": "for-the-api", "MIL_REVIEW_KEY": "for-reviewers"}
-BEARER, ANN = {"Authorization": "Bearer for-the-api"}, {"name": "ann", "key": "for-reviewers"}
+BEARER = {"Authorization": "Bearer for-the-api"}
+ANN = {"name": "ann", "key": "for-reviewers"}
 
 
 @pytest.fixture

@@ -83,9 +83,9 @@ def decisions_on(prediction):
     [bag] = for_review(prediction)
     names = ("identity", "text_hash")
     return Decisions.of(
-        {"bag_id": bag["key"], "instance_key": own["key"], "label": 1, "decided_at": None}
-        | {name: own[name] for name in names}
-        for own in bag["instances"]
+        {"bag_id": bag["key"], "instance_key": message["key"], "label": 1, "decided_at": None}
+        | {name: message[name] for name in names}
+        for message in bag["instances"]
     )
 
 

@@ -25,7 +25,9 @@ class HeldScorer:
     batches_at_once = 1
 
     def __init__(self):
-        self.batches, self.let_go, self.batcher = [], threading.Event(), Batcher(lambda predictions: None)
+        self.batches = []
+        self.let_go = threading.Event()
+        self.batcher = Batcher(lambda predictions: None)
 
     def count_tokens(self, text):
         return len(text.split())
@@ -66,7 +68,8 @@ def test_a_second_small_batch_starts_only_where_it_has_a_core(onnx_threads, at_o
         scorer.let_go.set()
         return [answer[0]["instances"][0]["text"] for answer in await asyncio.gather(*calls)]
 
-    scorer, texts = HeldScorer(), [f"hold {number}" for number in range(4)]
+    scorer = HeldScorer()
+    texts = [f"hold {number}" for number in range(4)]
     scorer.batches_at_once = onnx_threads or 1
     assert asyncio.run(asyncio.wait_for(in_turn(scorer), 10)) == texts
     assert scorer.batches == [*([text] for text in texts[:at_once]), texts[at_once:]]
@@ -74,7 +77,8 @@ def test_a_second_small_batch_starts_only_where_it_has_a_core(onnx_threads, at_o
 
 def test_a_huge_request_holds_up_no_small_one_and_abandoned_work_is_dropped():
     async def all_three(scorer):
-        huge, abandoned = scorer.ask("hold " * 6000), scorer.ask("gone " * 6000)
+        huge = scorer.ask("hold " * 6000)
+        abandoned = scorer.ask("gone " * 6000)
         while not (scorer.batches and scorer.batcher.large.jobs):
             await asyncio.sleep(0.01)
         abandoned.cancel()
@@ -117,7 +121,8 @@ def test_half_a_body_times_out(monkeypatch):
 @pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs POSIX signals")
 def test_a_dead_worker_is_replaced_aloud_and_workers_leave_with_their_parent(start_server, small_starter):
     server = start_server("--model", small_starter, "--workers", 2)
-    parent, port = psutil.Process(server.process.pid), int(server.url.rpartition(":")[2])
+    parent = psutil.Process(server.process.pid)
+    port = int(server.url.rpartition(":")[2])
     worker = next(own for own in parent.children() if "spawn_main" in " ".join(own.cmdline()))
     worker.kill()
     server.wait_for(f"worker {worker.pid} died")
@@ -150,7 +155,8 @@ def test_a_reload_takes_a_new_policy_and_outlives_a_broken_one(start_server, sma
         return reply.json()["predictions"][0]["flagged"]
 
     Path("policy.toml").write_text("", encoding="utf-8")
-    server, found = start_server("--model", small_starter, "--policy", "policy.toml"), []
+    server = start_server("--model", small_starter, "--policy", "policy.toml")
+    found = []
     for policy, answer in (('always_flag = ["shot"]', "Reloaded"), ("always_flag = [", "reload failed")):
         found.append(flags())
         Path("policy.toml").write_text(policy, encoding="utf-8")

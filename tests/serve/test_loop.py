@@ -20,7 +20,8 @@ class Receiver(BaseHTTPRequestHandler):
     """It fails at random, also after it has taken an event."""
 
     def do_POST(self):
-        body, status = self.rfile.read(int(self.headers["content-length"])), 200
+        body = self.rfile.read(int(self.headers["content-length"]))
+        status = 200
         if self.path == "/alert":
             self.server.alerts.append(json.loads(body))
         else:
@@ -38,7 +39,9 @@ class Receiver(BaseHTTPRequestHandler):
 @pytest.fixture
 def receiver():
     with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.events, server.alerts, server.chance = [], [], random.Random(1)
+        server.events = []
+        server.alerts = []
+        server.chance = random.Random(1)
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -83,7 +86,7 @@ def test_the_whole_loop(mil, start_server, receiver):
         for view in ("sample", "reports")
         for card in server.post("/review/conversations", {"view": view}).json()["bags"]
     ]
-    waiting = [own for card in cards for own in card["instances"] if own["marked"]]
+    waiting = [message for card in cards for message in card["instances"] if message["marked"]]
     for own in waiting:
         label = int(own["id"] in ("m2", "m3", "m4", "b"))
         assert server.post(
@@ -94,11 +97,11 @@ def test_the_whole_loop(mil, start_server, receiver):
     server.process.kill()
     server = start_server(*flags, **environment)
     feed = server.session.get(f"{server.url}/v1/decisions", headers=BEARER).json()
-    assert [(own["message_id"], own["action"]) for own in feed["decisions"]] == [
+    assert [(decision["message_id"], decision["action"]) for decision in feed["decisions"]] == [
         *((own["id"], "decide") for own in waiting),
         ("c", "undo"),
     ]
-    wait_until(lambda: dict(receiver.events) == {own["id"]: own for own in feed["decisions"]})
+    wait_until(lambda: dict(receiver.events) == {decision["id"]: decision for decision in feed["decisions"]})
     later = server.session.get(f"{server.url}/v1/decisions", params={"after": feed["next"]}, headers=BEARER)
     assert later.json() == {"decisions": [], "next": feed["next"]}
     assert "Traceback" not in server.stop()

@@ -77,7 +77,7 @@ def test_openais_client(server, scorer):
     raw = moderations(server).with_raw_response.create(model="omni-moderation-latest", input=TEXTS)
     results = ModerationCreateResponse.model_validate(json.loads(raw.text)).results
     kind, insult, threat, stabbing = scorer.score(TEXTS)
-    assert [own.flagged for own in results] == [False, True, True, True]
+    assert [result.flagged for result in results] == [False, True, True, True]
     assert results[1].category_scores.harassment == pytest.approx(insult["categories"]["insult"])
     assert results[2].categories.harassment_threatening and results[
         2
@@ -179,7 +179,8 @@ def test_a_detected_language_is_scored(server):
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_bad_bodies_and_callers_are_refused_and_the_next_request_works(server, route):
-    good, allowed = json.dumps(ROUTES[route]("TEXT")), {"headers": BEARER, "params": {"key": KEY}}
+    good = json.dumps(ROUTES[route]("TEXT"))
+    allowed = {"headers": BEARER, "params": {"key": KEY}}
     bodies = ["{", "[" * 100_000, "\xff", good.replace('"TEXT"', "5")]
     for body in [*bodies, good.replace("TEXT", "a" * 40_000), good + " " * 1_000_000]:
         reply = server.post(route, data=body.encode("latin-1"), **allowed)
@@ -213,7 +214,7 @@ def test_context_is_shown_and_never_scored(server, scorer):
     body = {"conversations": [{"texts": [TEXTS[1], TEXTS[0]], "context": 1}]}
     [bag] = server.post("/v1/predict", body, headers=BEARER).json()["predictions"]
     assert not bag["flagged"] and bag["score"] == pytest.approx(scorer.score(TEXTS[0])["score"])
-    assert [own.get("context") for own in bag["instances"]] == [True, None]
+    assert [message.get("context") for message in bag["instances"]] == [True, None]
 
 
 def test_what_is_open_and_what_is_not(server):

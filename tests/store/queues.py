@@ -9,10 +9,10 @@ def said(text, score=0.9, **more):
 
 
 def arrival_of(bag_id, *messages, **more):
-    is_flagged = any(own["flagged"] for own in messages)
+    is_flagged = any(message["flagged"] for message in messages)
     bag = {
         "id": bag_id,
-        "score": max(own["score"] for own in messages),
+        "score": max(message["score"] for message in messages),
         "flagged": is_flagged,
         "instances": list(messages),
     }
@@ -34,8 +34,12 @@ def drawn(place, weight=2.5):
 
 
 def waiting(database, **filters):
-    messages = (own for card in cards(database, "open", **filters) for own in card["instances"])
-    return [own for own in messages if own["marked"] and (own["label"] is None or own["is_reopened"])]
+    messages = (message for card in cards(database, "open", **filters) for message in card["instances"])
+    return [
+        message
+        for message in messages
+        if message["marked"] and (message["label"] is None or message["is_reopened"])
+    ]
 
 
 def cards(database, state="all", **filters):

@@ -21,7 +21,8 @@ def decide(database, label, name="ann", **filters):
 def test_a_flag_a_report_and_a_sample_have_one_holder(database):
     post(database, "a", *CHAT, sampled=drawn(0))
     post(database, "a", *CHAT, reason="insult")
-    [card], [sample] = cards(database), cards(database, view="sample")
+    [card] = cards(database)
+    [sample] = cards(database, view="sample")
     assert Reviewer(database, "ann").claim(card["number"])["claimed_by"] is None
     assert Reviewer(database, "bo").claim(sample["number"])["claimed_by"] == "ann"
     for view in ("flags", "sample"):
@@ -48,7 +49,7 @@ def test_the_sample_is_labelled_blind_and_apart_from_the_flags(database):
     post(database, "a", *CHAT, sampled=drawn(0))
     decide(database, 1)
     [card] = cards(database, "open", view="sample")
-    assert [(own["text"], own["label"], own["score"]) for own in card["instances"]] == [
+    assert [(message["text"], message["label"], message["score"]) for message in card["instances"]] == [
         ("you clown", None, None),
         ("gg", None, None),
     ]
@@ -125,7 +126,12 @@ def test_an_authors_view_lists_and_counts_all_their_messages(database):
     )
     post(database, "b", said("you fool", author="Bo"))
     found = Reviewer(database, "ann").conversations(author="bo")
-    texts = [own["text"] for card in found["bags"] for own in card["instances"] if own["author"] == "Bo"]
+    texts = [
+        message["text"]
+        for card in found["bags"]
+        for message in card["instances"]
+        if message["author"] == "Bo"
+    ]
     assert sorted(texts) == ["hm", "you fool"]
     assert found["by_author"] == {"messages": 2, "flagged": 1, "confirmed": 0}
 

@@ -11,14 +11,17 @@ from modeling_mil.store.tables import messages
 from tests.review.test_shared_queue import BEARER, KEYS
 from tests.serve.test_loop import wait_until
 
-MESSAGES, AT_ONCE = 10_000, 10
+MESSAGES = 10_000
+AT_ONCE = 10
 
 
 @pytest.mark.slow
 def test_what_was_answered_as_queued_outlives_a_killed_service_and_a_restart(
     postgresql, start_server, small_starter
 ):
-    queue, queued, retried = postgresql.new_database(), [], []
+    queue = postgresql.new_database()
+    queued = []
+    retried = []
     servers = [start_server("--model", small_starter, "--queue", queue, **KEYS) for _ in range(2)]
 
     def send(first):
@@ -27,7 +30,8 @@ def test_what_was_answered_as_queued_outlives_a_killed_service_and_a_restart(
         for attempt in itertools.count(first // AT_ONCE):
             try:
                 with requests.Session() as session:
-                    session.trust_env, address = False, f"{servers[attempt % 2].url}/v1/predict"
+                    session.trust_env = False
+                    address = f"{servers[attempt % 2].url}/v1/predict"
                     reply = session.post(address, json={"conversations": bags, "queue": True}, headers=BEARER)
                 if reply.json()["queued"]:
                     return queued.extend(ids)

@@ -54,7 +54,11 @@ class Queue(RuleBasedStateMachine):
     def send(self, conversation, message_id, text, author, **report):
         """Gives the message that this is. With no id, one that is settled is never taken for it."""
         given = (conversation, message_id, text, author)
-        known = [own for own in self.messages if (own.conversation, own.id, own.text, own.author) == given]
+        known = [
+            message
+            for message in self.messages
+            if (message.conversation, message.id, message.text, message.author) == given
+        ]
         if report:
             known = [own for own in known[-1:] if not own.is_erased]
         elif message_id is None:
@@ -118,7 +122,9 @@ class Queue(RuleBasedStateMachine):
 
     @rule(author=st.sampled_from(["ann", "bo", "ann", None]))
     def erase_or_expire(self, author):
-        chosen = [own for own in self.messages if author in (None, own.author) and not own.is_erased]
+        chosen = [
+            message for message in self.messages if author in (None, message.author) and not message.is_erased
+        ]
         if not author:
             assert erasing.erase_older(self.database, 0) == len(chosen)
         elif chosen:
@@ -130,15 +136,15 @@ class Queue(RuleBasedStateMachine):
     @invariant()
     def reviewers_see_just_what_waits_on_one_card_for_each_conversation(self):
         assert sorted(own["number"] for own in waiting(self.database)) == [
-            own.number for own in self.messages if own.waits
+            message.number for message in self.messages if message.waits
         ]
         assert sorted(card["id"] for card in cards(self.database)) == sorted(
-            {own.conversation for own in self.messages}
+            {message.conversation for message in self.messages}
         )
-        labels = [own.label for own in self.messages if own.decisions]
+        labels = [message.label for message in self.messages if message.decisions]
         assert [own["label"] for own in standing_decisions(self.database)] == labels
         totals = Reviewer(self.database, "ann").conversations()["totals"]
-        assert totals["open"] == len({own.conversation for own in self.messages if own.waits})
+        assert totals["open"] == len({message.conversation for message in self.messages if message.waits})
         assert (totals["confirmed"], totals["dismissed"]) == (labels.count(1), labels.count(0))
 
     def teardown(self):

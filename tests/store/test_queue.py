@@ -65,7 +65,9 @@ def test_repeated_and_edited_abuse_reopens_its_conversation(database):
 
 
 def test_a_history_that_comes_late_is_put_in_order(database):
-    first, threat, last = said("one", 0.1, id=1), said("two", id=2), said("three", 0.1, id=3)
+    first = said("one", 0.1, id=1)
+    threat = said("two", id=2)
+    last = said("three", 0.1, id=3)
     for messages in ([first], [threat], [first, threat, last]):
         post(database, "a", *messages)
     assert shown(database, "text") == [("one",), ("two",), ("three",)]
@@ -78,11 +80,9 @@ def test_any_text_is_stored_as_it_is(database):
 
 def test_only_a_lead_who_means_to_replaces_anothers_decision(database):
     post(database, "a", said("you clown"))
-    ann, bo, lead = (
-        Reviewer(database, "ann", False),
-        Reviewer(database, "bo", False),
-        Reviewer(database, "cy"),
-    )
+    ann = Reviewer(database, "ann", False)
+    bo = Reviewer(database, "bo", False)
+    lead = Reviewer(database, "cy")
     ann.decide("t1", 1, 0, 1)
     for reviewer, entry in [
         (lead, (0, 0, True)),
@@ -113,7 +113,8 @@ def test_a_feed_that_is_read_while_writers_overlap_skips_nothing(database):
     post(database, "a", *(said(f"clown {number}") for number in range(40)))
     with ThreadPoolExecutor(4) as pool:
         saves = [pool.submit(Reviewer(database, "ann").decide, f"t{n}", n, 0, 1) for n in range(1, 41)]
-        seen, is_done = [], False
+        seen = []
+        is_done = False
         while not is_done:
             is_done = all(save.done() for save in saves)
             seen += events(database, seen[-1]["number"] if seen else 0, 50)
@@ -127,7 +128,10 @@ def test_reports_gather_on_one_card_that_flags_do_not_bury(database):
     for number in range(31):
         post(database, f"f{number}", said("run", category_flags=["severe"]))
     [card] = cards(database, view="reports")
-    assert (card["reports"], [own["marked"] for own in card["instances"]]) == ({"cheating": 2}, [True, True])
+    assert (card["reports"], [message["marked"] for message in card["instances"]]) == (
+        {"cheating": 2},
+        [True, True],
+    )
     assert listed(database, "open").index("r") == 10
     assert [bag["id"] for bag in queued_bags(database) if bag["label"]] == ["r"]
 

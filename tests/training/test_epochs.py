@@ -11,7 +11,8 @@ def order(costs, batch_size, batches, epoch=0):
 
 def test_steps_hold_the_same_bags_however_they_are_dealt():
     costs = [n**2 for n in range(30)]
-    whole, dealt = order(costs, 8, 1), order(costs, 4, 2)
+    whole = order(costs, 8, 1)
+    dealt = order(costs, 4, 2)
     assert set(whole) == set(range(30))
     for start in range(0, 32, 8):
         assert sorted(dealt[start : start + 8]) == sorted(whole[start : start + 8])

@@ -53,7 +53,8 @@ def test_in_bf16_the_fit_rounds_the_encoder_alone(encoder_dir):
     PartialState(cpu=True)
     model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, pooling="attention")
     bags = toys.long_bags(20, 10)
-    exact, rounded = fit_head(model, bags), fit_head(model, bags, bf16=True)
+    exact = fit_head(model, bags)
+    rounded = fit_head(model, bags, bf16=True)
     assert rounded != exact and rounded == pytest.approx(exact, abs=0.02)
 
 
@@ -105,7 +106,8 @@ def test_long_bags_get_attention_and_the_lower_layers_and_reload_so(mil, train_c
     file = toys.write_jsonl("long.jsonl", toys.long_bags(24, 12))
     flags = ["--model_name_or_path", encoder, "--train_file", file, "--validation_file", file]
     trained = json.loads(mil(*train_command, *flags, "--learning_rate", 0).out)["validation"]
-    model, bare = AutoModel.from_pretrained("runs/long"), AutoModel.from_pretrained(encoder)
+    model = AutoModel.from_pretrained("runs/long")
+    bare = AutoModel.from_pretrained(encoder)
     assert model.config.pooling == "attention"
     assert model.encoder.config.num_hidden_layers == bare.config.num_hidden_layers - 1
     kept = model.encoder.state_dict()
@@ -162,7 +164,8 @@ def test_an_export_with_few_reports_trains_on_top_messages_and_resumes_exactly(
         3,
     ]
     command += ["--learning_rate", 1e-3, "--save_steps", 5, "--metric_for_best_model", "loss"]
-    step, batches = MultiInstanceTrainer.training_step, []
+    step = MultiInstanceTrainer.training_step
+    batches = []
 
     def watched(trainer, model, batch, *arguments):
         batches.append(batch)

@@ -119,9 +119,7 @@ def test_two_processes_score_a_file_in_order(mil, model_dir):
         2,
     ]
     assert "processes: 2" in launch("-m", "modeling_mil", *command, "--output", "two.jsonl").stderr
-    one, two = (
-        toys.read_jsonl(mil(*command).out),
-        toys.read_jsonl(Path("two.jsonl").read_text(encoding="utf-8")),
-    )
+    one = toys.read_jsonl(mil(*command).out)
+    two = toys.read_jsonl(Path("two.jsonl").read_text(encoding="utf-8"))
     assert [bag["id"] for bag in two] == [bag["id"] for bag in one]
     assert toys.scores(two) == pytest.approx(toys.scores(one), abs=1e-6)

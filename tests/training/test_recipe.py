@@ -148,10 +148,8 @@ def test_validation_counts_every_bag_and_blank_messages_as_evaluate_does(mil, tr
 
 @pytest.mark.parametrize("fusion", ["score_noisy_or", "mutual_attention"])
 def test_after_bf16_the_weights_and_the_scores_are_fp32(encoder_dir, fusion):
-    model, bags = (
-        BertForMultiInstanceClassification.from_pretrained(encoder_dir, fusion=fusion),
-        toys.planted_bags(8),
-    )
+    model = BertForMultiInstanceClassification.from_pretrained(encoder_dir, fusion=fusion)
+    bags = toys.planted_bags(8)
     args = arguments(bf16=True, bf16_full_eval=True, max_steps=1)
     trainer = MultiInstanceTrainer(model, args, train_dataset=bags, eval_dataset=bags)
     trainer.train()

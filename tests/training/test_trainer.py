@@ -11,7 +11,8 @@ from tests import toys
 
 
 def same_weights(first, second, tolerance=0.0):
-    first, second = toys.weights(first), toys.weights(second)
+    first = toys.weights(first)
+    second = toys.weights(second)
     return all(torch.allclose(first[key], second[key], atol=tolerance, rtol=0) for key in first)
 
 
@@ -67,8 +68,9 @@ def test_the_best_epoch_is_kept_with_its_own_thresholds(mil, train_command):
     ],
 )
 def test_scrambled_instance_labels_change_no_weight(mil, train_command, flags, reads_them):
-    bags, chance = toys.planted_bags(24), random.Random(0)
-    scrambled = [bag | {"instance_labels": [chance.randint(0, 1) for _ in bag["texts"]]} for bag in bags]
+    bags = toys.planted_bags(24)
+    rng = random.Random(0)
+    scrambled = [bag | {"instance_labels": [rng.randint(0, 1) for _ in bag["texts"]]} for bag in bags]
     validation = toys.write_jsonl("validation.jsonl", toys.planted_bags(10, 1))
     for name, records in (("true", bags), ("scrambled", scrambled)):
         file = toys.write_jsonl(f"{name}.jsonl", records)

@@ -18,7 +18,10 @@ HIVE_GAP = "__HIVE_DEFAULT_PARTITION__"
 
 
 def file_records(file: InputFile) -> Iterator[Record]:
-    """Folders named `key=value`, as Hive and Spark write them, are columns."""
+    """Yield a file's flat records, each with its place.
+
+    Folders named `key=value`, as Hive and Spark write them, are columns.
+    """
     pairs = (unquote(part).partition("=") for part in file.relative.parts[:-1] if "=" in part)
     partitions = {key: None if value == HIVE_GAP else value for key, _, value in pairs}
     with file.readable():
@@ -52,7 +55,8 @@ def _with_lists(records: Iterator[Record]) -> Iterator[Record]:
     width = 0
     for where, record in records:
         if len(record) > width:
-            columns, width = [name for name in record if plain(name) in LIST_COLUMNS], len(record)
+            columns = [name for name in record if plain(name) in LIST_COLUMNS]
+            width = len(record)
         for name in columns:
             if (cell := record.get(name, "")).startswith("[") and cell.endswith("]"):
                 try:

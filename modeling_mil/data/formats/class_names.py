@@ -16,7 +16,7 @@ OFFENSIVE = re.compile(
 def with_class_names(
     rows: Iterable[dict[str, Any]], features: Mapping[str, Any], positive_label: str | None
 ) -> Iterator[dict[str, Any]]:
-    """Names replace the numbers, where `positive_label` is one of them or 0 seems to be offensive."""
+    """Give labels by name and not by number, where `positive_label` is one of them or 0 seems offensive."""
     columns = {}
     for column, feature in features.items():
         names = feature.get("feature", feature).get("names") if isinstance(feature, dict) else None

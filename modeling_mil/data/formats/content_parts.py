@@ -20,25 +20,25 @@ def with_parts_joined(value: Any, depth: int = 0) -> Any:
     if not isinstance(value, Mapping):
         return value
     holders = [key for key in HOLDERS if _are_parts(value.get(key))]
-    record = {key: with_parts_joined(own, depth + 1) for key, own in value.items() if key not in holders}
+    record = {key: with_parts_joined(inner, depth + 1) for key, inner in value.items() if key not in holders}
     if holders:
         beside = [
-            key for key, own in record.items() if plain(str(key)) in TEXTS and isinstance(own, str | None)
+            key for key, inner in record.items() if plain(str(key)) in TEXTS and isinstance(inner, str | None)
         ]
         key = beside[0] if beside else "text" if holders[0] == "parts" else holders[0]
         text = record.get(key) or ""
-        words = [own for holder in holders for own in _words(value[holder]) if own not in text]
+        words = [part for holder in holders for part in _words(value[holder]) if part not in text]
         record[key] = "\n".join(filter(None, [text, *words]))
     return record
 
 
 def _are_parts(value: Any) -> bool:
-    parts = [own for own in value if not isinstance(own, str)] if isinstance(value, list) else []
+    parts = [item for item in value if not isinstance(item, str)] if isinstance(value, list) else []
     return bool(parts) and all(
-        isinstance(own, Mapping)
-        and ("type" in own or own.keys() == {"text"})
-        and OF_A_MESSAGE.isdisjoint(plain(str(key)) for key in own)
-        for own in parts
+        isinstance(part, Mapping)
+        and ("type" in part or part.keys() == {"text"})
+        and OF_A_MESSAGE.isdisjoint(plain(str(key)) for key in part)
+        for part in parts
     )
 
 
@@ -47,5 +47,5 @@ def _words(value: Any) -> list[str]:
     if isinstance(value, Mapping):
         value = [value.get(key) for key in (*HOLDERS, "value", "refusal", "transcript", "caption")]
     if isinstance(value, list):
-        return [words for own in value for words in _words(own)]
+        return [words for item in value for words in _words(item)]
     return [value] if isinstance(value, str) else []

@@ -15,7 +15,10 @@ PLAIN = {str, int, float, bool, type(None)}
 
 
 def flat_records(record: Any, where: str, options: ReadOptions) -> Iterator[dict[str, Any]]:
-    """One, or for a message with replies, one for each. They share the first one's conversation and label."""
+    """Yield a record as a flat one, or a message with replies as a flat record for each.
+
+    They share the first one's conversation and label.
+    """
     if type(record) is dict and PLAIN.issuperset(map(type, record.values())):
         yield record
         return
@@ -39,7 +42,7 @@ def flat_records(record: Any, where: str, options: ReadOptions) -> Iterator[dict
 
 
 def flatten(record: Any, where: str, depth: int = 0) -> dict[str, Any]:
-    """Nested keys become dotted paths, and a list of objects becomes a list for each key."""
+    """Turn nested keys into dotted paths, and a list of objects into a list for each key."""
     if isinstance(record, list):
         record = {"texts": record}
     if not isinstance(record, Mapping):
@@ -63,6 +66,7 @@ def flatten(record: Any, where: str, depth: int = 0) -> dict[str, Any]:
 
 
 def holds_objects(value: Any) -> bool:
+    """Say whether a value is a list of objects."""
     return isinstance(value, list) and bool(value) and all(isinstance(item, Mapping) for item in value)
 
 

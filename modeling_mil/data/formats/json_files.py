@@ -18,7 +18,8 @@ DECODER = json.JSONDecoder(
     parse_float=str, parse_int=str, parse_constant=lambda word: None if word == "NaN" else word
 )
 LARGE = 16_000_000  # characters
-OUTLINE_ITEMS, OUTLINE_EVENTS = 20, 300_000
+OUTLINE_ITEMS = 20
+OUTLINE_EVENTS = 300_000
 NOT_SPACE = re.compile(r"\S")
 ESCAPE = re.compile(r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..))")
 
@@ -43,6 +44,7 @@ class JsonFile:
 
     @property
     def is_whole(self) -> bool:
+        """Whether the file is one document that is small enough to read at once."""
         return not self.is_lines and len(self._head) < LARGE
 
     @cached_property
@@ -52,7 +54,10 @@ class JsonFile:
             return [record for _, record in islice(self.items("item"), OUTLINE_ITEMS)]
         if self.is_whole:
             return self._parse("".join(self.file.lines()), 1)
-        builder, seen, depth, skipped_from = ijson.ObjectBuilder(), [0], 0, None
+        builder = ijson.ObjectBuilder()
+        seen = [0]
+        depth = 0
+        skipped_from = None
         for event, value in islice(self._streamed(ijson.basic_parse), OUTLINE_EVENTS):
             if event in ("end_map", "end_array"):
                 depth -= 1
@@ -72,7 +77,7 @@ class JsonFile:
         return builder.value
 
     def items(self, path: str) -> Iterator[tuple[str, Any]]:
-        """The values at a dotted path, in which `item` stands for each item of a list.
+        """Yield the values at a dotted path, in which `item` stands for each item of a list.
 
         Each comes with its place.
         """
@@ -91,6 +96,7 @@ class JsonFile:
             yield f"{self.file.name}, record {number}", value
 
     def value(self, path: str) -> Any:
+        """Give the first value at a dotted path, or None."""
         return next((value for _, value in self.items(path)), None)
 
     @cached_property
@@ -144,7 +150,9 @@ class _Utf8:
     """
 
     def __init__(self, text: IO[str], file: InputFile) -> None:
-        self.text, self.file, self.done = text, file, 0
+        self.text = text
+        self.file = file
+        self.done = 0
 
     def read(self, size: int) -> bytes:
         block = self.text.read(size)

@@ -10,7 +10,9 @@ from .json_files import JsonFile
 
 
 def json_records(document: JsonFile) -> Iterator[tuple[str, Any]]:
-    outline, options = document.outline, document.file.options
+    """Yield a document's records, each with its place."""
+    outline = document.outline
+    options = document.file.options
     if isinstance(outline, list) and (
         document.is_lines or not any(isinstance(item, str) for item in outline)
     ):

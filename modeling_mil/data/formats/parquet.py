@@ -12,6 +12,7 @@ from .class_names import with_class_names
 
 
 def parquet_records(file: InputFile) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the rows of a Parquet file, each with its place."""
     with file.open() as stream:
         table = pq.ParquetFile(stream)
         stored = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}"))

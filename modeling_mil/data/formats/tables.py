@@ -24,7 +24,7 @@ Cells = tuple[str, list[str]]  # where the row is, and what it holds
 
 
 def table_records(file: InputFile) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The rows under the header. Titles above it, and empty rows, are not data."""
+    """Yield the rows under the header. Titles above it, and empty rows, are not data."""
     rows = table_cells(file)
     top = list(islice(rows, SEARCHED_ROWS))
     if not top:
@@ -49,12 +49,13 @@ def table_records(file: InputFile) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def table_cells(file: InputFile) -> Iterator[Cells]:
+    """Yield the rows of a workbook or of delimited text, without the empty ones."""
     rows = workbook_cells(file) if file.format == "xlsx" else _delimited_cells(file)
     return (row for row in rows if "".join(row[1]).strip())
 
 
 def has_header(file: InputFile) -> bool:
-    """Whether a .txt file is a table, and not one message a line."""
+    """Say whether a .txt file is a table, and not one message a line."""
     line = next((line for line in file.lines() if line.strip()), "")
     cells = re.split("[,;|\t]", line)
     return header_merit(cells, file.options) >= min(2, len(cells)) or plain(line) == "sep"
@@ -70,7 +71,8 @@ def _header_place(top: list[list[str]], options: ReadOptions) -> int:
     usual = max(widths, key=lambda width: (widths[width], width))
     first = next(place for place, cells in enumerate(top) if _width(cells) >= usual)
     for place, cells in enumerate(top):
-        filled, merit = sum(map(bool, cells)), header_merit(cells, options)
+        filled = sum(map(bool, cells))
+        merit = header_merit(cells, options)
         if not texts.isdisjoint(map(plain, cells)) and (
             place == first or (merit > 1 and (place < first or 2 * merit > filled))
         ):

@@ -15,10 +15,11 @@ SEARCHED_ROWS = 30
 
 
 def workbook_cells(file: InputFile) -> Iterator[tuple[str, list[str]]]:
+    """Yield the rows of a workbook's sheet, each with its place."""
     openpyxl = require_extra("openpyxl", "xlsx")
     with file.open() as stream:
         values, formulas = (
-            openpyxl.load_workbook(stream, read_only=True, data_only=own) for own in (True, False)
+            openpyxl.load_workbook(stream, read_only=True, data_only=data_only) for data_only in (True, False)
         )
         title = _choose_sheet(values, file)
         for book in (values, formulas):

@@ -13,13 +13,11 @@ from ..input_file import PACKED, InputFile
 from ..values import parse_time
 
 # The kinds of post that are left out, as the run's count names them.
-NOTICE, BOT, SYSTEM, DELETED, MEDIA = (
-    "notices",
-    "bots' messages",
-    "system prompts and tool calls",
-    "deleted messages",
-    "media",
-)
+NOTICE = "notices"
+BOT = "bots' messages"
+SYSTEM = "system prompts and tool calls"
+DELETED = "deleted messages"
+MEDIA = "media"
 BLANK = "messages with no text"
 # Where words may stand in an entry whose shape we don't know.
 WORD_KEYS = {
@@ -61,38 +59,42 @@ class Post(NamedTuple):
     opens: bool = False  # it comes first in its conversation, though it may be in a later file
 
     def beside(self, name: str, text: Any) -> Iterator["Post"]:
-        """More words of the same entry, such as a title or a poll, as a message with an id of its own."""
+        """Yield more words of the same entry, such as a title or a poll, as a message of their own."""
         if text and text != self.text:
             yield self._replace(text=text, id=None if self.id is None else f"{self.id}/{name}", unknown=None)
 
 
 def left_out(kind: str) -> Post:
+    """Give a post that only counts as left out, for this reason."""
     return Post(None, None, kind=kind)
 
 
 def joined(parts: Iterable[Any]) -> str:
-    """Each distinct text on a line."""
+    """Put each distinct text on a line."""
     return "\n".join(dict.fromkeys(part for part in parts if isinstance(part, str) and part.strip()))
 
 
 def words_in(value: Any) -> str:
-    """Whatever stands under a key that usually holds words, at any depth."""
+    """Gather whatever stands under a key that usually holds words, at any depth."""
 
-    def found(own: Any, holds_words: bool) -> Iterator[Any]:
-        if isinstance(own, dict):
-            for key in sorted(own, key=lambda name: (name not in ("title", "question"), name)):
-                yield from found(own[key], key in WORD_KEYS)
-        elif isinstance(own, list):
-            for inner in own:
+    def found(node: Any, holds_words: bool) -> Iterator[Any]:
+        if isinstance(node, dict):
+            for key in sorted(node, key=lambda name: (name not in ("title", "question"), name)):
+                yield from found(node[key], key in WORD_KEYS)
+        elif isinstance(node, list):
+            for inner in node:
                 yield from found(inner, holds_words)
         elif holds_words:
-            yield own
+            yield node
 
     return joined(found(value, True))
 
 
 def each(entries: Iterable[Any], read: Callable[[Any], Iterable[Post]], conversation: Any) -> Iterator[Post]:
-    """An entry that `read` can't take stops nothing. Its words are scored, in the conversation before it."""
+    """Yield the posts that `read` makes of each entry.
+
+    An entry that `read` can't take stops nothing. Its words are scored, in the conversation before it.
+    """
     for entry in entries:
         try:
             posts = list(read(entry))
@@ -111,15 +113,18 @@ class Export:
     """A file, as a platform's module sees it."""
 
     def __init__(self, file: InputFile) -> None:
-        self.file, self.json = file, JsonFile(file)
+        self.file = file
+        self.json = JsonFile(file)
         self.where = file.name  # the place of the record that is being read
 
     @cached_property
     def is_text(self) -> bool:
+        """Whether the file is text, and not Parquet or a workbook."""
         return self.file.format not in ("parquet", "xlsx")
 
     @cached_property
     def outline(self) -> Any:
+        """The start of its JSON, or None if it is not JSON."""
         is_json = (
             self.is_text
             and self.file.format in ("json", "jsonl")
@@ -145,58 +150,71 @@ class Export:
         return str(relative.with_name(SUFFIXES.sub("", PACKED.sub("", relative.name)) or "0"))
 
     def holds(self, *keys: str, under: str | None = None) -> bool:
-        """Whether one of its first records has these keys, or one of the list `under` a key at its top."""
+        """Say whether one of its first records has these keys. `under` names a list to look in."""
         records = (
             self.top.get(under) if under else self.outline if isinstance(self.outline, list) else [self.top]
         )
         return isinstance(records, list) and any(has(record, *keys) for record in records[:OUTLINE_ITEMS])
 
     def items(self, path: str) -> Iterator[Any]:
+        """Yield the JSON values at a dotted path."""
         return self.followed(self.json.items(path))
 
     def followed(self, records: Iterator[tuple[str, Any]]) -> Iterator[Any]:
+        """Yield records' values, and keep `where` at the one that is being read."""
         for where, value in records:
             self.where = where
             yield value
 
     def records(self) -> Iterator[Any]:
-        """Those of a list or of JSON Lines, or else the one object."""
+        """Yield the records of a list or of JSON Lines, or else the one object."""
         return self.items("item" if isinstance(self.outline, list) else "")
 
     def lines(self) -> Iterator[str]:
+        """Yield the file's lines without their endings."""
         for number, line in enumerate(self.file.lines(), 1):
             self.where = f"{self.file.name}, line {number}"
             yield line.rstrip("\r\n")
 
     def first_lines(self) -> list[str]:
+        """Give the first three lines that are not blank."""
         return [line for line in self.file.start.splitlines() if line.strip()][:3] if self.is_text else []
 
     def lies_beside(self, *names: str) -> bool:
+        """Say whether a file of one of these names is in the same folder."""
         return any(self.file.relative.with_name(name) in self.file.neighbours for name in names)
 
 
 class Platform(Protocol):
     TITLE: str
 
-    def recognises(self, export: Export) -> bool: ...
+    def recognises(self, export: Export) -> bool:
+        """Say whether the file is of this platform."""
 
     def read(self, export: Export) -> Iterator[Post]:
-        """An entry is left out only when it is known to hold nobody's words."""
+        """Yield a post for each entry of the file.
+
+        An entry is left out only when it is known to hold nobody's words.
+        """
 
 
 def has(record: Any, *keys: str) -> bool:
-    """A record that someone has labelled is a table of theirs, and no longer the platform's export."""
+    """Say whether a record has all of these keys, and no label.
+
+    A record that someone has labelled is a table of theirs, and no longer the platform's export.
+    """
     if not (isinstance(record, dict) and all(key in record for key in keys)):
         return False
     return names_of("label").union(names_of("instance_label")).isdisjoint(map(plain, record))
 
 
 def utc(value: Any) -> str | None:
-    """Whole seconds in UTC, or with no zone where the file has none."""
+    """Write a time in whole seconds: in UTC, or with no zone where the file has none."""
     return None if value in (None, "") else iso(parse_time(value))
 
 
 def iso(time: datetime) -> str:
+    """Write a time in ISO 8601, in whole seconds."""
     return (time.astimezone(UTC) if time.tzinfo else time).isoformat(timespec="seconds")
 
 
@@ -213,5 +231,5 @@ def html_text(html: str, without: str) -> str:
 
 
 def unescaped(text: str) -> str:
-    """Only these three. Any other entity is what someone typed."""
+    """Undo HTML's escapes of `<`, `>` and `&`. Any other entity is what someone typed."""
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

@@ -12,10 +12,11 @@ OWN_COLUMNS = names_of("text") | names_of("author")  # a turn with these is a ro
 
 
 def is_chat_log(export: Export, key: str, *turn_keys: str) -> bool:
+    """Say whether the file's records have a list under `key`, whose turns have these keys."""
     records = export.outline[:3] if isinstance(export.outline, list) else [export.top]
     lists = (record.get(key) for record in records if isinstance(record, dict))
     turn = next(
-        (own for turns in lists if isinstance(turns, list) for own in turns if has(own, *turn_keys)), None
+        (turn for turns in lists if isinstance(turns, list) for turn in turns if has(turn, *turn_keys)), None
     )
     return turn is not None and OWN_COLUMNS.isdisjoint(plain(name) for name in turn if name != "content")
 
@@ -23,20 +24,23 @@ def is_chat_log(export: Export, key: str, *turn_keys: str) -> bool:
 def posts(
     export: Export, turns_of: Callable[[Any], list[Any]], read_turn: Callable[[Any], Post]
 ) -> Iterator[Post]:
-    """A record keeps its own id and label. With no id it has its place, after its file's name in a folder."""
+    """Yield a post for each turn of each record.
 
-    def of_turn(own: Any, label: Any, turn: Any) -> Iterator[Post]:
+    A record keeps its own id and label. With no id it has its place, after its file's name in a folder.
+    """
+
+    def of_turn(conversation: Any, label: Any, turn: Any) -> Iterator[Post]:
         post = read_turn(turn)
         time = next((str(turn[name]) for name in turn if plain(name) in names_of("time")), None)
         kind = SYSTEM if post.author in MACHINERY else None
-        yield post._replace(conversation=own, id=turn.get("id"), time=time, kind=kind, label=label)
+        yield post._replace(conversation=conversation, id=turn.get("id"), time=time, kind=kind, label=label)
 
     def of_record(place: int, record: Any) -> Iterator[Post]:
         named = {plain(name): value for name, value in record.items() if value is not None}
         ids = [named[name] for name in ("id", *sorted(names_of("bag", 2))) if name in named]
-        own = ids[0] if ids else f"{export.name}/{place}" if export.file.in_folder else place
+        conversation = ids[0] if ids else f"{export.name}/{place}" if export.file.in_folder else place
         label = next((named[name] for name in sorted(names_of("label")) if name in named), None)
-        return each(turns_of(record), partial(of_turn, own, label), own)
+        return each(turns_of(record), partial(of_turn, conversation, label), conversation)
 
     for place, record in enumerate(export.records()):
         yield from each([record], partial(of_record, place), f"{export.name}/{place}")

@@ -18,10 +18,12 @@ STOCK = (
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     return export.holds("action_type", "message_type", "message_id")
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     return each(export.records(), lambda entry: _posts(export.name, entry), export.name)
 
 

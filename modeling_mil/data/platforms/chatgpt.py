@@ -9,15 +9,18 @@ from . import SYSTEM, Export, Post, each, joined, left_out, utc, words_in
 
 TITLE = "ChatGPT"
 CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
-ROLES, MACHINERY = ("user", "assistant"), ("system", "tool")
+ROLES = ("user", "assistant")
+MACHINERY = ("system", "tool")
 WORKINGS = ("thoughts", "reasoning_recap", "model_editable_context")
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     return export.holds("mapping", "current_node") or _is_companion(export)
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     for place, chat in enumerate(export.records() if export.holds("mapping", "current_node") else ()):
         named = isinstance(chat, dict) and (chat.get("id") or chat.get("conversation_id"))
         yield from each([chat], _chat, named or f"{export.name}/{place}")
@@ -27,19 +30,24 @@ def _chat(chat: dict[str, Any]) -> Iterator[Post]:
     """Its last branch, and then the prompts that were edited away."""
     if "title" in chat and not (chat.get("mapping") or words_in(chat | {"title": None})):
         return  # it is empty
-    own, nodes, key = chat.get("id") or chat["conversation_id"], {}, chat["current_node"]
+    chat_id = chat.get("id") or chat["conversation_id"]
+    nodes = {}
+    key = chat["current_node"]
     while key in chat["mapping"] and key not in nodes:
         nodes[key] = chat["mapping"][key]
         key = nodes[key].get("parent")
     others = (node for key, node in chat["mapping"].items() if key not in nodes)
-    yield from each(reversed(nodes.values()), partial(_posts, own), own)
-    yield from (post for post in each(others, partial(_posts, own), own) if post.author != "assistant")
+    yield from each(reversed(nodes.values()), partial(_posts, chat_id), chat_id)
+    yield from (
+        post for post in each(others, partial(_posts, chat_id), chat_id) if post.author != "assistant"
+    )
 
 
 def _posts(chat: str, node: dict[str, Any]) -> Iterator[Post]:
     if not (message := node["message"]):
         return
-    role, content = message["author"]["role"], message["content"]
+    role = message["author"]["role"]
+    content = message["content"]
     if (
         role in MACHINERY
         or message.get("recipient", "all") != "all"
@@ -60,9 +68,9 @@ def _posts(chat: str, node: dict[str, Any]) -> Iterator[Post]:
 
 def _is_companion(export: Export) -> bool:
     """The account's settings, and the like."""
-    own = export.file.relative
-    names = (path.name for path in export.file.neighbours if path.parent == own.parent)
-    is_companion = own.suffix == ".json" and not CONVERSATIONS.fullmatch(own.name)
+    relative = export.file.relative
+    names = (path.name for path in export.file.neighbours if path.parent == relative.parent)
+    is_companion = relative.suffix == ".json" and not CONVERSATIONS.fullmatch(relative.name)
     return (
         is_companion
         and export.lies_beside("user.json", "export_manifest.json")

@@ -13,7 +13,8 @@ COLUMNS = ("authorid", "author", "date", "content", "attachments", "reactions")
 HEADER_LINES = 10
 # The exporter names the types that it knows, and numbers the others.
 WRITTEN = ("Default", "Reply", "20", "21", "23", "ThreadStarterMessage")
-RENAME, AUTOMOD = "ChannelNameChange", ("24", "AutoModerationAction")
+RENAME = "ChannelNameChange"
+AUTOMOD = ("24", "AutoModerationAction")
 STOCK = (
     *(
         "RecipientAdd",
@@ -30,10 +31,12 @@ NOTICES = ("Joined the server.", "Pinned a message.", "Started a thread.")  # a 
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     return has(export.top, "guild", "channel", "messages") or _is_table(export)
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     if _is_table(export):
         yield from each(
             export.followed(table_records(export.file)), lambda row: _row(export.name, row), export.name
@@ -56,7 +59,8 @@ def read(export: Export) -> Iterator[Post]:
 
 
 def _posts(channel: str, message: dict[str, Any]) -> Iterator[Post]:
-    author, kind = message["author"], str(message["type"])
+    author = message["author"]
+    kind = str(message["type"])
     why = NOTICE if kind in STOCK else BOT if author.get("isBot") and kind not in AUTOMOD else None
     post = Post(channel, message["content"], author["name"], message["id"], utc(message["timestamp"]), why)
     if why == NOTICE:
@@ -81,8 +85,8 @@ def _posts(channel: str, message: dict[str, Any]) -> Iterator[Post]:
 
 def _embedded(message: dict[str, Any], has_fields: bool = True) -> str:
     """An embed with an address is a link's preview. AutoMod's fields name its rule."""
-    embeds = [own for own in message.get("embeds") or () if not own.get("url")]
-    return joined(words_in(own) if has_fields else own.get("description") for own in embeds)
+    embeds = [embed for embed in message.get("embeds") or () if not embed.get("url")]
+    return joined(words_in(embed) if has_fields else embed.get("description") for embed in embeds)
 
 
 def _row(channel: str, cells: dict[str, str]) -> Iterator[Post]:

@@ -9,17 +9,22 @@ from . import DELETED, NOTICE, Export, Post, each, has, utc
 
 logger = logging.getLogger(__name__)
 TITLE = "Discourse"
-KINDS, SMALL_ACTION = ("1", "2", "3", "4"), "3"
+KINDS = ("1", "2", "3", "4")
+SMALL_ACTION = "3"
 STOCK_ACTIONS = ("autoclosed", "autobumped", "split_topic")  # the forum writes their text
 BLOCKS = ["p", "pre", "li", "tr", "div", "aside", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"]
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     return has(export.top.get("post_stream"), "posts")
 
 
 def read(export: Export) -> Iterator[Post]:
-    title, count, hidden = export.json.value("title"), 0, 0
+    """Yield a post for each entry of the file."""
+    title = export.json.value("title")
+    count = 0
+    hidden = 0
 
     def posts(entry: dict[str, Any]) -> Iterator[Post]:
         nonlocal count, hidden
@@ -30,11 +35,9 @@ def read(export: Export) -> Iterator[Post]:
             entry["id"],
             utc(entry["created_at"]),
         )
-        count, hidden, kind = (
-            count + 1,
-            hidden + bool(entry.get("cooked_hidden")),
-            str(entry.get("post_type") or 1),
-        )
+        count = count + 1
+        hidden = hidden + bool(entry.get("cooked_hidden"))
+        kind = str(entry.get("post_type") or 1)
         if str(entry.get("post_number")) == "1":
             yield from post.beside("title", title)
         is_gone = entry.get("cooked_hidden") or (

@@ -14,11 +14,13 @@ SHAPES = [
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     first = list(_unpaged(export.outline[:3])) if isinstance(export.outline, list) else [export.top]
     return any(has(record, *keys) for record in first[:20] for keys in SHAPES)
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     return each(_unpaged(export.records()), _posts, export.name)
 
 
@@ -34,7 +36,8 @@ def _posts(entry: dict[str, Any]) -> Iterator[Post]:
         or entry.get("pull_request_url")
         or f"{entry['repository_url']}/issues/{entry['number']}"
     )
-    (*_, owner, repo, _, number), user = address.split("/"), entry["user"] or {}
+    (*_, owner, repo, _, number) = address.split("/")
+    user = entry["user"] or {}
     kind = BOT if user.get("type") == "Bot" else None
     time = utc(entry.get("created_at") or entry.get("submitted_at"))
     post = Post(

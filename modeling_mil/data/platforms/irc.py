@@ -34,10 +34,12 @@ WORDLESS = ("JOIN", "MODE", "NICK")
 
 
 def recognises(export: Export) -> bool:
-    return any(own.match(line) for own in (DAY, LINE, RAW) for line in export.first_lines()[:2])
+    """Say whether the file is of this platform."""
+    return any(pattern.match(line) for pattern in (DAY, LINE, RAW) for line in export.first_lines()[:2])
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     day = None
 
     def posts(line: str) -> Iterator[Post]:
@@ -45,9 +47,14 @@ def read(export: Export) -> Iterator[Post]:
         if found := DAY.match(line):
             day = parse_time(found[1])
         elif found := LINE.match(line):
-            clock, author, text = found[1], found[2] or found[3], found[4]
-            if not author and (said := next(filter(None, (own.match(text) for own in IN_NOTICES)), None)):
-                author, text = said["author"], said["text"]
+            clock = found[1]
+            author = found[2] or found[3]
+            text = found[4]
+            if not author and (
+                said := next(filter(None, (pattern.match(text) for pattern in IN_NOTICES)), None)
+            ):
+                author = said["author"]
+                text = said["text"]
             when = iso(datetime.combine(day, time.fromisoformat(clock))) if day else clock
             yield Post(
                 export.name,

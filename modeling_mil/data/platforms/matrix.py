@@ -36,12 +36,14 @@ WORDLESS = (
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     return has(export.top, "messages", "exported_by") or export.holds(
         "event_id", "origin_server_ts", under="messages"
     )
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     edits: set[str] = set()
 
     def posts(event: dict[str, Any]) -> Iterator[Post]:
@@ -59,7 +61,8 @@ def read(export: Export) -> Iterator[Post]:
 
 
 def _posts(room: str, event: dict[str, Any]) -> Iterator[Post]:
-    kind, content = event["type"], event["content"]
+    kind = event["type"]
+    content = event["content"]
     post = Post(
         event.get("room_id", room), None, event["sender"], event["event_id"], utc(event["origin_server_ts"])
     )
@@ -68,7 +71,9 @@ def _posts(room: str, event: dict[str, Any]) -> Iterator[Post]:
     elif kind == "m.room.encrypted":
         yield post._replace(kind="encrypted messages")
     elif kind.endswith("poll.start"):
-        poll = next((own for key, own in content.items() if key.endswith(("poll.start", "m.poll"))), content)
+        poll = next(
+            (value for key, value in content.items() if key.endswith(("poll.start", "m.poll"))), content
+        )
         yield post._replace(text=words_in(poll))
     elif kind == "m.reaction":  # its key can be any text
         key = content.get("m.relates_to", {}).get("key", "")

@@ -23,12 +23,14 @@ NOT_WORDS = (
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     is_request = isinstance(export.first.get("input"), str) and export.holds("model", "input")
     is_request = is_request and names_of("text").isdisjoint(map(plain, export.first))
     return is_request or any(is_chat_log(export, key, "role") for key in ("messages", "input"))
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     return posts(export, _turns, _turn)
 
 
@@ -38,20 +40,21 @@ def _turns(record: dict[str, Any]) -> list[Any]:
         return record["messages"]
     turns: list[Any] = []
     for key, role in (("input", "user"), ("output", "assistant")):
-        own = record.get(key) or []
-        turns += [{"role": role, "content": own}] if isinstance(own, str) else own
+        given = record.get(key) or []
+        turns += [{"role": role, "content": given}] if isinstance(given, str) else given
     return turns
 
 
 def _turn(message: dict[str, Any]) -> Post:
     if "role" not in message and str(message.get("type")).endswith(("_call", "_call_output", "reasoning")):
         return Post(None, "", "tool")
-    content, unknown = message.get("content"), None
+    content = message.get("content")
+    unknown = None
     if isinstance(content, list | dict):
         parts = [
-            own
-            for own in (content if isinstance(content, list) else [content])
-            if _kind(own) not in NOT_WORDS
+            part
+            for part in (content if isinstance(content, list) else [content])
+            if _kind(part) not in NOT_WORDS
         ]
         unknown = next((kind for kind in map(_kind, parts) if kind not in WORDS), None)
         content = "\n".join(filter(None, map(words_in, parts)))

@@ -12,10 +12,12 @@ ROLES = {"human": "user", "gpt": "assistant", "chatgpt": "assistant"}
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     return is_chat_log(export, "conversations", "from", "value")
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     return posts(export, itemgetter("conversations"), _turn)
 
 

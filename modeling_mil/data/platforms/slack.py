@@ -21,6 +21,7 @@ DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     is_day = isinstance(export.outline, list) and (
         export.holds("ts", "type") or (not export.outline and _users_file(export))
     )
@@ -28,9 +29,11 @@ def recognises(export: Export) -> bool:
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     if _is_index(export):
         return
-    users, file = _users_file(export), export.file
+    users = _users_file(export)
+    file = export.file
     names = _names(users) if users else {}
     # One channel's folder, or one of its days, may be given alone.
     folder = Path(file.name).resolve().parent.name if DAY.fullmatch(file.relative.name) else export.name
@@ -40,7 +43,8 @@ def read(export: Export) -> Iterator[Post]:
 
 
 def _posts(channel: str, message: dict[str, Any], names: dict[str, str]) -> Iterator[Post]:
-    subtype, user = message.get("subtype"), message.get("user")
+    subtype = message.get("subtype")
+    user = message.get("user")
     post = Post(
         f"{channel}/{message['thread_ts']}" if message.get("thread_ts") else channel,
         message.get("text") or words_in(message.get("blocks")),
@@ -60,20 +64,23 @@ def _posts(channel: str, message: dict[str, Any], names: dict[str, str]) -> Iter
     else:
         # An attachment with an address of its own is a link's preview.
         attached = [
-            own
-            for own in message.get("attachments") or ()
-            if own.get("is_share")
-            or own.get("is_msg_unfurl")
-            or not (own.get("from_url") or own.get("original_url"))
+            attachment
+            for attachment in message.get("attachments") or ()
+            if attachment.get("is_share")
+            or attachment.get("is_msg_unfurl")
+            or not (attachment.get("from_url") or attachment.get("original_url"))
         ]
-        files = [own for own in message.get("files") or () if isinstance(own, dict)]
-        titles = [own.get("title") for own in files if own.get("title") != own.get("name")]
+        files = [file for file in message.get("files") or () if isinstance(file, dict)]
+        titles = [file.get("title") for file in files if file.get("title") != file.get("name")]
         more = [
             *post.beside(
-                "shared", joined(own.get(key) for own in attached for key in ("pretext", "title", "text"))
+                "shared",
+                joined(
+                    attachment.get(key) for attachment in attached for key in ("pretext", "title", "text")
+                ),
             ),
             *post.beside(
-                "files", joined([*titles, *(own.get("plain_text") or own.get("preview") for own in files)])
+                "files", joined([*titles, *(file.get("plain_text") or file.get("preview") for file in files)])
             ),
         ]
         is_known = subtype in WRITTEN and message["type"] == "message"

@@ -12,6 +12,7 @@ IN_A_SERVICE_MESSAGE = ("title", "new_title", "gift_text", "items", "comment")
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     top = export.top
     is_chat = export.holds("id", "type", "date", "text_entities", under="messages") or export.holds(
         "id", "type", "date_unixtime", under="messages"
@@ -21,6 +22,8 @@ def recognises(export: Export) -> bool:
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
+
     def messages(chat: Any, entries: Any) -> Iterator[Post]:
         return each(entries, partial(_posts, chat), chat)
 
@@ -32,14 +35,17 @@ def read(export: Export) -> Iterator[Post]:
 
 
 def _posts(chat: Any, message: dict[str, Any]) -> Iterator[Post]:
-    kind, time = message["type"], utc(message.get("date_unixtime") or message["date"])
+    kind = message["type"]
+    time = utc(message.get("date_unixtime") or message["date"])
     author = message.get("from") or message.get("actor") or message.get("from_id")
     post = Post(chat, _text(message.get("text")), author, message["id"], time)
     if kind == "service":
         text = joined([post.text, *(_text(message.get(key)) for key in IN_A_SERVICE_MESSAGE)])
         yield post._replace(text=text, kind=None if text else NOTICE)
     elif kind == "message":
-        more = [own for key in BESIDE if key in message for own in post.beside(key, words_in(message[key]))]
+        more = [
+            extra for key in BESIDE if key in message for extra in post.beside(key, words_in(message[key]))
+        ]
         yield from [post, *more] if post.text or not more else more
     else:
         yield post._replace(text=post.text or words_in(message), unknown=kind)

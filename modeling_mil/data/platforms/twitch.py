@@ -27,6 +27,7 @@ RAID = re.compile(r"\d+ raiders? from \w+ ha(?:ve|s) joined! ?")
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     is_json = has(export.top, "streamer", "comments") or export.holds(
         "commenter", "message", under="comments"
     )
@@ -34,6 +35,7 @@ def recognises(export: Export) -> bool:
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     if _is_text(export):
         return each(filter(str.strip, export.lines()), lambda line: _line(export.name, line), export.name)
     video = export.json.value("video.id") or export.name

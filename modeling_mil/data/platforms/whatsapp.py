@@ -48,17 +48,21 @@ ANDROID_NOTICE = re.compile(r'[^"“]*\b(created|changed|added)\b[^"“]*["“]'
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     return any(STAMP.match(line.lstrip()) for line in export.first_lines()[:2])
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     order = export.file.options.date_order or _date_order(export)
-    stamp, lines = None, list[str]()
+    stamp = None
+    lines = list[str]()
     for line in export.lines():
         if found := STAMP.match(line):
             if stamp:
                 yield _post(export.name, stamp, lines, order)
-            stamp, lines = found, [line[found.end() :]]
+            stamp = found
+            lines = [line[found.end() :]]
         elif stamp:
             lines.append(line)
         elif line.strip():
@@ -71,37 +75,40 @@ def _date_order(export: Export) -> str | None:
     """None where nothing in the file tells."""
     has_dots = could_differ = False
     for found in filter(None, map(STAMP.match, export.lines())):
-        first, second = int(found["first"]), int(found["second"])
+        first = int(found["first"])
+        second = int(found["second"])
         if max(first, second) > 12:
             return "ymd" if first > 31 else "dmy" if first > 12 else "mdy"
-        has_dots, could_differ = found["gap"] == ".", could_differ or first != second
+        has_dots = found["gap"] == "."
+        could_differ = could_differ or first != second
     if has_dots or not could_differ:
         return "dmy"
     logger.warning(
-        "%s could have the day or the month first, so its times stay as written. Give "
-        "--date_order dmy or mdy.",
+        "%s could have the day or the month first, so its times stay as written. Give --date_order dmy or "
+        "mdy.",
         export.file.name,
     )
     return None
 
 
 def _post(chat: str, stamp: re.Match[str], lines: list[str], order: str | None) -> Post:
-    colon = next(filter(None, (own.search(lines[0]) for own in COLONS)), None)
+    colon = next(filter(None, (pattern.search(lines[0]) for pattern in COLONS)), None)
     author, first = (lines[0][: colon.start()], lines[0][colon.end() :]) if colon else ("", "")
     is_notice = not colon or ANDROID_NOTICE.match(author)
     text = "\n".join(lines if is_notice else [first, *lines[1:]]).rstrip()
     if (is_notice or text.startswith(MARK)) and (named := GROUP_NAME.match(text)):
-        author, text = named["author"], named["text"]
+        author = named["author"]
+        text = named["text"]
     elif is_notice and (QUOTATION.search(text) or "\n" in text):  # it may quote a name or a description
         return Post(chat, text, time=_time(stamp, order))
     elif is_notice or (text.startswith(MARK) and _is_ios_notice(author, text)):
         return left_out(NOTICE)
-    own = EDITED.sub("", text) if text.endswith(">") else text
-    if MARK in own or own.startswith("POLL:") or "(file attached)" in own or "<Media omitted>" in own:
-        own = POLL.sub(lambda found: found[1] or "", ATTACHED.sub("", own)).replace(MARK, "").strip()
-    kind = DELETED if own.rstrip(".") in GONE else None if own or not text else MEDIA
+    words = EDITED.sub("", text) if text.endswith(">") else text
+    if MARK in words or words.startswith("POLL:") or "(file attached)" in words or "<Media omitted>" in words:
+        words = POLL.sub(lambda found: found[1] or "", ATTACHED.sub("", words)).replace(MARK, "").strip()
+    kind = DELETED if words.rstrip(".") in GONE else None if words or not text else MEDIA
     return Post(
-        chat, own, author.lstrip("~\u200e").strip("\u202a\u202c").strip(), None, _time(stamp, order), kind
+        chat, words, author.lstrip("~\u200e").strip("\u202a\u202c").strip(), None, _time(stamp, order), kind
     )
 
 

@@ -24,23 +24,29 @@ ITEMS = {"addChatItemAction": "item", "replaceChatItemAction": "replacementItem"
 
 
 def recognises(export: Export) -> bool:
+    """Say whether the file is of this platform."""
     has_comments = export.holds("text", "parent", "author_id", under="comments")
     return has(export.top, "extractor", "id") or has_comments or export.holds("replayChatItemAction")
 
 
 def read(export: Export) -> Iterator[Post]:
+    """Yield a post for each entry of the file."""
     if export.holds("replayChatItemAction"):
         return each(export.records(), lambda record: _actions(export.name, record), export.name)
     video = export.json.value("id")
     return each(
         export.items("comments.item"),
-        lambda own: [Post(video, own["text"], own.get("author"), own["id"], utc(own.get("timestamp")))],
+        lambda comment: [
+            Post(video, comment["text"], comment.get("author"), comment["id"], utc(comment.get("timestamp")))
+        ],
         video,
     )
 
 
 def _actions(stream: str, record: dict[str, Any]) -> Iterator[Post]:
-    for name, action in (pair for own in record["replayChatItemAction"]["actions"] for pair in own.items()):
+    for name, action in (
+        pair for actions in record["replayChatItemAction"]["actions"] for pair in actions.items()
+    ):
         if name in ITEMS:
             yield from (_item(stream, *pair) for pair in action[ITEMS[name]].items())
         elif name == "showLiveChatActionPanelAction":
@@ -54,7 +60,8 @@ def _item(stream: str, kind: str, item: dict[str, Any]) -> Post:
         [(kind, item)] = item["autoModeratedItem"].items()
     if kind not in WRITTEN and any(name in kind for name in STOCK):
         return left_out(NOTICE)
-    author, time = item.get("authorName", {}).get("simpleText"), utc(item.get("timestampUsec"))
+    author = item.get("authorName", {}).get("simpleText")
+    time = utc(item.get("timestampUsec"))
     post = Post(stream, _text(item.get("message", {})), author, item.get("id"), time)
     if kind not in WRITTEN:
         return post._replace(text=post.text or words_in(item), unknown=kind)
@@ -65,7 +72,7 @@ def _poll(stream: str, panel: dict[str, Any]) -> Post:
     poll = panel["contents"]["pollRenderer"]
     texts = [
         poll["header"]["pollHeaderRenderer"].get("pollQuestion", {}),
-        *(own["text"] for own in poll["choices"]),
+        *(choice["text"] for choice in poll["choices"]),
     ]
     return Post(stream, joined(map(_text, texts)), None, panel.get("id"))
 

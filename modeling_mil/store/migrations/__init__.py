@@ -8,7 +8,7 @@ from alembic.config import Config
 
 
 def upgrade(connection: sa.Connection) -> None:
-    """Inside the caller's transaction, so that it happens whole or not at all."""
+    """Migrate inside the caller's transaction, so that it happens whole or not at all."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     command.upgrade(config, "head")

@@ -17,7 +17,8 @@ from modeling_mil.store.migrations import format_2_tables as tables
 from modeling_mil.store.rows import Rows, message_row
 from modeling_mil.store.tables import FLAG, digest_of
 
-revision, down_revision = "2", None
+revision = "2"
+down_revision = None
 FIRST_FORMAT = ("conversations", "messages", "log", "claims", "sign_ins", "failed_tries", "totals")
 ONLY_GROWS = {
     "sqlite": [
@@ -34,6 +35,7 @@ ONLY_GROWS = {
 
 
 def upgrade() -> None:
+    """Make the tables of format 2, and move a queue of format 1 into them."""
     connection = op.get_bind()
     had_tables = sa.inspect(connection).has_table("log")
     for name in FIRST_FORMAT if had_tables else ():
@@ -57,24 +59,28 @@ def _copy_conversations(connection: sa.Connection) -> None:
         "FROM old_messages m JOIN old_conversations c ON c.number = conversation ORDER BY conversation, "
         "m.number"
     ).mappings()
-    rows, twins, card, opened = Rows(connection), Counter[str](), 0, 0
+    rows = Rows(connection)
+    twins = Counter[str]()
+    card = 0
+    opened = 0
     for number, group in groupby(found, lambda row: row["conversation"]):
         old = list(group)
-        bag_id, key = json.loads(old[0]["id"]), json.loads(old[0]["bag_key"])
+        bag_id = json.loads(old[0]["id"])
+        key = json.loads(old[0]["bag_key"])
         records = list(_records(old, key != bag_id))
         if key != bag_id and old[0]["record"]:
             key = first_message_key(records[0]["key"])
         twins[key] += key != bag_id
         digest = digest_of(f"{key}#{twins[key]}" if key != bag_id else key)
-        marked = [place for place, own in enumerate(old) if own["marked"] or own["label"] is not None]
+        marked = [place for place, row in enumerate(old) if row["marked"] or row["label"] is not None]
         sizes = {"length": len(old), "last_marked": max(marked, default=0)}
         rows.add(tables.conversations, number=number, digest=digest, id=bag_id, key=key, **sizes)
-        for place, (own, record) in enumerate(zip(old, records, strict=True)):
-            row = message_row(record, own["number"], number, digest, place)
-            row |= {name: own[name] for name in ("label", "decision")} | {"marked": place in marked}
-            row["added_at"] = _naive(datetime.fromtimestamp(own["added_at"], UTC))
+        for place, (stored, record) in enumerate(zip(old, records, strict=True)):
+            row = message_row(record, stored["number"], number, digest, place)
+            row |= {name: stored[name] for name in ("label", "decision")} | {"marked": place in marked}
+            row["added_at"] = _naive(datetime.fromtimestamp(stored["added_at"], UTC))
             rows.add(tables.messages, **{name: row[name] for name in tables.messages.c.keys()})  # noqa: SIM118
-            rows.add_flags(own["number"], record)
+            rows.add_flags(stored["number"], record)
         if marked:
             card += 1
             is_open = any(old[place]["label"] is None and old[place]["record"] for place in marked)
@@ -102,44 +108,47 @@ def _copy_conversations(connection: sa.Connection) -> None:
 
 def _records(old: list[Any], id_is_position: bool) -> Iterator[dict[str, Any]]:
     """Under today's keys. An erased message has only the key that it had."""
-    records = [json.loads(own["record"] or '{"text": null}') for own in old]
-    bag: Any = {f"instance_{name}s": [own.get(name) for own in records] for name in ("id", "author", "time")}
-    keys = instance_keys(bag | {"texts": [own["text"] or "" for own in records]}, id_is_position)
-    for own, record, key in zip(old, records, keys, strict=True):
-        stored, text = json.loads(own["key"]), record["text"]
+    records = [json.loads(row["record"] or '{"text": null}') for row in old]
+    bag: Any = {
+        f"instance_{name}s": [record.get(name) for record in records] for name in ("id", "author", "time")
+    }
+    keys = instance_keys(bag | {"texts": [record["text"] or "" for record in records]}, id_is_position)
+    for row, record, key in zip(old, records, keys, strict=True):
+        stored = json.loads(row["key"])
+        text = record["text"]
         if text is None:
             record |= {
-                "category_flags": json.loads(own["categories"]),
+                "category_flags": json.loads(row["categories"]),
                 "id": stored[3:] if stored.startswith("id:") else None,
             }
         known = {
             "key": stored if text is None else key,
             "text_hash": None if text is None else text_hash(text),
         }
-        yield record | known | {"flagged": bool(own["flagged"])}
+        yield record | known | {"flagged": bool(row["flagged"])}
 
 
 def _copy_log(connection: sa.Connection) -> None:
     """An entry now holds the label that stood after it, which for an undo only a replay can tell."""
     entries = {
-        own["number"]: own
-        for own in connection.exec_driver_sql("SELECT * FROM old_log ORDER BY number").mappings()
+        entry["number"]: entry
+        for entry in connection.exec_driver_sql("SELECT * FROM old_log ORDER BY number").mappings()
     }
     stands: dict[int, int | None] = {
-        own.number: own.decision for own in connection.exec_driver_sql("SELECT * FROM old_messages")
+        row.number: row.decision for row in connection.exec_driver_sql("SELECT * FROM old_messages")
     }
     rows = Rows(connection)
-    for own in reversed(entries.values()):
-        label = entries[stood]["label"] if (stood := stands[own["message"]]) else None
-        stands[own["message"]] = own["previous"]
-        copied = {name: own[name] for name in ("number", "token", "message", "previous", "reviewer")}
-        action = "undo" if own["label"] is None else "decide"
+    for entry in reversed(entries.values()):
+        label = entries[stood]["label"] if (stood := stands[entry["message"]]) else None
+        stands[entry["message"]] = entry["previous"]
+        copied = {name: entry[name] for name in ("number", "token", "message", "previous", "reviewer")}
+        action = "undo" if entry["label"] is None else "decide"
         rows.add(
             tables.decisions,
             **copied,
             action=action,
             label=label,
-            at=_naive(datetime.fromisoformat(own["at"])),
+            at=_naive(datetime.fromisoformat(entry["at"])),
         )
     rows.flush()
 

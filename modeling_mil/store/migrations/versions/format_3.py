@@ -7,7 +7,8 @@ from alembic import op
 
 from modeling_mil.store.tables import SAMPLE, Words, digest_of
 
-revision, down_revision = "3", "2"
+revision = "3"
+down_revision = "2"
 USERS_WORDS = {
     "messages": ["text", "author", "id", "key"],
     "conversations": ["id", "key"],
@@ -55,6 +56,7 @@ COUNT_FLAGS = [
 
 
 def upgrade() -> None:
+    """Bring a queue of format 2 to format 3."""
     connection = op.get_bind()
     _add_columns()
     _make_tables()
