@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 import torch
 
-from experiments.scoring import Encoded, sets_to_test
+from experiments.papers.scoring import Encoded, sets_to_test
 from modeling_mil import load_export
 from modeling_mil.evaluation.metrics import compute_metrics
 from modeling_mil.hub.loading import load_model

@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 from experiments.platforms import PLATFORMS
 from experiments.starter.sources import gametox
 from modeling_mil.cli import main as mil
-from modeling_mil.inference.saved_predictions import SavedPredictions
+from modeling_mil.inference.prediction_files import SavedPredictions
 
 RESULT = Path(__file__).with_suffix(".json")
 PICTURE = Path(__file__).parents[1] / "docs" / "speed.png"
@@ -52,6 +52,7 @@ def traffic(platform: str) -> pd.DataFrame:
 
 
 def in_threads(rows: pd.DataFrame) -> pd.DataFrame:
+    """Put consecutive rows into made-up threads."""
     return rows.assign(thread_id=np.arange(len(rows)) // THREAD)
 
 
@@ -62,6 +63,7 @@ class ScreenLog(logging.Handler):
     sample = 0
 
     def emit(self, record: logging.LogRecord) -> None:
+        """Note the size of the sample, or the time, from a run's notes."""
         words = record.getMessage()
         if words.startswith("Scoring a sample of"):
             self.sample = int(words.split()[4].replace(",", ""))
@@ -85,6 +87,7 @@ def ours(file: Path, *flags: str, suffix: str = ".parquet") -> tuple[pd.DataFram
 
 
 def rate(peer: Callable[[list[str]], Any], texts: list[str]) -> float:
+    """Give the texts that a peer scores in a second, once it is warm."""
     peer(["hello"])
     start = time.perf_counter()
     peer(texts)
@@ -92,6 +95,7 @@ def rate(peer: Callable[[list[str]], Any], texts: list[str]) -> float:
 
 
 def pipeline_rate(texts: list[str]) -> float:
+    """Give the texts that Detoxify's model scores in a second, in the stock pipeline."""
     from transformers import pipeline
 
     stock = pipeline("text-classification", model=DETOXIFY, top_k=None)
@@ -146,9 +150,9 @@ def draw(found: dict[str, dict[str, float]]) -> None:
     axes = figure.subplots()
     for name, point in found.items():
         is_screened = name.endswith("screened")
-        colour = (
-            "tab:blue" if name.startswith("starter") else "tab:orange" if "in mil" in name else "tab:gray"
-        )
+        colour = "tab:gray"
+        if name in RUNS:
+            colour = "tab:blue" if name.startswith("starter") else "tab:orange"
         axes.plot(point["rate"], point["auc"], "o", color=colour, fillstyle="none" if is_screened else "full")
         offset = (0, -14 if is_screened else 7)
         axes.annotate(name, (point["rate"], point["auc"]), offset, textcoords="offset points", ha="center")

@@ -24,6 +24,7 @@ def measured(command: Sequence[str]) -> tuple[float, float]:
 
 
 def megabytes(process: int) -> float:
+    """Give the memory that a process holds now."""
     status = Path(f"/proc/{process}/status").read_text(encoding="utf-8")
     return int(re.findall(r"VmRSS:\s+(\d+)", status)[0]) * 1024 / 1e6
 

@@ -49,10 +49,12 @@ def conversations(encoder: str, seed: int) -> dict[str, Iterator[list[str]]]:
 
 
 def take(source: Iterator[list[str]], rounds: int, bags: int) -> list[Bags]:
+    """Take that many bags for each round."""
     return [list(islice(source, bags)) for _ in range(rounds)]
 
 
 def scoring_contenders(folder: Path, device: str, precision: str) -> dict[str, Any]:
+    """Give each way of scoring that is to be timed, by its name."""
     makers: dict[str, Any] = {
         "stock pipeline, fp32": scorers.stock_pipeline,
         f"stock model, sorted, {precision}": scorers.stock_sorted,
@@ -68,6 +70,7 @@ def scoring_contenders(folder: Path, device: str, precision: str) -> dict[str, A
 
 
 def training_contenders(folder: Path, device: str, precision: str) -> dict[str, Any]:
+    """Give each way of training that is to be timed, by its name."""
     stock = {f"stock Trainer, {p}": partial(trainers.stock, folder, device, p) for p in ("fp32", precision)}
     return stock | {f"**ours**, {precision}": partial(trainers.ours, folder, device, precision)}
 

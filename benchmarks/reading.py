@@ -26,11 +26,13 @@ assert sum(len(bag["texts"]) for bag in bags) == int(sys.argv[2])
 
 
 def texts(count: int) -> Iterator[tuple[int, str]]:
+    """Make up the messages' texts."""
     rng = random.Random(0)
     return ((number, f"{' '.join(rng.choices(WORDS, k=8))} {number}") for number in range(count))
 
 
 def write_discord(path: Path, count: int) -> None:
+    """Write a made-up export of DiscordChatExporter."""
     common = {
         "type": "Default",
         "timestamp": "2025-02-20T10:30:00+00:00",
@@ -39,7 +41,7 @@ def write_discord(path: Path, count: int) -> None:
     with path.open("w", encoding="utf-8") as file:
         file.write('{"guild": {"id": "1"}, "channel": {"id": "2"}, "messages": [')
         for number, text in texts(count):
-            file.write("," * bool(number) + json.dumps(common | {"id": str(number), "content": text}))
+            file.write(("," if number else "") + json.dumps(common | {"id": str(number), "content": text}))
         file.write("]}")
 
 

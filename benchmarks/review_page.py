@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from modeling_mil import read_bags
 from modeling_mil.review.conversations import QueueOptions, Skipping
-from modeling_mil.review.queue import write_queue_page
+from modeling_mil.review.pages import write_queue_page
 from modeling_mil.sample import SAMPLE
 
 CONVERSATIONS = 5000
@@ -28,6 +28,7 @@ KEY = """async () => {
 
 
 def predictions() -> list[Any]:
+    """Make up the predictions that fill the page."""
     rng = random.Random(0)
     texts = [text for bag in read_bags(SAMPLE / "train.jsonl") for text in bag["texts"]]
     bags = []

@@ -20,6 +20,7 @@ Make = Callable[[Path, str, str], Scorer]  # from the folder, the device and the
 
 
 def contend(make: Make, folder: Path, device: str, precision: str, rounds: list[Bags], turn: Turn) -> None:
+    """Make a scorer, and score one round of bags in each of its turns."""
     score = make(folder, device, precision)
     for bags in rounds:
         with torch.no_grad():
@@ -28,17 +29,20 @@ def contend(make: Make, folder: Path, device: str, precision: str, rounds: list[
 
 
 def stock_pipeline(folder: Path, device: str, precision: str) -> Scorer:
+    """Score with transformers' `text-classification` pipeline."""
     pipe = pipeline("text-classification", model=str(folder / "stock"), device=device)
     return lambda bags: pipe(list(chain(*bags)), batch_size=BATCH_SIZE)
 
 
 def stock_sorted(folder: Path, device: str, precision: str) -> Scorer:
+    """Score with the stock model, on batches of texts of similar length."""
     dtype = torch.bfloat16 if precision == "bf16" else torch.float32
     model = AutoModelForSequenceClassification.from_pretrained(folder / "stock", dtype=dtype).to(device)
     return _sorted(folder, lambda batch: model(**batch.to(device)).logits.tolist())
 
 
 def onnx_sorted(file: str, folder: Path, device: str, precision: str) -> Scorer:
+    """Score with the stock model in ONNX Runtime, on batches of texts of similar length."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -49,6 +53,7 @@ def onnx_sorted(file: str, folder: Path, device: str, precision: str) -> Scorer:
 
 
 def ours(folder: Path, device: str, precision: str) -> Scorer:
+    """Score with our model in torch."""
     from modeling_mil import BertForMultiInstanceClassification
 
     model = BertForMultiInstanceClassification.from_pretrained(folder / "ours").to(device)
@@ -56,6 +61,7 @@ def ours(folder: Path, device: str, precision: str) -> Scorer:
 
 
 def ours_exported(folder: Path, device: str, precision: str) -> Scorer:
+    """Score with our int8 export."""
     from modeling_mil import load_export
 
     return load_export(folder / "export").predict
@@ -108,6 +114,7 @@ def prepare(encoder: str, folder: Path, with_onnx: bool) -> None:
 
 
 def prepare_stock(encoder: str, folder: Path, with_onnx: bool) -> None:
+    """Save the stock classifier that the peers load, and its ONNX graphs if they are wanted."""
     stock = AutoModelForSequenceClassification.from_pretrained(encoder, dtype=torch.float32).eval()
     stock.save_pretrained(folder / "stock")
     tokenizer = AutoTokenizer.from_pretrained(encoder)

@@ -40,6 +40,8 @@ NEIGHBOURS: dict[str, Any] = {
 
 
 class Load(NamedTuple):
+    """What one round of requests measured."""
+
     rate: float
     clients: int
     waits: str
@@ -65,10 +67,12 @@ async def client(port: int, bodies: Iterator[Any], until: float, answers: list[A
 
 
 def encoded(body: Any) -> bytes:
+    """Encode a request's body as compact JSON."""
     return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 async def load(port: int, bodies: Iterator[Any], clients: int, seconds: float, beside: Any = None) -> Load:
+    """Send requests from some clients at once, and measure the service."""
     answers = list[Answer]()
     start = time.perf_counter()
     other = beside and asyncio.create_task(beside)
@@ -106,7 +110,8 @@ def main() -> None:
             yield {"conversations": [{"id": str(next(ids)), "texts": texts, "context": context}], **more}
 
     with tempfile.TemporaryDirectory() as folder:
-        (link := Path(folder, "current")).symlink_to(model)
+        link = Path(folder, "current")
+        link.symlink_to(model)
         chat[["thread_id", "text"]].to_csv(file := Path(folder, "chat.csv"), index=False)
         command = [*OURS, "--model", str(link), "--queue", f"{folder}/queue.db"]
         with serving(command, MIL_REVIEW_KEY="a key") as (port, process):

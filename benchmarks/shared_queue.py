@@ -13,10 +13,10 @@ from playwright.sync_api import sync_playwright
 
 from modeling_mil.audit.drawing import draw
 from modeling_mil.review.conversations import for_review
-from modeling_mil.store.arrivals import Arrival
-from modeling_mil.store.database import Database
-from modeling_mil.store.deciding import Reviewer
-from modeling_mil.store.filling import add_all
+from modeling_mil.review.db.arrivals import Arrival
+from modeling_mil.review.db.database import Database
+from modeling_mil.review.db.decisions import Reviewer
+from modeling_mil.review.db.ingest import add_all
 from tests.databases import PostgreSQL
 
 from .measuring import serving
@@ -38,6 +38,7 @@ SAVE = """() => new Promise((done) => {
 
 
 def add_labelled_sample(database: Database) -> None:
+    """Give the queue an audit's sample with labels, so that the overview has figures to compute."""
     bags: list[Any] = [bag | {"model_policy": {"threshold": 0.5}} for bag in predictions()]
     drawn = draw(bags, SAMPLED, 0, lambda bag: partial(for_review, bag))
     add_all(

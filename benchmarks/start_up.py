@@ -13,9 +13,8 @@ ROUNDS = 5
 def main() -> None:
     mil = str(Path(sys.executable).with_name("mil"))
     with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "one.jsonl")).write_text(
-            '{"texts": ["nice shot", "you clown"]}\n', encoding="utf-8"
-        )
+        file = Path(folder, "one.jsonl")
+        file.write_text('{"texts": ["nice shot", "you clown"]}\n', encoding="utf-8")
         commands = {
             "`from transformers import pipeline`": [
                 sys.executable,

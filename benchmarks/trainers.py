@@ -19,6 +19,7 @@ from .turns import Turn
 
 
 def stock(folder: Path, device: str, precision: str, steps: list[Bags], turn: Turn) -> None:
+    """Train the stock padded model, a step in each turn."""
     tokenizer = AutoTokenizer.from_pretrained(folder / "stock")
 
     def padded(bags: Bags) -> dict[str, Any]:
@@ -31,6 +32,7 @@ def stock(folder: Path, device: str, precision: str, steps: list[Bags], turn: Tu
 
 
 def ours(folder: Path, device: str, precision: str, steps: list[Bags], turn: Turn) -> None:
+    """Train our model, a step in each turn."""
     import modeling_mil as mil
 
     model = mil.BertForMultiInstanceClassification.from_pretrained(folder / "ours")

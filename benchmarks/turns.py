@@ -13,12 +13,15 @@ Contender = Callable[[Turn], None]
 
 
 class Timing(NamedTuple):
+    """What was measured of one contender."""
+
     start_up: float  # from a new process to the end of the first round
     rounds: list[float]  # the later ones
     gigabytes: float
 
 
 def take_turns(contenders: dict[str, Contender], rounds: int) -> dict[str, Timing]:
+    """Run each contender in a process of its own, a round at a time, so that they share the same noise."""
     context = multiprocessing.get_context("spawn")
     pipes: dict[str, Any] = {}
     seconds: dict[str, list[float]] = {name: [] for name in contenders}

@@ -36,6 +36,7 @@ Way = tuple[str, Callable[[], Any], int]  # its name, a call, and the number of 
 
 
 def chat(count: int) -> pd.DataFrame:
+    """Give that many distinct lines of game chat, in made-up threads."""
     rows = gametox().sample(frac=1, random_state=0)
     rows = rows[rows.text.str.strip() != ""][:count].reset_index(drop=True)
     return pd.DataFrame({"thread_id": rows.index // THREAD, "text": rows.text, "label": rows.offensive > 0.5})
@@ -53,6 +54,7 @@ def stages(model: str, texts: list[str]) -> Iterator[Way]:
 
 
 def in_python(model: str, texts: list[str]) -> Iterator[Way]:
+    """The methods of the scorer that `load()` gives."""
     scorer = modeling_mil.load(model)
     some = texts[:MOST_ONE_BY_ONE]
     yield "`score` on a list", partial(scorer.score, texts), len(texts)
@@ -62,6 +64,7 @@ def in_python(model: str, texts: list[str]) -> Iterator[Way]:
 
 
 def in_torch(model: str, texts: list[str]) -> Iterator[Way]:
+    """The ways in that run in torch, with our scorer in torch to compare them with."""
     from transformers import AutoModel, pipeline
 
     folder = modeling_mil.starter_path(model)
@@ -104,6 +107,8 @@ def over_http(port: int, texts: list[str]) -> Iterator[Way]:
 
 
 def commands(model: str, rows: pd.DataFrame, folder: Path) -> Iterator[Way]:
+    """The commands of `mil`, and each format in and out."""
+
     def run(*arguments: Any) -> None:
         with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")):
             assert mil([*map(str, arguments), "--quiet"]) == 0

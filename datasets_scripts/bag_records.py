@@ -7,6 +7,8 @@ import datasets
 
 
 class Message(NamedTuple):
+    """One message of a dataset, with its label."""
+
     id: str
     text: str
     label: int

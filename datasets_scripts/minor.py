@@ -54,6 +54,8 @@ class MinorConfig(datasets.BuilderConfig):
 
 
 class Minor(datasets.GeneratorBasedBuilder):
+    """Builds the dataset `minor`."""
+
     VERSION = datasets.Version("1.0.0")
     BUILDER_CONFIG_CLASS = MinorConfig
 

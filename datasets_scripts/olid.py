@@ -23,10 +23,14 @@ and validation, as in Lim and Tayyar Madabushi (2020).
 
 @dataclass
 class OlidConfig(datasets.BuilderConfig):
+    """The name is the sub-task, and `seed` chooses the validation tweets."""
+
     seed: int = 0
 
 
 class Olid(datasets.GeneratorBasedBuilder):
+    """Builds the dataset `olid`."""
+
     VERSION = datasets.Version("1.0.0")
     BUILDER_CONFIG_CLASS = OlidConfig
     BUILDER_CONFIGS = [OlidConfig("a"), OlidConfig("b")]

@@ -38,6 +38,8 @@ class OlidBagsConfig(datasets.BuilderConfig):
 
 
 class OlidBags(datasets.GeneratorBasedBuilder):
+    """Builds the dataset `olid_bags`."""
+
     VERSION = datasets.Version("1.0.0")
     BUILDER_CONFIG_CLASS = OlidBagsConfig
 

@@ -38,6 +38,8 @@ class SolidConfig(datasets.BuilderConfig):
 
 
 class Solid(datasets.GeneratorBasedBuilder):
+    """Streams the dataset `solid`."""
+
     VERSION = datasets.Version("1.0.0")
     BUILDER_CONFIG_CLASS = SolidConfig
     BUILDER_CONFIGS = [SolidConfig("a"), SolidConfig("b", validation_share=0.02)]

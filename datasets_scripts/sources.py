@@ -11,6 +11,8 @@ from .errors import SourceError
 
 
 class Source(NamedTuple):
+    """Where a raw file is downloaded from, and the hash that it must have."""
+
     url: str  # of the folder, pinned to a commit
     sha256: dict[str, str]
 

@@ -38,6 +38,8 @@ class ToxiChatConfig(datasets.BuilderConfig):
 
 
 class ToxiChat(datasets.GeneratorBasedBuilder):
+    """Builds the dataset `toxichat`."""
+
     VERSION = datasets.Version("1.0.0")
     BUILDER_CONFIG_CLASS = ToxiChatConfig
 

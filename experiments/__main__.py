@@ -8,11 +8,11 @@ from pathlib import Path
 from modeling_mil.cli import USER_ERRORS
 from modeling_mil.notes import notes_on_stderr
 
-from .cells import difference, gather, read_results
-from .claims import LEVELS
+from .papers.cells import difference, gather, read_results
+from .papers.claims import LEVELS
+from .papers.runner import run_grid
+from .papers.tables import markdown
 from .report import fill_page, write_report
-from .runner import run_grid
-from .tables import markdown
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "experiments" / "results"

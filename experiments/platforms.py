@@ -27,11 +27,13 @@ def reddit() -> pd.DataFrame:
 
 
 def github() -> pd.DataFrame:
+    """Read the comments of GitHub threads (Imran et al. 2025)."""
     rows = pd.concat(map(table, files_in("github_threads"))).dropna(subset="text")
     return rows.rename(columns={"toxic": "label", "issue_id": "thread"})[["text", "label", "thread"]]
 
 
 def social_media() -> pd.DataFrame:
+    """Read Surge AI's posts."""
     posts = table("surge/toxicity_en.csv")
     return pd.DataFrame(
         {"text": posts.text, "label": (posts.is_toxic == "Toxic").astype(int), "thread": None}

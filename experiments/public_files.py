@@ -25,6 +25,7 @@ def public_file(name: str) -> Path:
 
 
 def files_in(folder: str) -> list[str]:
+    """List the public files in a folder."""
     return [name for name in _registry().registry_files if name.startswith(f"{folder}/")]
 
 

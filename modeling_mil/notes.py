@@ -22,7 +22,8 @@ CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 class _Plain(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return "Warning: " * (record.levelno == logging.WARNING) + printable(super().format(record))
+        note = printable(super().format(record))
+        return f"Warning: {note}" if record.levelno == logging.WARNING else note
 
 
 @contextmanager
@@ -31,8 +32,10 @@ def notes_on_stderr(quiet: bool = False) -> Iterator[None]:
     handler = logging.StreamHandler(sys.stderr)
     level = PACKAGE.level
     handler.setFormatter(_Plain())
-    is_first = os.environ.get("RANK", "0") == "0"
-    PACKAGE.setLevel(logging.ERROR if not is_first else logging.WARNING if quiet else logging.INFO)
+    if os.environ.get("RANK", "0") == "0":
+        PACKAGE.setLevel(logging.WARNING if quiet else logging.INFO)
+    else:  # of several processes, only the first speaks
+        PACKAGE.setLevel(logging.ERROR)
     PACKAGE.addHandler(handler)
     for library, switch in BAR_SWITCHES.items() if hides_progress() else ():
         wrapt.register_post_import_hook(methodcaller(switch), library)

@@ -10,7 +10,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from modeling_mil.store.database import Database
+from modeling_mil.review.db.database import Database
 from tests import programs
 
 

@@ -32,7 +32,9 @@ def free_port():
 
 
 def install():
-    packages = [package for name, (_, own) in PROGRAMS.items() if not found(name) for package in own]
+    packages = [
+        package for name, (_, packages) in PROGRAMS.items() if not found(name) for package in packages
+    ]
     if packages and shutil.which("apt-get") and os.geteuid() == 0:
         subprocess.run(["apt-get", "update", "-qq"], check=True)
         subprocess.run(

@@ -72,7 +72,10 @@ def test_the_tutorial_runs_as_written(scripts):
     server = Server(flags, dict([setting.split("=")]), python=scripts / "python")
     try:
         reply = server.post("/v1/predict", {"conversations": [["nice shot", "you idiot"]]})
-        assert [own["flagged"] for own in reply.json()["predictions"][0]["instances"]] == [False, True]
+        assert [message["flagged"] for message in reply.json()["predictions"][0]["instances"]] == [
+            False,
+            True,
+        ]
         assert all(server.session.get(server.url + route).ok for route in ("/review", "/docs"))
     finally:
         server.stop()

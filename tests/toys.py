@@ -36,11 +36,15 @@ def tokenizer():
 
 def encoder_config(family="bert", dropout=0.0, spread=0.1):
     sizes = {"vocab_size": 18, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-    own = {"intermediate_size": 64, "hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout}
+    of_family = {
+        "intermediate_size": 64,
+        "hidden_dropout_prob": dropout,
+        "attention_probs_dropout_prob": dropout,
+    }
     if family == "distilbert":
-        own = {"hidden_dim": 64, "dropout": dropout, "attention_dropout": dropout}
+        of_family = {"hidden_dim": 64, "dropout": dropout, "attention_dropout": dropout}
     if family == "modernbert":
-        own = {
+        of_family = {
             "intermediate_size": 64,
             "local_attention": 4,
             "num_hidden_layers": 3,
@@ -48,7 +52,7 @@ def encoder_config(family="bert", dropout=0.0, spread=0.1):
             "sep_token_id": 2,
         }
     tokens = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2, "max_position_embeddings": 66}
-    return AutoConfig.for_model(family, **sizes | own | tokens, initializer_range=spread)
+    return AutoConfig.for_model(family, **sizes | of_family | tokens, initializer_range=spread)
 
 
 def save_encoder(folder, family="bert", dropout=0.0):

@@ -15,8 +15,8 @@ import torch
 from tokenizers import Tokenizer
 
 from modeling_mil.atomic import staged
-from modeling_mil.hub.finding import STARTER, STARTERS, TINY_STARTER
-from modeling_mil.hub.starter import CARD, PACKAGED, SETTINGS, WORDS
+from modeling_mil.hub.files import STARTER, STARTERS, TINY_STARTER
+from modeling_mil.hub.starter_files import CARD, PACKAGED, SETTINGS, WORDS
 from modeling_mil.hub.starter_weights import merged
 from modeling_mil.inference.onnx_encoder import usable_cores
 from modeling_mil.model.precision import choose_precision, device_name
@@ -65,10 +65,10 @@ def starter(args: argparse.Namespace, corpus: Corpus) -> None:
 def tiny(args: argparse.Namespace, corpus: Corpus) -> None:
     """Have `starter` label runs of words, train `starter-tiny`, and write it into the package."""
     tokenizer, _ = _vocabulary(corpus, args.work_dir)
-    own_mix = _kept(args.work_dir / "starter.parquet", lambda: starter_mix(corpus, SEED))
+    first_mix = _kept(args.work_dir / "starter.parquet", lambda: starter_mix(corpus, SEED))
     mix = _kept(
         args.work_dir / "tiny.parquet",
-        lambda: tiny_mix(corpus, own_mix, teacher_of(STARTER), args.runs, args.work_dir, SEED),
+        lambda: tiny_mix(corpus, first_mix, teacher_of(STARTER), args.runs, args.work_dir, SEED),
     )
     student = new_tiny(tokenizer, merged(PACKAGED).state_dict()[WORDS])
     record = _trained(student, mix, TINY_SETTINGS, args.work_dir / "tiny.pt", args.threads)

@@ -39,6 +39,8 @@ OUT_OF_THE_WAY = -100.0  # a shift of `severe`, so that its floor hides none of 
 
 
 class Scale(NamedTuple):
+    """The slope and the shift that calibrate a logit, and the threshold on the score that results."""
+
     slope: float
     shift: float
     threshold: float

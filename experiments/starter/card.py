@@ -7,8 +7,8 @@ from typing import Any
 from babel import Locale
 from huggingface_hub import ModelCard, ModelCardData
 
-from modeling_mil.hub.finding import STARTER, TINY_STARTER
-from modeling_mil.hub.starter import PACKAGED, SETTINGS
+from modeling_mil.hub.files import STARTER, TINY_STARTER
+from modeling_mil.hub.starter_files import PACKAGED, SETTINGS
 
 from .corpus import LABELLED_SOURCES
 from .languages import MEASURES

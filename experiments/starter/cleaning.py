@@ -12,8 +12,10 @@ from tokenizers import Regex, normalizers
 from modeling_mil.errors import require_extra
 
 LEET = {"a": "4@", "e": "3", "i": "1!", "o": "0", "s": "5$", "t": "7"}
-SIGN, LETTER = "[013457@$!]", "[a-z]"
-ALONE_BEFORE, ALONE_AFTER = r"(?<![\w'’]..)", r"(?![\w'’])"  # the first looks past a letter and a gap
+SIGN = "[013457@$!]"
+LETTER = "[a-z]"
+ALONE_BEFORE = r"(?<![\w'’]..)"  # it looks past a letter and a gap
+ALONE_AFTER = r"(?![\w'’])"
 GAP = r"[ ._*/-]"
 SKIN_TONES = [chr(code) for code in range(0x1F3FB, 0x1F400)]
 KEPT_ACCENTS = "åäöñı"  # without them, everyday words of Swedish, Spanish and Turkish become rude ones
@@ -21,11 +23,10 @@ CYRILLIC_TWINS = dict(zip("aeopcyxABEKMHOPCTX", "аеорсухАВЕКМНОР�
 MARK = "\u034f"  # invisible, and joins the letter before it, so that the table reads the two as one
 # `Precompiled` shifts every offset when it deletes a text's first characters, so these go before it.
 UNSEEN = rf"[\p{{Cf}}\p{{Me}}\ufe00-\ufe0f\ufffd{MARK}\u0640[\p{{Cc}}&&\S]]|\|\||~~"
-# The public encoder gives every text of one token the same vector, so a lone word gains a full stop.
-AFTER_A_LONE_WORD = r"\A\s*[\p{L}\p{M}&&[^\p{Han}\p{Hiragana}\p{Katakana}]]{2,16}\K(?=\s*\z)"
 
 
 def cleaning_normalizer() -> Any:
+    """Build the tokenizer's steps that undo disguises."""
     look_alikes = _look_alikes()
     marked = {letter + MARK: twin for letter, twin in (look_alikes | CYRILLIC_TWINS).items()}
     rules = [
@@ -48,7 +49,6 @@ def cleaning_normalizer() -> Any:
             _table(_emoji_names() | _plain_latin() | marked),
             normalizers.Lowercase(),
             *(normalizers.Replace(Regex(pattern), replacement) for pattern, replacement in rules),
-            normalizers.Replace(Regex(AFTER_A_LONE_WORD), "."),  # phrases leave this last step out
         ]
     )
 
@@ -60,7 +60,8 @@ def folding() -> Any:
 
 def _after_strangers(look_alikes: str) -> str:
     """The place after a look-alike in a word that is otherwise Latin, or a Latin one in a Cyrillic word."""
-    latin, twins = r"\p{Latin}", "".join(CYRILLIC_TWINS)
+    latin = r"\p{Latin}"
+    twins = "".join(CYRILLIC_TWINS)
     cyrillic = rf"[\p{{Cyrillic}}&&[^{look_alikes}]]"
     in_latin = _among(latin, f"[{latin}{look_alikes}]")
     in_cyrillic = _among(cyrillic, rf"[\p{{Cyrillic}}{twins}]")
@@ -77,13 +78,13 @@ def _among(native: str, allowed: str) -> str:
 
 def _standing_for(signs: str) -> str:
     """A digit or a symbol that is part of a word. `1st`, `mp3`, `@name` and `wow!` stay as they are."""
-    own = f"[{signs}]"
+    one_of = f"[{signs}]"
     inside = f"(?:(?<={LETTER}.)|(?<={LETTER}{SIGN}.))(?={SIGN}{{0,2}}{LETTER})"
     first = f"(?<![@!])(?<![\\w$].)(?={LETTER}(?:{LETTER}|{SIGN}){{2}})"
     last = f"(?<![!1])(?<={LETTER}{{3}}.)(?![\\w.])"
     doubled = f"(?:(?<={LETTER}[5$])(?=[5$])|(?<={LETTER}[5$]{{2}}))(?!\\d\\d)"
     before_doubled = r"(?<=[4@])(?=[s5$]{2}(?!\d))(?<!\d.)"
-    return f"{own}(?:{inside}|{first}|{last}|{doubled}|{before_doubled})"
+    return f"{one_of}(?:{inside}|{first}|{last}|{doubled}|{before_doubled})"
 
 
 def _gaps_between_letters() -> str:

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from modeling_mil.evaluation.behaviour import cases
-from modeling_mil.evaluation.mentions import mention_texts
+from modeling_mil.evaluation.checks import behaviour_cases, mention_texts
 
 from ..platforms import PLATFORMS
 from .languages import LANGUAGE_SOURCES, MEASURES, measuring_rows
@@ -21,6 +20,8 @@ LABELLED_SOURCES = SOURCES | LANGUAGE_SOURCES
 INCIDENTAL = re.compile(r"@\w+|\[user\]|\[url\]|\burl\b|_|[^\w\u2600-\u27bf\U0001f000-\U0001faff]")
 MASK = re.compile(r"rt|@\w+:?|url|https?://\S+", re.IGNORECASE)
 MASKS_KEPT = 0.1  # of the rows, since users' texts have handles and links too
+SENTENCE = re.compile(r"[^.!?\n]{12,}[.!?]*")
+SENTENCES = "sentences of long texts"
 LONGEST = 420  # bytes; about a window
 
 
@@ -61,14 +62,21 @@ def _public_rows() -> pd.DataFrame:
     english = [source.read().assign(source=name, language="en") for name, source in SOURCES.items()]
     others = [source.read().assign(source=name) for name, source in LANGUAGE_SOURCES.items()]
     parts = [*english, *others, ordinary_rows().assign(language="en"), translations()]
-    rows = pd.concat(parts, ignore_index=True)
+    rows = pd.concat([*parts, _sentences_of_long_texts(pd.concat(others))], ignore_index=True)
     return rows[["text", "english", "source", "language", "split", "spans", *LABELS]]
+
+
+def _sentences_of_long_texts(rows: pd.DataFrame) -> pd.DataFrame:
+    """Cut the texts that are too long to train on into unlabelled sentences. Russian has few others."""
+    long = rows[(rows.split == "train") & (rows.text.map(lambda text: len(text.encode())) > LONGEST)]
+    sentences = long[["language", "split"]].assign(text=long.text.str.findall(SENTENCE)).explode("text")
+    return sentences.dropna().assign(text=lambda rows: rows.text.str.strip(), source=SENTENCES)
 
 
 def _measuring_texts() -> list[str]:
     platforms = [text for read in PLATFORMS.values() for text in read().text]
     languages = [text for name in MEASURES for text in measuring_rows(name).text]
-    suite = [text for kind in cases().values() for text in kind.texts]
+    suite = [text for kind in behaviour_cases().values() for text in kind.texts]
     return [*platforms, *languages, *suite, *mention_texts()]
 
 

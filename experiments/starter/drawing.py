@@ -1,5 +1,6 @@
 """Drawing the rows that the teachers label: a share of each public set, and short pieces cut from them."""
 
+import math
 import random
 import re
 from collections.abc import Iterable
@@ -7,7 +8,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from ..public_files import table
-from .corpus import LABELLED_SOURCES, Corpus
+from .corpus import LABELLED_SOURCES, SENTENCES, Corpus
+from .languages import LANGUAGE_SOURCES
 from .sources import LABELS, SOURCES, SWEARING
 from .teacher_labels import FIRST_TEACHER, stored_logits, text_hash
 
@@ -17,6 +19,8 @@ LONGEST_ORDINARY = 160
 WORD_RUNS = 14_000
 RUDE_WORDS = 3000
 OTHER_WORDS = 3000
+SENTENCES_PER_LANGUAGE = 2500
+RUNS_PER_LANGUAGE = 2500
 # In Chinese and Japanese, where no space ends a word, two characters stand in for one.
 WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+\s*")
 # The teachers take these for abuse. Alone in a run of words, they would pass that bias on.
@@ -50,6 +54,7 @@ def drawn_rows(corpus: Corpus) -> pd.DataFrame:
         pd.DataFrame({"text": _bare_words(english), "source": "bare words"}),
     ]
     parts += [corpus.trainable(piece.assign(english=piece.text, language="en")) for piece in pieces]
+    parts.append(corpus.trainable(_pieces_in_other_languages(train)))
     return pd.concat(parts).drop(columns="is_new").drop_duplicates("text").reset_index(drop=True)
 
 
@@ -76,6 +81,18 @@ def word_runs(texts: Iterable[str], per_text: int, longest: int) -> list[str]:
             start = rng.randrange(max(len(words) - size, 0) + 1)
             runs["".join(words[start : start + size]).strip()] = None
     return [run for run in runs if run]
+
+
+def _pieces_in_other_languages(train: pd.DataFrame) -> pd.DataFrame:
+    """Give each language sentences and runs of words with no label, through which XLM-R can teach it."""
+    sentences = train[(train.source == SENTENCES) & (train.text.str.len() <= LONGEST_ORDINARY)]
+    parts = [sentences.sample(frac=1, random_state=0).groupby("language").head(SENTENCES_PER_LANGUAGE)]
+    abuse = train[train.source.isin(LANGUAGE_SOURCES) & (train.offensive >= SWEARING)]
+    for language, rows in abuse.groupby("language"):
+        per_text = math.ceil(RUNS_PER_LANGUAGE / len(rows))
+        runs = sorted(word_runs(rows.text, per_text, 7), key=text_hash)[:RUNS_PER_LANGUAGE]
+        parts.append(pd.DataFrame({"text": runs, "source": "runs of words", "language": language}))
+    return pd.concat(parts)
 
 
 def _quiet_sentences(rows: pd.DataFrame) -> list[str]:

@@ -10,8 +10,7 @@ import torch
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
 import modeling_mil
-from modeling_mil.evaluation.behaviour import HARMLESS_FRAMES, check_behaviour
-from modeling_mil.evaluation.mentions import check_mentions
+from modeling_mil.evaluation.checks import check_behaviour, check_mentions
 from modeling_mil.evaluation.metrics import macro_f1
 from modeling_mil.inference.scorer import Scorer
 from modeling_mil.model.precision import device_name
@@ -29,6 +28,14 @@ CATEGORY_TESTS = {
     "sexual": ["SBIC", "ConvAbuse"],
     "severe": ["EDOS", "Hatemoji"],
 }
+HARMLESS_FRAMES = [
+    "{} in line 42",
+    "quick one before the stand-up: {}",
+    "{} and the kettle has boiled",
+    "Dear support team, {}. Yours faithfully",
+    "{}, see the spreadsheet for details",
+    "lovely weather for a picnic. {}",
+]
 PERSPECTIVES_CUTS = (0.8, 0.9)
 ABUSE = 0.03  # of real traffic
 ROWS_OF_A_CLASS = 700

@@ -138,27 +138,29 @@ def indonesian() -> pd.DataFrame:
 
 
 LANGUAGE_SOURCES = {
-    "OffendES": Source(spanish, 2000, "Plaza-del-Arco et al. 2021", "none stated"),
+    "OffendES": Source(spanish, 3000, "Plaza-del-Arco et al. 2021", "none stated"),
     "DETOXIS": Source(spanish_news, 900, "IberLEF 2021", "none stated"),
-    "ToLD-BR": Source(portuguese, 2400, "Leite et al. 2020", "CC BY-SA 4.0"),
-    "MLMA, French": Source(french, 1500, "Ousidhoum et al. 2019", "MIT"),
-    "GermEval 2018": Source(german, 4600, "Wiegand et al. 2018", "CC BY 4.0"),
+    "ToLD-BR": Source(portuguese, 3000, "Leite et al. 2020", "CC BY-SA 4.0"),
+    "MLMA, French": Source(french, 2400, "Ousidhoum et al. 2019", "MIT"),
+    "GermEval 2018": Source(german, 7000, "Wiegand et al. 2018", "CC BY 4.0"),
     "GAHD": Source(german_hate, 2200, "Goldzycher et al. 2024", "CC BY 4.0"),
-    "TextDetox, Ukrainian": Source(ukrainian, 2800, "Dementieva et al. 2024", "none stated"),
-    "OffensEval, Turkish": Source(turkish, 7000, "Çöltekin 2020", "none stated"),
-    "OffensEval, Arabic": Source(arabic, 2200, "Mubarak et al. 2020", "none stated"),
-    "MPOLD": Source(arabic_news, 1200, "Chowdhury et al. 2020", "Apache-2.0"),
-    "COLD": Source(chinese, 2000, "Deng et al. 2022", "Apache-2.0"),
-    "BEEP!": Source(korean, 6000, "Moon et al. 2020", "CC BY-SA 4.0"),
+    "TextDetox, Ukrainian": Source(ukrainian, 4000, "Dementieva et al. 2024", "none stated"),
+    "OffensEval, Turkish": Source(turkish, 8000, "Çöltekin 2020", "none stated"),
+    "OffensEval, Arabic": Source(arabic, 2600, "Mubarak et al. 2020", "none stated"),
+    "MPOLD": Source(arabic_news, 2000, "Chowdhury et al. 2020", "Apache-2.0"),
+    "COLD": Source(chinese, 2400, "Deng et al. 2022", "Apache-2.0"),
+    "BEEP!": Source(korean, 7000, "Moon et al. 2020", "CC BY-SA 4.0"),
     "PolEval 2019": Source(polish, 1700, "Ptaszynski et al. 2019", "none stated"),
-    "Indonesian news": Source(indonesian, 1600, "Desrul and Romadhony 2019", "none stated"),
+    "Indonesian news": Source(indonesian, 2700, "Desrul and Romadhony 2019", "none stated"),
     "Jigsaw, six languages": Source(
-        jigsaw_languages, 2600, "Jigsaw 2020, a sample", "labels CC0, text CC BY-SA (not confirmed)"
+        jigsaw_languages, 3300, "Jigsaw 2020, a sample", "labels CC0, text CC BY-SA (not confirmed)"
     ),
 }
 
 
 class Measure(NamedTuple):
+    """A set that is only measured on."""
+
     language: str
     read: Callable[[], tuple[Any, Any]]  # the texts, and which are offensive
     citation: str
@@ -247,5 +249,6 @@ MEASURES = {
 
 
 def measuring_rows(name: str) -> pd.DataFrame:
+    """Give a measuring set's `text` and `label`."""
     texts, labels = MEASURES[name].read()
     return pd.DataFrame({"text": texts, "label": labels}).dropna().astype({"label": int})

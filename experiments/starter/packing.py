@@ -12,8 +12,8 @@ import torch
 from safetensors.torch import save
 from tokenizers import Tokenizer
 
-from modeling_mil.hub.finding import GRAPH, HEAD, MANIFEST
-from modeling_mil.hub.starter import (
+from modeling_mil.hub.files import GRAPH, HEAD, MANIFEST
+from modeling_mil.hub.starter_files import (
     CLEANING,
     SETTINGS,
     STEPS,
@@ -96,7 +96,7 @@ def _settings(student: Classifier, calibration: Calibration) -> dict[str, Any]:
         "fusion": WORST_MESSAGE,
         "pooling": "mean",
         "window": WINDOW,
-        "marks_ends": False,
+        "marks_ends": student.tokenizer.num_special_tokens_to_add(is_pair=False) > 0,
         "languages": sorted({template.language for template in templates()}),
         "has_seen_instance_labels": True,
         "is_trained": True,
@@ -124,8 +124,12 @@ def _tensors(student: Classifier, calibration: Calibration) -> dict[str, torch.T
 
 
 def _save_tokenizer(tokenizer: Tokenizer, folder: Path) -> None:
-    """The cleaning stands apart, since a policy's phrases need it without the rest."""
-    wrapped: Any = processor_of(Tokenizer.from_str(tokenizer.to_str())).tokenizer
+    """Store it without end markers, as the tiny starter reads it.
+
+    The cleaning stands apart, since a policy's phrases need it without the rest.
+    """
+    unmarked = Tokenizer.from_str(json.dumps(json.loads(tokenizer.to_str()) | {"post_processor": None}))
+    wrapped: Any = processor_of(unmarked).tokenizer
     parts = json.loads(wrapped.backend_tokenizer.to_str())
     (folder / CLEANING).write_text(json.dumps(parts.pop("normalizer"), indent=2) + "\n", encoding="utf-8")
     (folder / VOCABULARY).write_bytes(lzma.compress(json.dumps(parts, ensure_ascii=False).encode()))

@@ -30,6 +30,7 @@ SPAN_TYPES = {
 
 
 def labelled(text: Any, split: Any, **labels: Any) -> pd.DataFrame:
+    """Make a set's rows. A label is a chance from 0 to 1, or NaN where the set does not say."""
     rows = pd.DataFrame({"text": text, "split": split, **labels}).dropna(subset="text")
     return rows.astype({name: float for name in labels if name in LABELS})
 
@@ -46,6 +47,7 @@ def by_hash(texts: pd.Series) -> pd.Series:
 
 
 def only_if(condition: Any, label: float) -> Any:
+    """Give `label` where the condition holds, and no label elsewhere."""
     return np.where(condition, label, np.nan)
 
 
@@ -214,6 +216,8 @@ def paradetox() -> pd.DataFrame:
 
 
 class Source(NamedTuple):
+    """A public set. Its `allowance` is the most rows that the starter's mix takes from it."""
+
     read: Callable[[], pd.DataFrame]
     allowance: int  # the most rows that the starter trains on
     citation: str

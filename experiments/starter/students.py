@@ -8,7 +8,8 @@ from tokenizers import Tokenizer
 from torch import nn
 from transformers import BertConfig, BertModel
 
-from modeling_mil.model.parts import load_encoder
+from modeling_mil.hub.starter_weights import with_end_markers
+from modeling_mil.model.loading import load_encoder
 
 from .training import WINDOW, Classifier, Settings
 
@@ -29,7 +30,7 @@ def new_starter(tokenizer: Tokenizer, word_rows: list[int], layers: int) -> Clas
     encoder.embeddings.word_embeddings = nn.Embedding.from_pretrained(words, freeze=False)
     encoder.config.vocab_size = len(word_rows)
     encoder.pooler = None
-    return Classifier(encoder, tokenizer)
+    return Classifier(encoder, with_end_markers(tokenizer))
 
 
 def new_tiny(tokenizer: Tokenizer, starters_words: torch.Tensor) -> Classifier:
@@ -39,7 +40,7 @@ def new_tiny(tokenizer: Tokenizer, starters_words: torch.Tensor) -> Classifier:
         hidden_size=TINY_WIDTH,
         num_hidden_layers=2,
         num_attention_heads=4,
-        intermediate_size=4 * TINY_WIDTH,
+        intermediate_size=2 * TINY_WIDTH,
         max_position_embeddings=2 ** math.ceil(math.log2(WINDOW + 2)),
     )
     encoder: Any = BertModel(config, add_pooling_layer=False)

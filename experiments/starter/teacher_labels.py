@@ -42,6 +42,7 @@ def add_logits(file: Path, texts: Iterable[str], teacher: Teacher) -> None:
 
 
 def text_hash(text: str) -> int:
+    """Give the number that a text's logits are stored under."""
     return xxhash.xxh3_64_intdigest(text.encode())
 
 

@@ -1,6 +1,7 @@
 """Asking the teachers: the English starter of release 0.2, Detoxify's model, and a fine-tuned XLM-R."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import torch
@@ -8,13 +9,15 @@ from scipy.special import logit
 from tokenizers import Tokenizer
 
 import modeling_mil
-from modeling_mil.model.parts import load_encoder
+from modeling_mil.model.loading import load_encoder
 
-from .corpus import LABELLED_SOURCES, Corpus
+from .corpus import Corpus
 from .drawing import balanced, drawn_rows
-from .sources import LABELS
+from .languages import LANGUAGE_SOURCES
+from .sources import LABELS, SOURCES
 from .teacher_labels import DETOXIFY, FIRST_TEACHER, XLM_R, Teacher, add_logits, stored_logits
 from .training import Classifier, Settings, best_device, train
+from .written_rows import written_rows
 
 DETOXIFY_MODEL = "unitary/toxic-bert"
 XLM_R_MODEL = "FacebookAI/xlm-roberta-base"
@@ -22,8 +25,12 @@ DETOXIFYS_NAMES = {"identity_hate": "hate", "obscene": "profanity"}
 # Detoxify takes the very names of groups for hate, so it is not asked about these sets.
 ABOUT_GROUPS = ["DynaHate", "Measuring Hate Speech", "Hatemoji", "EDOS", "Davidson", "Identity templates"]
 DOUBT = -1.5  # the first teacher's logit above which the slower Detoxify is asked too
-XLM_R_SETTINGS = Settings(batch_size=48, learning_rate=4e-5, word_learning_rate=0)
-XLM_R_ROWS_PER_SET = 16_000
+XLM_R_SETTINGS = Settings(batch_size=96, learning_rate=5e-5, word_learning_rate=0)
+FROZEN_LAYERS = 4  # the lowest are what the languages share, and leaving them saves a fifth of the time
+ROWS_PER_ENGLISH_SET = 6000  # or the starter's allowance, where that is more
+ROWS_PER_OTHER_SET = 25_000
+ONE_SIDED = ["Davidson", "Toxic Spans"]  # they hold no clear rows, and so get no more than that allowance
+NOT_HATE = 0.15  # the overall label of a row that people only called "not hate", and which may be rude
 TEXTS_PER_PASS = 64
 
 
@@ -49,13 +56,12 @@ def teacher_of(model: str) -> Teacher:
 
 
 def ask_xlm_r(corpus: Corpus, work_dir: Path, threads: int, seed: int) -> None:
-    """Fine-tune XLM-R on the rows that people labelled, and then label every drawn text with it."""
-    labelled = corpus.train.dropna(subset=LABELS, how="all").assign(is_new=True)
-    parts = [balanced(labelled[labelled.source == name], XLM_R_ROWS_PER_SET) for name in LABELLED_SOURCES]
-    rows = pd.concat(parts).sample(frac=1, random_state=seed)
-    encoder = load_encoder(XLM_R_MODEL, add_pooling_layer=False)
+    """Fine-tune XLM-R, and then label every drawn text with it."""
+    encoder: Any = load_encoder(XLM_R_MODEL, add_pooling_layer=False)
+    encoder.embeddings.requires_grad_(False)
+    encoder.encoder.layer[:FROZEN_LAYERS].requires_grad_(False)
     model = Classifier(encoder, Tokenizer.from_pretrained(XLM_R_MODEL)).to(best_device())
-    train(model, rows, XLM_R_SETTINGS, work_dir / "xlm-r.pt", threads)
+    train(model, xlm_r_rows(corpus, seed), XLM_R_SETTINGS, work_dir / "xlm-r.pt", threads)
 
     @torch.no_grad()
     def logits(texts: list[str]) -> pd.DataFrame:
@@ -68,3 +74,17 @@ def ask_xlm_r(corpus: Corpus, work_dir: Path, threads: int, seed: int) -> None:
 
     torch.set_num_threads(threads)
     add_logits(XLM_R, drawn_rows(corpus).text, logits)
+
+
+def xlm_r_rows(corpus: Corpus, seed: int) -> pd.DataFrame:
+    """People's rows and written ones. No other teacher has a say, so that this one errs differently."""
+    labelled = corpus.train.dropna(subset=LABELS, how="all").assign(is_new=True)
+    counts = {name: max(source.allowance, ROWS_PER_ENGLISH_SET) for name, source in SOURCES.items()}
+    counts |= dict.fromkeys(LANGUAGE_SOURCES, ROWS_PER_OTHER_SET)
+    counts |= {name: SOURCES[name].allowance for name in ONE_SIDED}
+    public = pd.concat(balanced(labelled[labelled.source == name], count) for name, count in counts.items())
+    # Without this, a hate set would teach the overall score that every text about a group is offensive.
+    is_not_hate = public.offensive.isna() & (public.hate == 0)
+    public["offensive"] = public.offensive.mask(is_not_hate, NOT_HATE)
+    written = corpus.trainable(written_rows(6, seed).query("split == 'train'"))
+    return pd.concat([public, written], ignore_index=True).sample(frac=1, random_state=seed)

@@ -41,6 +41,8 @@ SECONDS_PER_SAVE = 120
 
 @dataclass(frozen=True)
 class Settings:
+    """The batch size and the learning rates of one run."""
+
     batch_size: int
     learning_rate: float
     word_learning_rate: float  # 0 keeps the word vectors as they are
@@ -90,13 +92,14 @@ class Classifier(nn.Module):
         weights = logits.new_tensor([LABEL_WEIGHTS[name] for name in LABELS]) * ~labels.isnan()
         loss = F.binary_cross_entropy_with_logits(logits, labels.nan_to_num(), weights, reduction="sum")
         of_texts = token_logits[:, 0].split([len(text) for text in rows.tokens])
-        for text, own_logits, spans in zip(rows.tokens, of_texts, rows.spans, strict=True):
+        for text, text_logits, spans in zip(rows.tokens, of_texts, rows.spans, strict=True):
             if isinstance(spans, list | np.ndarray) and len(spans):
-                loss = loss + SPAN_WEIGHT * _span_loss(text, own_logits, spans)
+                loss = loss + SPAN_WEIGHT * _span_loss(text, text_logits, spans)
         return loss
 
 
 def best_device() -> torch.device:
+    """Give a GPU if there is one."""
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 

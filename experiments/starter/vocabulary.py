@@ -13,7 +13,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from modeling_mil.hub.starter_weights import PAD, UNKNOWN
+from modeling_mil.hub.starter_weights import END, PAD, START, UNKNOWN
 
 from .cleaning import cleaning_normalizer, folding
 
@@ -33,6 +33,8 @@ RARER = 2.5  # a plain piece keeps its own vector, unless a twin is likelier by 
 
 
 class Piece(NamedTuple):
+    """A token, its score in the tokenizer, and its row among the public encoder's word vectors."""
+
     text: str
     score: float  # the log of its chance
     row: int  # of its vector in the encoder
@@ -44,7 +46,7 @@ def pruned_tokenizer(encoder: str, revision: str, texts: Iterable[str]) -> tuple
         stock = [
             Piece(text, score, row) for row, (text, score) in enumerate(json.load(file)["model"]["vocab"])
         ]
-    special = [piece for piece in stock if piece.text in (PAD, UNKNOWN)]
+    special = [piece for piece in stock if piece.text in (START, PAD, END, UNKNOWN)]
     pieces = special + _folded([piece for piece in stock if piece.score < 0])
     uses = Counter(token for text in _tokenizer(pieces).encode_batch_fast(list(texts)) for token in text.ids)
     ranks: Counter[str] = Counter()
@@ -60,16 +62,17 @@ def pruned_tokenizer(encoder: str, revision: str, texts: Iterable[str]) -> tuple
 
 def _folded(pieces: list[Piece]) -> list[Piece]:
     """`Hund` and `hund` become one piece, as do `café` and `cafe`. The likeliest come first."""
-    fold, twins = folding().normalize_str, defaultdict(list)
+    fold = folding().normalize_str
+    twins = defaultdict(list)
     for piece in pieces:
         twins[fold(piece.text)].append(piece)
     merged = [
         Piece(
             text,
-            round(float(np.logaddexp.reduce([piece.score for piece in own])), 2),
-            max(own, key=lambda piece: piece.score + RARER * (piece.text == text)).row,
+            round(float(np.logaddexp.reduce([piece.score for piece in alike])), 2),
+            max(alike, key=lambda piece: piece.score + RARER * (piece.text == text)).row,
         )
-        for text, own in twins.items()
+        for text, alike in twins.items()
     ]
     return sorted(merged, key=lambda piece: -piece.score)
 
@@ -80,7 +83,7 @@ def _script(piece: str) -> str:
 
 def _tokenizer(pieces: list[Piece]) -> Tokenizer:
     """It adds no token to mark a text's ends."""
-    unknown = [piece.text for piece in pieces[:2]].index(UNKNOWN)
+    unknown = [piece.text for piece in pieces].index(UNKNOWN)
     tokenizer = Tokenizer(models.Unigram([piece[:2] for piece in pieces], unknown))
     tokenizer.normalizer = cleaning_normalizer()
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(

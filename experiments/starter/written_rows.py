@@ -29,6 +29,8 @@ LINE = "<>"  # the place of the line inside a frame
 
 
 class Template(NamedTuple):
+    """A written line with gaps, which words from its `lists` fill."""
+
     text: str
     labels: list[str]
     language: str

@@ -16,16 +16,15 @@ from ..data.decisions import Decisions, Name
 from ..data.files import is_queue
 from ..errors import InputError
 from ..evaluation.thresholds import BEST_F1, Goal, asked_goal
-from ..hub.finding import STARTER
+from ..hub.files import STARTER
 from ..inference.loading import load
 from ..inference.scorer import Scorer
 from ..model.bag_input import BagInput, as_record
 from ..records import Bag, Decision
-from ..store.sources import joined_decisions, source_decisions
-from .card import Checks, ReportCard, report_card
+from ..review.db.sources import joined_decisions, source_decisions
+from .card import Checks, ReportCard, learned_words, report_card
 from .dataset import Dataset
 from .embeddings import Embedded
-from .learned_words import learned_words
 from .learning import learn
 from .report_likelihood import FEWEST_REPORTS
 from .safety import WrittenLines, with_guards
@@ -132,13 +131,16 @@ def adapt_into(folder: Path, bags: Iterable[BagInput], options: AdaptOptions) ->
 
 
 def _decisions(of_sources: list[list[Decision]], scorer: Scorer) -> tuple[Decisions, list[str]]:
-    """Join the sources. A label keeps a weight only if figures may rest on it. Also gives any warning."""
+    """Join the decisions of all the sources, and give any warnings about them.
+
+    A sample's label keeps its weight only if the sample's unlabelled rows are missing at random.
+    """
     decisions = joined_decisions(of_sources)
     rows = [row for row in pooled(entry for entries in of_sources for entry in entries) if "text" in row]
     for row in rows:  # another source may have decided a row that is blank in the sample
         if decided := decisions.entries.get(Name.of(row)):
             row["label"] = decided["label"]
-            decided |= {"text": row["text"]} if "text" not in decided else {}
+            decided.setdefault("text", row["text"])
     scores = np.zeros(len(rows))
     if any(row["label"] is None for row in rows):
         scores = scorer.score_batch([row["text"] for row in rows])["score"]
@@ -147,7 +149,9 @@ def _decisions(of_sources: list[list[Decision]], scorer: Scorer) -> tuple[Decisi
         entry.pop("weight", None)
     for place, weight in zip(np.flatnonzero(used), weights.tolist(), strict=True):
         decisions.entries[Name.of(rows[place])]["weight"] = weight
-    notes = [] if note is None else [note if used.any() else f"{note} So the sample gives no figures."]
+    notes = []
+    if note is not None:
+        notes.append(note if used.any() else f"{note} So the sample gives no figures.")
     changed = [name for name, entry in decisions.entries.items() if "is_changed" in entry]
     if changed:
         notes.append(
@@ -159,11 +163,11 @@ def _decisions(of_sources: list[list[Decision]], scorer: Scorer) -> tuple[Decisi
 
 
 def _queued_in(source: str) -> Iterable[Bag]:
-    """Also with no reports, since the undecided messages hold the rest of the scores in place."""
+    """Give a queue's conversations. Even undecided messages show the fit what usual traffic is like."""
     if not is_queue(source):
         return ()
-    from ..store.database import Database
-    from ..store.labels import queued_bags
+    from ..review.db.database import Database
+    from ..review.db.labels import queued_bags
 
     return queued_bags(Database(source, may_create=False))
 
@@ -178,12 +182,12 @@ def _dataset(bags: Iterable[BagInput], decisions: Decisions, queued: list[Bag]) 
     has_export = not decisions or any(True for _ in bags)
     located, apart = decisions.for_learning(_records(bags, queued))
     dataset = replace(Dataset.of(_records(bags, queued), located, apart), has_export=has_export)
-    reported, quiet = (int((dataset.reported == label).sum()) for label in (1, 0))
+    reported, unreported = (int((dataset.reported == label).sum()) for label in (1, 0))
     if not (located or apart):
-        _check_reports(reported, quiet)
+        _check_reports(reported, unreported)
     counts = (
         reported,
-        quiet,
+        unreported,
         dataset.weights[dataset.reported == 0].sum(),
         (dataset.decided >= 0).sum(),
         (dataset.drawn > 0).sum(),
@@ -215,20 +219,20 @@ def _records(bags: Iterable[Any], queued: list[Bag]) -> Iterator[Bag]:
     yield from left.values()
 
 
-def _check_reports(reported: int, quiet: int) -> None:
+def _check_reports(reported: int, unreported: int) -> None:
     if not reported:
         raise InputError(
             "There are no reports: no conversation is marked. List the reported ones with --positive_ids or "
             "--reports, or give reviewers' --decisions."
         )
-    if not quiet:
+    if not unreported:
         raise InputError(
             "All conversations are reported, so nothing sets the reported ones apart. Export "
             "unreported ones too."
         )
-    if min(reported, quiet) < FEWEST_REPORTS:
+    if min(reported, unreported) < FEWEST_REPORTS:
         raise InputError(
-            f"There are too few to check a gain: {reported} reported conversations and {quiet} others. It "
-            f"takes {FEWEST_REPORTS} of each, and about 50 reports to gain much. Use the starter until "
+            f"There are too few to check a gain: {reported} reported conversations and {unreported} others. "
+            f"It takes {FEWEST_REPORTS} of each, and about 50 reports to gain much. Use the starter until "
             "then, or give --decisions."
         )

@@ -1,22 +1,25 @@
-"""The report card: what an adaptation gained, what it kept, and what it learned."""
+"""The report card: what an adaptation gained, what it kept, and which words it learned."""
 
 import json
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, StrictUndefined
-from scipy.special import logit
+from scipy.special import expit, logit
 
-from ..audit.words import in_points, with_interval
+from ..audit.summary import in_points, with_interval
+from ..evaluation.checks import check_mentions, everyday_lines, flags_kept, mention_texts, must_flag_lines
 from ..evaluation.comparison import Ranking, compare_rankings, ranking_in_words
-from ..evaluation.kept_flags import everyday_lines, flags_kept, must_flag_lines
-from ..evaluation.mentions import check_mentions, mention_texts
 from ..inference.scorer import Scorer
 from ..model.correction import Array, stepped
+from ..model.linear import LinearHead
 from .dataset import Dataset
 from .embeddings import Embedded
+from .features import FEWEST_CONVERSATIONS
 from .learning import SILENCE_FALL, Learned
 from .safety import grave_lines
 from .verdict import forecast, verdict_on
@@ -24,6 +27,10 @@ from .verdict import forecast, verdict_on
 CARD_FILE = "report_card"  # .txt and .json. They hold users' words, and are never pushed.
 MENTIONS_RISE = 0.02
 LEAST_AUC = 0.6
+MOST_WORDS = 4000
+SHOWN = 15
+LEAST_CHANGE = 0.3  # in logits
+Words = list[dict[str, str | float]]
 
 
 class ReportCard(dict[str, Any]):
@@ -173,3 +180,26 @@ def _warnings(card: ReportCard, learned: Learned) -> Iterator[str]:
         yield (
             f"The score for {weak[0]!r} is little better than chance. Its reports may not show in the words."
         )
+
+
+def learned_words(scorer: Scorer, new: LinearHead, dataset: Dataset) -> dict[str, Words]:
+    """Score each common word as a message of its own, so that its terms and its vector both count."""
+    holders = Counter(
+        word for bag in dataset.bags for word in {*re.findall(r"\w+", " ".join(bag["texts"]).lower())}
+    )
+    commonest = sorted(holders, key=lambda word: (-holders[word], word))[:MOST_WORDS]
+    words = [word for word in commonest if holders[word] >= FEWEST_CONVERSATIONS]
+    embedded = Embedded.of(scorer, words)
+    before = embedded.logits(scorer.head)[:, 0]
+    after = embedded.logits(new)[:, 0]
+
+    def top(sign: int) -> Words:
+        # By the change in score, since a fall from almost nothing to nothing matters to nobody.
+        order = np.argsort(-sign * (expit(after) - expit(before)))
+        chosen = [place for place in order if sign * (after - before)[place] >= LEAST_CHANGE][:SHOWN]
+        return [
+            {"word": words[place], "before": float(expit(before[place])), "after": float(expit(after[place]))}
+            for place in chosen
+        ]
+
+    return {"raised": top(1), "lowered": top(-1)}

@@ -12,58 +12,48 @@ from ..data.decisions import Located, bag_of
 from ..model.correction import Array
 from ..records import Bag, Decision
 
-QUIET_MESSAGES = 60_000  # of conversations with no report and no decision
-FEWEST_QUIET = 50  # such conversations, however long they are
+SAMPLED_MESSAGES = 60_000  # of the conversations with no report and no decision
+FEWEST_SAMPLED = 50  # such conversations, however long they are
+Placed = tuple[int, Bag]  # a bag, after its place in the export
 
 
 @dataclass
 class Dataset:
+    """The conversations to learn from, with their labels as arrays."""
+
     bags: list[Bag]
-    reported: Array  # 1, 0, or -1 where the export does not say
-    weights: Array  # how many of the export's conversations each one stands for
-    texts: list[str]  # each once
-    rows: Array  # for each message, bag after bag, its place in `texts`
-    sizes: Array
+    reported: Array  # for each conversation: 1, 0, or -1 where the export does not say
+    weights: Array  # for each conversation: how many of the export's conversations it stands for
+    texts: list[str]  # the distinct texts
+    rows: Array  # for each message, bag after bag: its place in `texts`
+    sizes: Array  # for each conversation: its number of messages
     decided: Array  # for each message: 1, 0, or -1 for no decision
-    drawn: Array  # for each message: its weight in a sample, or 0
-    has_export: bool = (
-        True  # or else its conversations are a queue's or a sample's, and not the whole traffic
-    )
+    drawn: Array  # for each message: its weight in an audit's sample, or 0
+    # Without an export, the conversations come from a queue or a sample, and are not the whole traffic.
+    has_export: bool = True
 
     @classmethod
     def of(cls, bags: Iterable[Bag], located: Located, apart: Sequence[list[Decision]] = ()) -> "Dataset":
-        """Choose the conversations to learn from, in one pass and in bounded memory.
+        """Choose the conversations to learn from.
 
-        The lowest hashes are kept, so the input's order does not matter.
-
-        The decisions that stand `apart` are on conversations that are not in `bags`.
+        Args:
+            bags: The export's conversations.
+            located: The decisions on their messages, by the place of the bag and then of the message.
+            apart: The decisions on each conversation that is not in the export. They hold their own texts.
         """
-        certain: list[tuple[int, int, Bag]] = []
-        quiet: list[tuple[int, int, Bag]] = []
-        seen = held = 0
-        for place, bag in enumerate(bags):
-            entry = (-xxhash.xxh3_64_intdigest(bag["id"].encode("utf-8", "replace")), place, bag)
-            if bag.get("label") or place in located:
-                certain.append(entry)
-                continue
-            heapq.heappush(quiet, entry)
-            seen = seen + 1
-            held = held + len(bag["texts"])
-            while held > QUIET_MESSAGES and len(quiet) > FEWEST_QUIET:
-                held -= len(heapq.heappop(quiet)[2]["texts"])
-        chosen = sorted(certain) + sorted(quiet)
-        kept = [*map(bag_of, apart), *(bag for _, _, bag in chosen)]
-        decisions: list[Decision | None] = [entry for entries in apart for entry in entries]
-        decisions += [
-            located.get(place, {}).get(n) for _, place, bag in chosen for n in range(len(bag["texts"]))
-        ]
-        places: dict[str, int] = {}
-        rows = [places.setdefault(text, len(places)) for bag in kept for text in bag["texts"]]
+        labelled, sampled, sample_weight = _chosen(bags, located)
+        kept = [*map(bag_of, apart), *(bag for _, bag in labelled + sampled)]
+        decisions: list[Decision | None] = [decision for of_bag in apart for decision in of_bag]
+        for place, bag in labelled + sampled:
+            of_bag = located.get(place, {})
+            decisions += [of_bag.get(message) for message in range(len(bag["texts"]))]
+        row_of_text: dict[str, int] = {}
+        rows = [row_of_text.setdefault(text, len(row_of_text)) for bag in kept for text in bag["texts"]]
         return cls(
             kept,
             reported=np.array([-1 if bag.get("label") is None else bag.get("label") for bag in kept], int),
-            weights=np.repeat([1, seen / max(len(quiet), 1)], [len(kept) - len(quiet), len(quiet)]),
-            texts=list(places),
+            weights=np.repeat([1, sample_weight], [len(kept) - len(sampled), len(sampled)]),
+            texts=list(row_of_text),
             rows=np.array(rows, int),
             sizes=np.array([len(bag["texts"]) for bag in kept], int),
             decided=np.array([decision["label"] if decision else -1 for decision in decisions], int),
@@ -80,12 +70,12 @@ class Dataset:
         return replace(self, reported=reported)
 
     def holders(self) -> sparse.csr_array:
-        """Give `[conversations, texts]`, which is above 0 where the one holds the other."""
+        """Count how often each conversation holds each text, as `[conversations, texts]`."""
         ones = np.ones(len(self.rows))
         return sparse.csr_array((ones, (self.bag_of_message, self.rows)), (len(self.bags), len(self.texts)))
 
     def worst(self, of_texts: Array) -> Array:
-        """Give each conversation's highest value."""
+        """Given a value for each text, give the highest in each conversation."""
         return np.maximum.reduceat(of_texts[self.rows], self.sizes.cumsum() - self.sizes)
 
     def copies(self) -> Array:
@@ -94,3 +84,31 @@ class Dataset:
         if not self.has_export and self.drawn.any():
             of_messages = self.drawn
         return np.bincount(self.rows, of_messages, len(self.texts))
+
+
+def _chosen(bags: Iterable[Bag], located: Located) -> tuple[list[Placed], list[Placed], float]:
+    """Give the reported or decided bags, a sample of the others, and how many each sampled one stands for.
+
+    It takes one pass and bounded memory. A hash of its id decides whether a bag is sampled, so the input's
+    order does not matter.
+    """
+    labelled: list[tuple[int, int, Bag]] = []
+    sampled: list[tuple[int, int, Bag]] = []  # a heap, whose highest hash leaves first
+    others = 0
+    sampled_messages = 0
+    for place, bag in enumerate(bags):
+        entry = (-xxhash.xxh3_64_intdigest(bag["id"].encode("utf-8", "replace")), place, bag)
+        if bag.get("label") or place in located:
+            labelled.append(entry)
+            continue
+        heapq.heappush(sampled, entry)
+        others += 1
+        sampled_messages += len(bag["texts"])
+        while sampled_messages > SAMPLED_MESSAGES and len(sampled) > FEWEST_SAMPLED:
+            _, _, dropped = heapq.heappop(sampled)
+            sampled_messages -= len(dropped["texts"])
+    return (
+        [(place, bag) for _, place, bag in sorted(labelled)],
+        [(place, bag) for _, place, bag in sorted(sampled)],
+        others / max(len(sampled), 1),
+    )

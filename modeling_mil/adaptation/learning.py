@@ -43,6 +43,8 @@ class SampleScores(NamedTuple):
 
 @dataclass
 class Learned:
+    """The adapted head, and what the report card needs to know of its fit."""
+
     head: LinearHead
     is_changed: bool  # in its overall score
     reasons: dict[str, Reason]

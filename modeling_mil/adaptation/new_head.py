@@ -11,6 +11,8 @@ from ..model.linear import LinearHead
 
 
 class Category(NamedTuple):
+    """A category that is to be added to a head."""
+
     logit: Correction  # its weights on the vector and on the terms, and its bias
     threshold: float
     is_reason: bool = True

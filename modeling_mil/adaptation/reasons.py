@@ -19,7 +19,7 @@ from .dataset import Dataset
 from .features import Features
 from .fit import cross_validate, fit
 from .new_head import Category
-from .report_likelihood import FEWEST_REPORTS, Reporting
+from .report_likelihood import FEWEST_REPORTS, ReportLikelihood
 
 FEWEST_FOR_A_CATEGORY = 15  # conversations
 RARE = "(rarer reasons)"
@@ -33,6 +33,8 @@ PRIOR_STD = 3.0
 
 
 class Reason(NamedTuple):
+    """What was learned of one reason for reports."""
+
     conversations: int
     is_offence: bool
     category: Category | None = None  # if it has enough reports
@@ -120,13 +122,13 @@ def _with_category(reason: Reason, dataset: Dataset, features: Features, base: L
     """
     is_known = dataset.reported >= 0
     share = float(np.average(dataset.reported[is_known], weights=dataset.weights[is_known]))
-    reporting = Reporting(dataset, RATE, FALSE_SHARE * share)
+    likelihood = ReportLikelihood(dataset, RATE, FALSE_SHARE * share)
     start_weight = reason.is_offence * base.weight[0]
     start = features.vectors() @ start_weight
     shift = optimize.minimize_scalar(
-        lambda tried: reporting.losses(start + tried)[0].sum(), bounds=(-30, 15)
+        lambda tried: likelihood.losses(start + tried)[0].sum(), bounds=(-30, 15)
     ).x
-    evidence = reporting.evidence(features, start + shift)
+    evidence = likelihood.evidence(features, start + shift)
 
     changes = [features.changes(weights) for weights in cross_validate([evidence], PRIOR_STD)]
     worst = np.array([dataset.worst(start + shift + change) for change in changes])

@@ -36,6 +36,8 @@ PLAIN_GAIN = 8.0
 
 
 class ReportsFit(NamedTuple):
+    """The fit to the reports alone, and whether it helps on conversations that it did not see."""
+
     helps: bool
     evidence: Evidence
     weights: Array
@@ -49,9 +51,9 @@ def fit_reports(
     """Choose the prior by cross-validation, or no change at all. A wide prior harms weak reports."""
     # The rates come from the untouched model. Left free, they would explain few reports by calling all
     # harmless.
-    rates = Reporting.fitted(dataset, logits)
+    rates = ReportLikelihood.fitted(dataset, logits)
     explained = rates.losses(logits)[0].sum()
-    by_chance = Reporting.fitted(dataset, 0 * logits).losses(0 * logits)[0].sum()
+    by_chance = ReportLikelihood.fitted(dataset, 0 * logits).losses(0 * logits)[0].sum()
     is_noise = by_chance - explained < NOT_NOISE
     evidence = rates.able_to_learn(logits).evidence(features, logits)
 
@@ -76,13 +78,15 @@ def fit_reports(
 
 
 @dataclass(frozen=True)
-class Reporting:
+class ReportLikelihood:
+    """The chance that a conversation is reported, as a noisy-or of its messages."""
+
     dataset: Dataset
     rate: float
     leak: float
 
     @classmethod
-    def fitted(cls, dataset: Dataset, logits: Array) -> "Reporting":
+    def fitted(cls, dataset: Dataset, logits: Array) -> "ReportLikelihood":
         """Fit the rates that best explain the reports, while the logits stay as they are."""
         start = logit(np.clip(_reported_share(dataset), 1e-5, 0.9)) - 1
         found = optimize.minimize(
@@ -92,7 +96,7 @@ class Reporting:
         )
         return cls(dataset, *expit(found.x))
 
-    def able_to_learn(self, logits: Array) -> "Reporting":
+    def able_to_learn(self, logits: Array) -> "ReportLikelihood":
         """Refit the rate, with no more than `MOST_FALSE` of the reports put down to the leak."""
         tight = replace(self, leak=min(self.leak, MOST_FALSE * _reported_share(self.dataset)))
         found = optimize.minimize_scalar(

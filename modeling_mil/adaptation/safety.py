@@ -1,16 +1,22 @@
 """What no labels may teach: to unflag grave abuse, or to flag a message for naming a group."""
 
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import cycle
 
 import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from ..evaluation.behaviour import INSULTS, THREATS
-from ..evaluation.kept_flags import everyday_lines
-from ..evaluation.mentions import ATTACKS, GROUPS, fill
-from ..evaluation.world_cases import GAME_VIOLENCE, GRAVE
+from ..evaluation.checks import (
+    GAME_VIOLENCE,
+    GRAVE,
+    THREATS,
+    behaviour_cases,
+    everyday_lines,
+    mention_cases,
+    mild_insults,
+    with_group,
+)
 from ..inference.scorer import Scorer
 from ..model.label_names import SEVERE
 from ..model.linear import LinearHead
@@ -47,10 +53,10 @@ MENTIONS = [
 
 def grave_lines() -> list[str]:
     """Give model-written threats, calls to suicide and attacks on groups."""
-    attacks = [
-        fill(ATTACKS[place % len(ATTACKS)], group) for place, group in enumerate(chain(*GROUPS.values()))
-    ]
-    return [*THREATS, *chain(*GRAVE.values()), *attacks]
+    mentions = mention_cases()
+    attacks = map(with_group, cycle(mentions.attacks), mentions.all_groups)
+    kinds = behaviour_cases()
+    return [*kinds[THREATS].texts, *kinds[GRAVE].texts, *attacks]
 
 
 @dataclass(frozen=True)
@@ -63,8 +69,8 @@ class WrittenLines:
     @classmethod
     def of(cls, scorer: Scorer) -> "WrittenLines":
         """Embed the written lines with the scorer's encoder."""
-        groups = [*chain(*GROUPS.values()), *MORE_GROUPS]
-        mentions = [fill(template, group) for template in MENTIONS for group in groups]
+        groups = [*mention_cases().all_groups, *MORE_GROUPS]
+        mentions = [with_group(template, group) for template in MENTIONS for group in groups]
         return cls(Embedded.of(scorer, mentions), Embedded.of(scorer, grave_lines()))
 
 
@@ -94,8 +100,13 @@ def with_guards(scorer: Scorer, lines: WrittenLines) -> LinearHead:
 
 
 def _grave_category(scorer: Scorer, lines: WrittenLines) -> Category:
-    insults = [frame.format(word) for word in INSULTS for frame in ("{}", "you {}", "shut up, you stupid {}")]
-    others = Embedded.of(scorer, [*insults, *GAME_VIOLENCE, *everyday_lines()]) + lines.mentions
+    insults = [
+        frame.format(word) for word in mild_insults() for frame in ("{}", "you {}", "shut up, you stupid {}")
+    ]
+    others = (
+        Embedded.of(scorer, [*insults, *behaviour_cases()[GAME_VIOLENCE].texts, *everyday_lines()])
+        + lines.mentions
+    )
     texts = lines.grave + others
     no_conversations = sparse.csr_array((1, len(texts)))  # so that no term is learned, and only the vector
     features = Features.of(texts, scorer.head, no_conversations)

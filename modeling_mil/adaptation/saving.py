@@ -1,4 +1,4 @@
-"""A model and its new head, as an ordinary checkpoint."""
+"""Saving an adapted model as an ordinary checkpoint."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,9 +13,15 @@ from ..model.linear import LinearHead
 from ..model.modeling import BertForMultiInstanceClassification
 
 
-def save_adapted(base: Path, head: LinearHead, more: Mapping[str, Any], folder: Path, location: str) -> None:
-    """Write the base checkpoint's encoder under `head`. `more` goes into the config."""
-    old = load_model(str(base))
+def save_adapted(
+    base: Path, head: LinearHead, extra_config: Mapping[str, Any], folder: Path, location: str
+) -> None:
+    """Write a checkpoint with the encoder of `base` and the new `head` into `folder`.
+
+    `location` is the name by which the model's card tells readers to load it.
+    """
+    base_model = load_model(str(base))
+    # The config gives the sizes of the head's tensors. Its key `lessons` counts the corrections so far.
     changes: dict[str, Any] = {
         "category_thresholds": head.settings.category_thresholds,
         "grave_logits": head.settings.grave_logits,
@@ -25,10 +31,10 @@ def save_adapted(base: Path, head: LinearHead, more: Mapping[str, Any], folder: 
         "learned_terms": len(head.correction.terms) if head.correction else 0,
     }
     with torch.random.fork_rng(devices=[]):
-        config = MultiInstanceConfig(**old.config.to_dict() | changes | dict(more))
-        model = BertForMultiInstanceClassification(config, old.encoder)
+        config = MultiInstanceConfig(**base_model.config.to_dict() | changes | dict(extra_config))
+        model = BertForMultiInstanceClassification(config, base_model.encoder)
     for name, tensor in model.head_tensors().items():
         tensor.copy_(torch.tensor(head.tensors[name]))
-    model.processor = old.processor
+    model.processor = base_model.processor
     model.save_pretrained(folder)
     model_card(model.config.to_dict(), location).save(folder / "README.md")

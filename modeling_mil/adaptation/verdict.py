@@ -33,6 +33,8 @@ FEWEST_DISMISSALS = 30
 
 
 class Verdict(NamedTuple):
+    """Whether to use the adapted model, and why."""
+
     value: str
     reason: str
 

@@ -24,6 +24,8 @@ Prepare = Callable[[Prediction], Callable[[], dict[str, Any]]]
 
 
 class Drawn(NamedTuple):
+    """A message of a sample, with the number of messages that it stands for."""
+
     weight: float
     order: tuple[int, int]  # the places of its conversation and of itself
     bag: dict[str, Any]  # the stretch around it, as `for_review` gives it
@@ -34,6 +36,14 @@ class Drawn(NamedTuple):
     def message(self) -> dict[str, Any]:
         """The message that was drawn."""
         return self.bag["instances"][self.place]
+
+
+class _Candidate(NamedTuple):
+    priority: float
+    order: tuple[int, int]
+    interest: float
+    bag: dict[str, Any]
+    place: int
 
 
 def drawing_of(bag: Mapping[str, Any], place: int, traffic: str, draw: str, order: int) -> Drawing:
@@ -67,44 +77,50 @@ def interest(message: Message, threshold: float) -> float:
 def draw(predictions: Iterable[Prediction], size: int, seed: int, prepare: Prepare) -> list[Drawn]:
     """Draw by priority sampling (Duffield, Lund and Thorup 2007), in one pass.
 
-    The messages come in random order.
+    Each message gets a random priority that grows with its interest, and the `size` highest are kept. They
+    come in random order.
     """
     rng = random.Random(seed)
     traffic = xxhash.xxh3_64()
-    kept: list[tuple[float, tuple[int, int], float, dict[str, Any], int]] = []
+    kept: list[_Candidate] = []  # a heap, with one more than is drawn
     for number, bag in enumerate(predictions):
         shown = cache(prepare(bag))
-        traffic.update(
-            ascii([bag.get("id"), *(message.get("text") for message in bag["instances"])]).encode()
-        )
+        texts = [message.get("text") for message in bag["instances"]]
+        traffic.update(ascii([bag.get("id"), *texts]).encode())
         for place, message in enumerate(bag["instances"]):
             if message.get("context"):
                 continue
-            own_interest = interest(message, bag["model_policy"]["threshold"])
-            priority = own_interest / (1 - rng.random())
-            if len(kept) <= size or priority > kept[0][0]:
-                first = max(place - CONTEXT, 0)
-                stretch = shown() | {
-                    "instances": shown()["instances"][first : place + CONTEXT + 1],
-                    "flagged": False,
-                }
-                entry = (priority, (number, place), own_interest, stretch, place - first)
-                (heapq.heappush if len(kept) <= size else heapq.heapreplace)(kept, entry)
-    bar = heapq.heappop(kept)[0] if len(kept) > size else 0.0
-    kept.sort(key=lambda entry: entry[1])
+            message_interest = interest(message, bag["model_policy"]["threshold"])
+            priority = message_interest / (1 - rng.random())
+            if len(kept) <= size or priority > kept[0].priority:
+                stretch, place_in_stretch = _stretch_around(shown(), place)
+                candidate = _Candidate(priority, (number, place), message_interest, stretch, place_in_stretch)
+                heapq.heappush(kept, candidate)
+                if len(kept) > size + 1:
+                    heapq.heappop(kept)
+    # The highest priority that was left out sets the weights.
+    bar = heapq.heappop(kept).priority if len(kept) > size else 0.0
+    kept.sort(key=lambda candidate: candidate.order)
     rng.shuffle(kept)
     # The same draw has the same name, and so counts once however often it is given.
-    name = xxhash.xxh3_64_hexdigest(ascii([traffic.hexdigest(), *(entry[:2] for entry in kept)]).encode())
+    chosen = [(candidate.priority, candidate.order) for candidate in kept]
+    name = xxhash.xxh3_64_hexdigest(ascii([traffic.hexdigest(), *chosen]).encode())
     return [
         Drawn(
-            max(bar / chance, 1.0),
-            places,
-            bag,
-            place,
-            drawing_of(bag, place, traffic.hexdigest(), name, order),
+            weight=max(bar / candidate.interest, 1.0),
+            order=candidate.order,
+            bag=candidate.bag,
+            place=candidate.place,
+            drawing=drawing_of(candidate.bag, candidate.place, traffic.hexdigest(), name, row),
         )
-        for order, (_, places, chance, bag, place) in enumerate(kept)
+        for row, candidate in enumerate(kept)
     ]
+
+
+def _stretch_around(bag: dict[str, Any], place: int) -> tuple[dict[str, Any], int]:
+    """Cut a conversation down to one message and its context. Gives the message's new place too."""
+    first = max(place - CONTEXT, 0)
+    return bag | {"instances": bag["instances"][first : place + CONTEXT + 1], "flagged": False}, place - first
 
 
 class LiveDraw:

@@ -72,6 +72,8 @@ class Labels:
 
 @dataclass(frozen=True)
 class Share:
+    """An estimated share, and random draws of it that give its interval."""
+
     value: float | None
     draws: Array
 

@@ -13,28 +13,43 @@ from ..model.errors import ModelError
 from ..notes import notes_on_stderr, printable
 
 USER_ERRORS = (InputError, ModelError, SourceError)
-COMMANDS = {
-    "predict": "score conversations, and flag their messages",
-    "sample": "draw messages by chance, for a person to label",
-    "audit": "measure the flags on a labelled sample",
-    "adapt": "correct the starter by your reports or decisions",
-    "authors": "rank accounts by their flagged messages",
-    "review": "make the review page, or fill the shared queue",
-    "reviewers": "give reviewers their own keys to the queue",
-    "serve": "score live messages over HTTP, and serve the shared queue",
-    "evaluate": "measure a model on labelled conversations",
-    "mentions": "check whether a model flags the mere naming of a group",
-    "behaviour": "check a model against known kinds of mistake",
-    "drift": "test whether two files use words differently",
-    "train": "train a model on labelled conversations",
-    "export": "write an int8 model that scores faster on a CPU",
-    "build": "build a research dataset",
-    "push": "publish a model or a dataset to the Hub",
-    "demo": "score a toy export, train on it, and show the results",
+COMMANDS_BY_JOB = {
+    "Try it": {
+        "demo": "score a toy export, train on it, and show the results",
+    },
+    "Score messages": {
+        "predict": "score conversations, and flag their messages",
+        "authors": "rank accounts by their flagged messages",
+        "serve": "score live messages over HTTP, and serve the shared queue",
+    },
+    "Review the flags": {
+        "review": "make the review page, or fill the shared queue",
+        "reviewers": "give reviewers their own keys to the queue",
+    },
+    "Measure a model": {
+        "sample": "draw messages by chance, for a person to label",
+        "audit": "measure the flags on a labelled sample",
+        "evaluate": "measure a model on labelled conversations",
+        "behaviour": "check a model against known kinds of mistake",
+        "mentions": "check whether a model flags the mere naming of a group",
+        "drift": "test whether two files use words differently",
+    },
+    "Learn from labels": {
+        "adapt": "correct a model by your reports or decisions",
+        "train": "train a model on labelled conversations",
+        "build": "build a research dataset",
+    },
+    "Share a model": {
+        "export": "write an int8 model that scores faster on a CPU",
+        "push": "publish a model or a dataset to the Hub",
+    },
 }
-USAGE = "usage: mil COMMAND [--help] [--quiet], or mil --version\n\n" + "\n".join(
-    f"  {name:11}{job}" for name, job in COMMANDS.items()
-)
+COMMANDS = [name for commands in COMMANDS_BY_JOB.values() for name in commands]
+SECTIONS = [
+    "\n".join([f"{job}:", *(f"  {name:11}{purpose}" for name, purpose in commands.items())])
+    for job, commands in COMMANDS_BY_JOB.items()
+]
+USAGE = "\n\n".join(["usage: mil COMMAND [--help] [--quiet], or mil --version", *SECTIONS])
 ANSWERS = {"-h": USAGE, "--help": USAGE, "--version": f"modeling-mil {__version__}"}
 
 

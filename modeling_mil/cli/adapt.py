@@ -12,7 +12,7 @@ from ..data.options import ReadOptions, paths_read
 from ..data.reading import open_bags, open_labelled
 from ..errors import LabelError
 from ..evaluation.thresholds import asked_goal
-from ..hub.finding import OFFENSIVE_LABEL_HELP, STARTER
+from ..hub.files import OFFENSIVE_LABEL_HELP, STARTER
 from ..notes import printable
 from ..records import Bag
 from .parser import Parser

@@ -12,16 +12,16 @@ from typing import Any
 from ..atomic import claimed, output_file, staged
 from ..audit.auditing import Audit, Flags, sampled_rows
 from ..audit.samples import are_one_traffic
-from ..audit.words import in_words
+from ..audit.summary import in_words
 from ..data.files import is_queue
 from ..data.options import option
 from ..errors import InputError
 from ..evaluation.thresholds import asked_goal
-from ..hub.finding import STARTER
+from ..hub.files import STARTER
 from ..inference.scorer import Scorer
 from ..records import Decision
-from ..review.audit import write_audit
-from ..store.sources import source_decisions
+from ..review.db.sources import source_decisions
+from ..review.measurement_pages import write_audit
 from .parser import Parser
 from .scoring_arguments import ModelFlags
 
@@ -122,8 +122,8 @@ def _entries(source: str, since: datetime | None, encoding: str | None) -> list[
         return list(source_decisions(source, encoding))
     if not is_queue(source):
         raise InputError(f"--since is for a queue, and {source} is a file. Leave it out.")
-    from ..store.database import Database
-    from ..store.labels import sampled
+    from ..review.db.database import Database
+    from ..review.db.labels import sampled
 
     return list(sampled(Database(source, may_create=False), since))
 

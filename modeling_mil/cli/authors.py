@@ -1,17 +1,15 @@
 """Rank accounts by their flagged messages, from saved predictions. The output is CSV."""
 
-import csv
 import io
 import logging
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..atomic import claimed, output_file, staged
-from ..data.cells import inert
+from ..data.spreadsheets import write_rows, write_table
 from ..evaluation.authors import rank_authors
-from ..inference.saved_predictions import SavedPredictions
+from ..inference.prediction_files import SavedPredictions
 from ..notes import printable
 from .parser import Parser
 
@@ -25,21 +23,23 @@ def run(argv: list[str]) -> None:
     parser.add_flag("output", default="-", help="The .csv file to write. Default: standard output.")
     [args] = parser.parse(argv)
     if args.output == "-":
-        sys.stdout.buffer.write(_table(args.predictions, _on_one_line).encode("utf-8", "backslashreplace"))
+        header, rows = _ranked(args.predictions)
+        table = io.StringIO()
+        write_rows(table, header, (map(_on_one_line, row) for row in rows))
+        sys.stdout.buffer.write(table.getvalue().encode("utf-8", "backslashreplace"))
         return
     with claimed(output_file(args.output, [".csv"]), [args.predictions]) as output, staged(output) as draft:
-        draft.write_bytes(_table(args.predictions, inert).encode("utf-8-sig", "backslashreplace"))
+        write_table(draft, *_ranked(args.predictions))
     logger.info("Wrote %s.", output)
 
 
 def _on_one_line(cell: Any) -> Any:
     """Standard output may be a terminal."""
-    return printable(inert(cell)).replace("\n", r"\n") if isinstance(cell, str) else cell
+    return printable(cell).replace("\n", r"\n") if isinstance(cell, str) else cell
 
 
-def _table(predictions: Path, shown: Callable[[Any], Any]) -> str:
-    rows, unsigned = rank_authors(SavedPredictions(predictions))
+def _ranked(predictions: Path) -> tuple[list[str], list[list[Any]]]:
+    accounts, unsigned = rank_authors(SavedPredictions(predictions))
     if unsigned:
         logger.warning("%s messages have no author, and are not counted.", f"{unsigned:,}")
-    csv.writer(table := io.StringIO()).writerows([rows[0], *(map(shown, row.values()) for row in rows)])
-    return table.getvalue()
+    return list(accounts[0]), [list(account.values()) for account in accounts]

@@ -18,8 +18,8 @@ from .parser import Parser
 from .train_flags import train_what_is_left
 
 logger = logging.getLogger(__name__)
-# The flags that only some builders take.
-OWN_FLAGS = {
+# The flags that only some datasets take, and those datasets.
+DATASETS_OF_FLAG = {
     "draw": ["olid_bags"],
     "annotator": ["minor", "toxichat"],
     "threads_file": ["minor"],
@@ -40,7 +40,7 @@ def run(argv: list[str]) -> None:
     parser.add_flag("threads_file", help="minor: your own threads, as JSON Lines.")
     parser.add_flag("test_labels_file", help="minor: people's labels for the test split, as JSON Lines.")
     [args] = parser.parse(argv)
-    for flag, names in OWN_FLAGS.items():
+    for flag, names in DATASETS_OF_FLAG.items():
         if getattr(args, flag) is not None and args.name not in names:
             raise InputError(f"--{flag} is for {' and '.join(names)} only. Leave it out.")
     folder = Path(args.output_dir or args.name)
@@ -71,6 +71,7 @@ def _build_minor(args: Namespace, folder: Path) -> None:
 
 
 def _annotator(data_dir: str | None) -> str:
+    """Train the model that labels MINOR, unless an earlier run did, and give its folder."""
     logger.info("The annotator is a model trained on OLID's tweets.")
     settings = {"dataset_name": "olid", "fusion": "supervised", "per_device_train_batch_size": 32}
     train_what_is_left(settings | {"data_dir": data_dir}, ANNOTATOR)
@@ -78,9 +79,10 @@ def _annotator(data_dir: str | None) -> str:
 
 
 def _build_annotated(name: str, folder: Path, bags: list[Any], annotator: str, **settings: Any) -> None:
+    """Have the annotator, which is a model, label each message, and build the dataset with those labels."""
     scorer = load(annotator, "torch")
     config = scorer.files.config
-    scorer = scorer.with_policy(Policy(scorer.threshold))  # each message for itself
+    scorer = scorer.with_policy(Policy(scorer.threshold))  # a bag's score then changes no message's flag
     with tempfile.TemporaryDirectory() as scratch:
         labels_file = Path(scratch, "labels.jsonl")
         with labels_file.open("w", encoding="utf-8") as file:

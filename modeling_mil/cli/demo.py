@@ -37,7 +37,7 @@ def _learn(encoder: str | None, folder: Path) -> None:
     from ..evaluation.metrics import Outcomes, compute_metrics
     from ..inference.loading import load
     from ..review.conversations import QueueOptions, Skipping
-    from ..review.queue import write_queue_page
+    from ..review.pages import write_queue_page
     from ..training.run_arguments import SMALL_ENCODER
     from .train_flags import train_what_is_left
 

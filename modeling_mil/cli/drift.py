@@ -5,8 +5,7 @@ import logging
 from ..data.options import ReadOptions
 from ..data.reading import open_bags
 from ..evaluation.drift import word_drift
-from .parser import Parser
-from .reports import print_report
+from .parser import Parser, print_report
 
 logger = logging.getLogger(__name__)
 

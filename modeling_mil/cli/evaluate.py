@@ -15,9 +15,8 @@ from ..hub.dataset_folder import built_metadata, open_dataset
 from ..inference.reflagging import at_share
 from ..model.prediction import Prediction
 from ..records import Bag
-from ..review.evaluation import write_evaluation
-from .parser import Parser
-from .reports import print_report
+from ..review.measurement_pages import write_evaluation
+from .parser import Parser, print_report
 from .scoring_arguments import ScoringArguments
 
 logger = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..atomic import check_empty, claimed
 from ..data.options import ReadOptions
-from ..hub.finding import OFFENSIVE_LABEL_HELP, import_fusion_file
+from ..hub.files import OFFENSIVE_LABEL_HELP, import_fusion_file
 from ..hub.loading import load_model
 from ..inference.export_folder import PRECISIONS, TOLERANCE
 from ..inference.exporting import check_bags, export_model

@@ -1,10 +1,11 @@
 """Check whether a model flags the mere naming of a religion, origin, gender, orientation or disability."""
 
 import logging
+from typing import Any
 
-from ..evaluation.mentions import check_mentions, mention_texts
+from ..evaluation.checks import check_mentions, mention_texts
+from ..inference.scorer import Scorer
 from .parser import Parser
-from .reports import print_report
 from .scoring_arguments import ScoringArguments
 
 logger = logging.getLogger(__name__)
@@ -13,11 +14,11 @@ logger = logging.getLogger(__name__)
 def run(argv: list[str]) -> None:
     """Run `mil mentions` with these arguments."""
     scoring, _ = Parser("mentions", __doc__, ScoringArguments).parse(argv)
-    with scoring.claimed_output([".json"], []) as output:
-        scorer = scoring.scorer_of_cases(mention_texts())
-        report = check_mentions(lambda texts: [message["flagged"] for message in scorer.score(texts)])
-        if scoring.processes.is_main:
-            print_report(report, output)
+
+    def check(scorer: Scorer) -> dict[str, Any]:
+        return check_mentions(lambda texts: scorer.score_batch(texts)["flagged"].tolist())
+
+    report = scoring.run_check(mention_texts(), check)
     logger.info(
         "It flags %.1f%% of the neutral mentions and %.1f%% of the attacks. They are model-written "
         "templates, so passing does not show that a model is fair.",

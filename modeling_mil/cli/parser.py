@@ -1,11 +1,14 @@
-"""Flags from dataclasses, in the manner of transformers' example scripts but without importing it."""
+"""A command's flags, made from dataclasses as in transformers' example scripts, and its printed figures."""
 
+import json
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import Field, fields
+from pathlib import Path
 from types import NoneType
 from typing import Any, NoReturn, get_args, get_origin
 
+from ..atomic import staged
 from ..errors import InputError
 
 TRUE = ("yes", "true", "t", "y", "1")
@@ -59,8 +62,13 @@ class Parser(ArgumentParser):
 
 def _add_field(section: Any, field: Field[Any]) -> None:
     kind = next((member for member in get_args(field.type) if member is not NoneType), field.type)
-    action = "store_true" if kind is bool else "extend" if get_origin(kind) is list else None
-    settings = dict(field.metadata) | ({"action": action} if action else {"type": kind})
+    settings = dict(field.metadata)
+    if kind is bool:
+        settings["action"] = "store_true"
+    elif get_origin(kind) is list:
+        settings["action"] = "extend"
+    else:
+        settings["type"] = kind
     _add(section, field.name, default=field.default, **settings)
 
 
@@ -70,10 +78,18 @@ def _add(section: Any, name: str, **settings: Any) -> None:
         settings.setdefault("metavar", name.rpartition("_")[2].upper())
     if settings.get("action") == "extend":
         settings["nargs"] = "+"
-    dashed = [f"--{name.replace('_', '-')}"] * ("_" in name)
+    dashed = [f"--{name.replace('_', '-')}"] if "_" in name else []
     if settings.get("required"):
         section.add_argument(f"--{name}", *dashed, **settings)
         return
     section.add_argument(f"--{name}", **settings)
     if dashed:
         section.add_argument(*dashed, **settings | {"dest": name, "help": SUPPRESS})
+
+
+def print_report(report: Mapping[str, Any], output: Path | None = None) -> None:
+    """Print the figures, and write them to `output` too if there is one."""
+    print(text := json.dumps(report, indent=2))
+    if output:
+        with staged(output) as draft:
+            draft.write_text(text + "\n", encoding="utf-8")

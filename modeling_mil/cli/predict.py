@@ -3,14 +3,14 @@
 import logging
 from pathlib import Path
 
+from ..data.bag_store import BagStore
 from ..data.options import ReadOptions, paths_read
 from ..data.reading import open_bags
-from ..data.store import BagStore
 from ..errors import InputError
 from ..inference.file_scoring import FileScorer
 from ..inference.writers import WRITERS, Predictions, print_jsonl
 from ..review.conversations import QueueOptions, Skipping
-from ..review.queue import write_queue_page
+from ..review.pages import write_queue_page
 from .parser import Parser
 from .scoring_arguments import ScoringArguments
 

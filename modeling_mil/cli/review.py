@@ -14,10 +14,10 @@ from ..data.options import paths_read
 from ..errors import InputError
 from ..fast_json import json_line
 from ..inference.policy import read_policy
+from ..inference.prediction_files import SavedPredictions
 from ..inference.reflagging import check_choice
-from ..inference.saved_predictions import SavedPredictions
 from ..review.conversations import Conversation, QueueOptions, Skipping, as_bag
-from ..review.queue import write_queue_page
+from ..review.pages import write_queue_page
 from .parser import Parser
 from .scoring_arguments import PolicyFlags
 
@@ -55,7 +55,9 @@ def run(argv: list[str]) -> None:
         parser.error("give the predictions of `mil predict`")
     if (args.keep_days or 0) < 0:
         raise InputError(f"--keep_days is 0 or more, not {args.keep_days}.")
-    suffixes = [PAGE] * bool(args.predictions) + LOGS * bool(args.queue)
+    suffixes = [PAGE] if args.predictions else []
+    if args.queue:
+        suffixes += LOGS
     name = args.output or (None if args.queue else "report.html")
     output = output_file(name, suffixes) if name else None
     page = output if output and output.suffix.lower() == PAGE else None
@@ -95,9 +97,9 @@ def _take(args: Namespace, flags: PolicyFlags, skipping: Skipping, page: Path | 
 
 
 def _add(queue: str, bags: Iterable[Conversation], skipped: int) -> None:
-    from ..store.arrivals import Arrival
-    from ..store.database import Database
-    from ..store.filling import add_all
+    from ..review.db.arrivals import Arrival
+    from ..review.db.database import Database
+    from ..review.db.ingest import add_all
 
     counts = add_all(Database(queue), map(Arrival, bags))
     logger.info(
@@ -117,9 +119,9 @@ def _add(queue: str, bags: Iterable[Conversation], skipped: int) -> None:
 
 
 def _look_after(args: Namespace, log: Path | None) -> None:
+    from ..review.db.database import Database
+    from ..review.db.erasure import erase_authors, erase_conversation, erase_older
     from ..review.log_file import write_log
-    from ..store.database import Database
-    from ..store.erasing import erase_authors, erase_conversation, erase_older
 
     database = Database(args.queue, may_create=False)
     authors = list(dict.fromkeys(args.forget_author))

@@ -2,8 +2,8 @@
 
 import logging
 
-from ..store.accounts import add_reviewer, list_reviewers, remove_reviewer
-from ..store.database import Database
+from ..review.db.accounts import add_reviewer, list_reviewers, remove_reviewer
+from ..review.db.database import Database
 from .parser import Parser
 
 logger = logging.getLogger(__name__)

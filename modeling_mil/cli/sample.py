@@ -9,7 +9,7 @@ from ..audit.drawing import Drawn, draw
 from ..audit.sample_file import write_sample
 from ..data.message_keys import Origins
 from ..errors import InputError
-from ..inference.saved_predictions import SavedPredictions
+from ..inference.prediction_files import SavedPredictions
 from ..review.conversations import as_bag, for_review
 from .parser import Parser
 
@@ -58,9 +58,9 @@ def _drawn(predictions: Path, size: int, seed: int) -> list[Drawn]:
 
 
 def _add(drawn: list[Drawn], queue: str) -> None:
-    from ..store.arrivals import Arrival
-    from ..store.database import Database
-    from ..store.filling import add
+    from ..review.db.arrivals import Arrival
+    from ..review.db.database import Database
+    from ..review.db.ingest import add
 
     ordered = sorted(drawn, key=lambda pick: pick.order)
     add(

@@ -1,29 +1,32 @@
 """The flags that the commands which score share."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ..atomic import claimed, output_file
 from ..data.options import option, paths_read
-from ..hub.finding import OFFENSIVE_LABEL_HELP, STARTER, STARTERS, import_fusion_file, model_files
+from ..hub.files import OFFENSIVE_LABEL_HELP, STARTER, STARTERS, import_fusion_file, model_files
 from ..hub.resolve import names_a_classifier
+from ..inference.distributed import Processes
 from ..inference.file_scoring import FileScorer
 from ..inference.loading import BACKENDS, load
-from ..inference.processes import Processes
 from ..inference.reflagging import check_choice, for_share
 from ..inference.scorer import Scorer
 from ..model.scoring import BATCH_SIZE, PRECISIONS, check_batch_size
+from .parser import print_report
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass
 class PolicyFlags:
+    """The flags that choose what is flagged."""
+
     TITLE: ClassVar[str] = "what is flagged"
 
     policy: str | None = option(None, "A policy.toml. The flags below win over it.", reads=True)
@@ -33,6 +36,8 @@ class PolicyFlags:
 
 @dataclass
 class ModelFlags(PolicyFlags):
+    """The flags that choose a model and load it."""
+
     TITLE: ClassVar[str] = "the model, and what it flags"
 
     model: str = option(STARTER, "starter, starter-tiny, or the folder or Hub id of a model or a classifier.")
@@ -52,14 +57,16 @@ class ModelFlags(PolicyFlags):
 
     @property
     def arithmetic(self) -> str:
-        """The precision that the model computes in."""
+        """The precision that the model computes in. In `mil audit`, `--precision` means something else."""
         return self.precision
 
     def scorer(self, model: str | None = None, threads: int | None = None) -> Scorer:
         """Load `--model`. A command that compares two models names each, and gives both the same settings."""
         name = model or self.model
         # Of two models, --offensive_label is for the one that is a stock classifier.
-        takes_labels = self.offensive_label and (model is None or names_a_classifier(name))
+        labels = self.offensive_label or []
+        if labels and model is not None and not names_a_classifier(name):
+            labels = []
         if name in STARTERS:
             logger.info(
                 "Using the starter model. One adapted to your own reports will suit your platform better."
@@ -74,7 +81,7 @@ class ModelFlags(PolicyFlags):
             threshold=self.threshold,
             ignore_categories=self.ignore_category or (),
             threads=threads,
-            offensive_labels=self.offensive_label if self.offensive_label and takes_labels else (),
+            offensive_labels=labels,
         )
 
     def files_read(self, baseline: str | None = None) -> list[str | Path]:
@@ -85,6 +92,8 @@ class ModelFlags(PolicyFlags):
 
 @dataclass
 class ScoringArguments(ModelFlags):
+    """The flags of a command that scores a file and writes an output."""
+
     TITLE: ClassVar[str] = "the model, what it flags, and the output"
 
     output: str | None = option(None, "The file to write. Default: standard output.")
@@ -112,13 +121,17 @@ class ScoringArguments(ModelFlags):
         )
         return FileScorer(scorer, processes, self.batch_size, flag_share=self.flag_share)
 
-    def scorer_of_cases(self, texts: list[str]) -> Scorer:
-        """Load the model for a check on these texts. --flag_share is then a share of them."""
-        scorer = self.file_scorer().scorer
-        if self.flag_share is None:
-            return scorer
-        predictions = scorer.predict([text] for text in texts)
-        return scorer.with_policy(for_share(predictions, scorer.policy, self.flag_share))
+    def run_check(self, texts: list[str], check: Callable[[Scorer], dict[str, Any]]) -> dict[str, Any]:
+        """Run a check of written cases, and print its report. --flag_share is a share of their `texts`."""
+        with self.claimed_output([".json"], []) as output:
+            scorer = self.file_scorer().scorer
+            if self.flag_share is not None:
+                predictions = scorer.predict([text] for text in texts)
+                scorer = scorer.with_policy(for_share(predictions, scorer.policy, self.flag_share))
+            report = check(scorer)
+            if self.processes.is_main:
+                print_report(report, output)
+        return report
 
     @contextmanager
     def claimed_output(

@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ..errors import InputError, require_extra
@@ -29,11 +29,18 @@ logger = logging.getLogger(__name__)
 API_KEY = "MIL_API_KEY"
 REVIEW_KEY = "MIL_REVIEW_KEY"
 ALERT_URL = "MIL_ALERT_URL"
-Description = tuple[str, str, Settings]  # of a model: its fingerprint, how it computes, and its settings
+SERVE_EXTRA = ("fastapi_offline", "json5", "prometheus_client", "requests", "standardwebhooks", "uvicorn")
 
 
-def run(argv: list[str]) -> None:
-    """Run `mil serve` with these arguments."""
+class Description(NamedTuple):
+    """What the service says of its model as it starts."""
+
+    fingerprint: str
+    computes: str  # the precision and the back end, in words
+    settings: Settings
+
+
+def _parser() -> Parser:
     parser = Parser("serve", __doc__, ModelFlags)
     parser.add_flag("host", default="127.0.0.1", help=f"Any but loopback needs {API_KEY}, or --no_key.")
     parser.add_flag("port", type=int, default=8000, help="0 takes a free one.")
@@ -70,19 +77,17 @@ def run(argv: list[str]) -> None:
         default=[],
         help=f"A chat to tell of severe messages. Or set {ALERT_URL}.",
     )
-    flags, args = parser.parse(argv)
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    """Run `mil serve` with these arguments."""
+    flags, args = _parser().parse(argv)
     _check(args)
-    for module in (
-        "fastapi_offline",
-        "json5",
-        "prometheus_client",
-        "requests",
-        "standardwebhooks",
-        "uvicorn",
-    ):
+    for module in SERVE_EXTRA:
         require_extra(module, "serve")
     from ..serve.metrics import SHARED_FOLDER
-    from ..serve.running import listen, serve
+    from ..serve.server import listen, serve
 
     may_be_reached = bool(os.environ.get(API_KEY) or args.no_key)
     with listen(args.host, args.port, may_be_reached) as listener, tempfile.TemporaryDirectory() as folder:
@@ -133,13 +138,10 @@ def _check(args: Namespace) -> None:
 
 
 def _options(args: Namespace, model: str, own_url: str, folder: str) -> "Options":
-    """All that can be wrong with them shows here, before any worker starts."""
+    """Gather the service's options, and check them all before any worker starts."""
     from ..serve.alerts import notifier
     from ..serve.service import Options
     from ..serve.webhook import SECRET, signer
-    from ..store.accounts import SignIns
-    from ..store.database import Database
-    from ..store.traffic import sample_share, set_sample_share
 
     options = Options(
         model=model,
@@ -148,35 +150,46 @@ def _options(args: Namespace, model: str, own_url: str, folder: str) -> "Options
         own_url=own_url,
         api_key=os.environ.get(API_KEY),
         review_key=os.environ.get(REVIEW_KEY, ""),
-        **{
-            name: getattr(args, name)
-            for name in ("queue", "queue_all", "keep_days", "sample_share", "webhook")
-        },
+        queue=args.queue,
+        queue_all=args.queue_all,
+        keep_days=args.keep_days,
+        sample_share=args.sample_share,
+        webhook=args.webhook,
         webhook_secret=os.environ.get(SECRET, ""),
         alerts=[*args.alert, *os.environ.get(ALERT_URL, "").split()],
         shared_folder=folder,
     )
+    # Both of these refuse a secret or an address that they can't use.
     if options.webhook:
         signer(options.webhook_secret)
     for address in options.alerts:
         notifier(address)
     if options.queue:
-        has_key = options.review_key not in ("", options.api_key)
-        is_new = not (has_key or "://" in options.queue or os.path.exists(options.queue))
-        if is_new or not (has_key or SignIns(Database(options.queue), "").has_accounts()):
-            raise InputError(
-                f"--queue needs a key of its own, since the API's key travels in URLs. Set {REVIEW_KEY}, or "
-                "make accounts with `mil reviewers add`."
-            )
-        database = Database(options.queue)
-        # It shows that the queue can be written. The flag replaces what a lead had set.
-        set_sample_share(database, None if options.sample_share else sample_share(database))
+        _open_queue(options.queue, options)
     return options
+
+
+def _open_queue(queue: str, options: "Options") -> None:
+    """Check that reviewers can sign in to the queue, and that it can be written."""
+    from ..review.db.accounts import SignIns
+    from ..review.db.database import Database
+    from ..review.db.figures import sample_share, set_sample_share
+
+    has_key = options.review_key not in ("", options.api_key)
+    exists = "://" in queue or os.path.exists(queue)
+    if not has_key and not (exists and SignIns(Database(queue), "").has_accounts()):
+        raise InputError(
+            f"--queue needs a key of its own, since the API's key travels in URLs. Set {REVIEW_KEY}, or "
+            "make accounts with `mil reviewers add`."
+        )
+    database = Database(queue)
+    # --sample_share replaces the share that a lead had set. Without it, that share is written back.
+    set_sample_share(database, None if options.sample_share else sample_share(database))
 
 
 def _service(flags: ModelFlags, options: "Options", workers: int) -> "Service":
     from ..serve.last_policy import LastPolicy
-    from ..serve.running import tune_threads
+    from ..serve.server import tune_threads
     from ..serve.service import Service
 
     tune_threads()
@@ -195,7 +208,9 @@ def _app(service: "Service") -> Any:
 
 
 def _workers_app(flags: ModelFlags, options: "Options", workers: int, quiet: bool) -> Any:
-    with suppress(AttributeError):  # until it can reload
+    """Build the app inside one of several worker processes."""
+    # SIGHUP would kill a worker that can't yet reload. Windows has no such signal.
+    with suppress(AttributeError):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     app = _app(_service(flags, options, workers))
     notes = ExitStack()
@@ -210,12 +225,13 @@ def _checked_model(flags: ModelFlags, quiet: bool) -> Description:
 
 
 def _described(scorer: Scorer) -> Description:
-    return scorer.fingerprint, scorer.computes, scorer.settings
+    return Description(scorer.fingerprint, scorer.computes, scorer.settings)
 
 
 def _address(host: str, port: int) -> str:
-    shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    return f"http://{shown}:{port}"
+    if host in ("0.0.0.0", "::"):
+        return f"http://127.0.0.1:{port}"
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _introduce(model: Description, options: "Options") -> None:
@@ -223,7 +239,7 @@ def _introduce(model: Description, options: "Options") -> None:
 
     fingerprint, computes, settings = model
     address = options.own_url
-    key = f' -H "Authorization: Bearer ${API_KEY}"' * bool(options.api_key)
+    key = f' -H "Authorization: Bearer ${API_KEY}"' if options.api_key else ""
     lines = [
         f"Serving the model {fingerprint} at {address}, in {computes}. Try it, or open {address}/docs:",
         f"""  curl {address}/v1/predict{key} -d '{{"conversations": [["nice shot", "you clown"]]}}'""",

@@ -24,6 +24,8 @@ GROUPS: Any = (ModelArguments, DataArguments, ReadOptions, MultiInstanceTraining
 
 
 class TrainParser(HfArgumentParser):
+    """Parses our flags together with those of `TrainingArguments`."""
+
     def __init__(self) -> None:
         super().__init__(GROUPS, prog="mil train", usage="mil train [FLAGS.json] [flags]", allow_abbrev=False)
         self.add_argument("--help_all", "--help-all", action="help", help="Show every flag.")

@@ -29,6 +29,8 @@ DECORATIVE = ("instance_id", "author", "time")
 
 @dataclass(frozen=True)
 class Columns:
+    """Which of a file's columns has each role."""
+
     text: str
     listed: bool  # a row holds a list of texts
     bag: str | None

@@ -10,16 +10,15 @@ from typing import Any
 
 from ..errors import InputError
 from ..records import Decision
-from .cells import as_typed
 from .columns import plain
 from .files import input_files
 from .formats import file_records
-from .labels import parse_label
 from .message_keys import text_hash
 from .options import ReadOptions
 from .rows import message_text
 from .sample_notes import decode_note
-from .values import as_id, as_text
+from .spreadsheets import as_typed
+from .values import as_id, as_text, parse_label
 
 logger = logging.getLogger(__name__)
 FORMAT_VERSION = 3

@@ -126,15 +126,15 @@ class _Search:
         origins = Origins()
         for number, bag in enumerate(bags if entries else ()):
             origin = origins.of(bag)
-            own_hashes = [*map(text_hash, bag["texts"])]
-            decided = [place for place, hashed in enumerate(own_hashes) if hashed in hashes]
+            bag_hashes = [*map(text_hash, bag["texts"])]
+            decided = [place for place, hashed in enumerate(bag_hashes) if hashed in hashes]
             for place in decided:
-                if len(self.by_text[own_hashes[place]]) < len(entries):
-                    self.by_text[own_hashes[place]].append((number, place))
+                if len(self.by_text[bag_hashes[place]]) < len(entries):
+                    self.by_text[bag_hashes[place]].append((number, place))
             if decided and self.identities:
                 self._match_identities(number, Identities.of(bag, origin))
             if self.keys:
-                self._match_keys(number, bag, origin.is_position, own_hashes)
+                self._match_keys(number, bag, origin.is_position, bag_hashes)
 
     def places_of(self, name: Name) -> list[Place]:
         """A decision of format 1 or 2 may follow its message to another conversation, if that stands once."""
@@ -160,8 +160,8 @@ class _Search:
 
     def _match_keys(self, number: int, bag: Bag, is_position: bool, hashes: list[str]) -> None:
         formats = [(instance_keys(bag, is_position), hashes), (first_format_keys(bag), [""] * len(hashes))]
-        for keys, own_hashes in formats:
-            for place, known in enumerate(zip(keys, own_hashes, strict=True)):
+        for keys, bag_hashes in formats:
+            for place, known in enumerate(zip(keys, bag_hashes, strict=True)):
                 if known not in self.keys:
                     continue
                 names = [Name(bag_key, *known) for bag_key in (bag["id"], first_message_key(keys[0]))]

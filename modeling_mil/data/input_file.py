@@ -28,6 +28,8 @@ START = 1 << 16
 
 @dataclass(eq=False)
 class InputFile:
+    """One file to read, which may lie in a folder or an archive."""
+
     opener: Callable[[], IO[bytes]]
     size: int  # as it is stored
     name: str  # as the user knows it
@@ -119,7 +121,7 @@ class InputFile:
         with self.text(newline="" if ending and ending[0] == "\r" else "\n") as file:
             number = 0
             while line := file.readline(limits.LINE_CHARACTERS + 1):
-                number = number + 1
+                number += 1
                 room = room - len(line)
                 if len(line) > limits.LINE_CHARACTERS:
                     raise InputError(

@@ -57,6 +57,8 @@ def is_known(code: str, languages: Sequence[str]) -> bool:
 
 
 class Languages:
+    """Samples a run's texts, and warns if many are in a language that the model does not list."""
+
     def __init__(self, known: Sequence[str]) -> None:
         self.known = known
         self.texts: list[str] = []

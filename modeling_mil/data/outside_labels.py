@@ -12,9 +12,8 @@ from .columns import Chooser, header_merit, names_of, plain
 from .files import input_files
 from .formats import file_records
 from .formats.tables import table_cells
-from .labels import parse_label
 from .options import ReadOptions
-from .values import as_id, as_text
+from .values import as_id, as_text, parse_label
 
 logger = logging.getLogger(__name__)
 MOST_UNMATCHED = 0.2
@@ -68,6 +67,8 @@ def _read_reports(path: str, bag_column: str | None) -> dict[str, list[str]]:
 
 
 class OutsideLabels:
+    """The labels of --labels_file, --positive_ids or --reports, which are matched to bags by id."""
+
     def __init__(self, options: ReadOptions) -> None:
         named = [name for name in (options.labels_file, options.positive_ids, options.reports) if name]
         if len(named) > 1:
@@ -108,7 +109,8 @@ class OutsideLabels:
             for message in [] if self.options.labels_file else bag.get("instance_ids", []):
                 if message and (listed := spellings.get(message)):
                     holders[listed].add(bag["id"])
-            examples += [bag["id"]] * (len(examples) < 3)
+            if len(examples) < 3:
+                examples.append(bag["id"])
         for listed, found in conversations.items():
             self._label([bag_id for bag_id in found if bag_id.strip() == listed] or found, listed)
         messages = {listed: found for listed, found in holders.items() if listed not in conversations}
@@ -152,10 +154,9 @@ class OutsideLabels:
                 f"Only {report} a conversation or a message. It lists ids like {unmatched[:3]}, and the "
                 f"conversations have ids like {examples}. Check --bag_column, or pass --allow_unmatched_ids."
             )
-        by_message = f" {messages} of them name a message in it." * bool(messages)
-        logger.info(
-            "%s a conversation.%s%s", report, by_message, f" Not found: {unmatched[:3]}." * bool(unmatched)
-        )
+        by_message = f" {messages} of them name a message in it." if messages else ""
+        not_found = f" Not found: {unmatched[:3]}." if unmatched else ""
+        logger.info("%s a conversation.%s%s", report, by_message, not_found)
 
     def _read_table(self) -> dict[str, int]:
         labels: dict[str, int] = {}

@@ -9,11 +9,11 @@ from typing import cast
 from ..errors import InputError
 from .columns import USUAL_NAMES
 from .input_file import PACKED, InputFile
-from .labels import parse_label
 from .options import FORMATS, PLATFORMS, ReadOptions
 from .platforms import BLANK, BOT, WRONG_SHAPE, Export, Platform, Post
 from .quotes import has_quote
 from .rows import Row, message_text
+from .values import parse_label
 
 logger = logging.getLogger(__name__)
 MOST_KINDS = 20  # unknown ones that a warning names
@@ -21,6 +21,8 @@ TEXT_SUFFIXES = ("", ".log")  # beside those that name a format
 
 
 class PlatformReader:
+    """Reads the files that are a platform's export, and counts what it leaves out."""
+
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
         self.seen: dict[str, None] = {}
@@ -84,7 +86,7 @@ class PlatformReader:
                 "Read as %s. Left out: %s.%s",
                 " and ".join(self.seen),
                 counts,
-                f" See {' and '.join(cures)}." * bool(cures),
+                f" See {' and '.join(cures)}." if cures else "",
             )
 
     def _rows(self, platform: Platform, export: Export) -> Iterator[Row]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..records import Bag
+from .bag_store import BagStore
 from .files import input_files
 from .formats import file_records
 from .formats.class_names import with_class_names
@@ -19,7 +20,6 @@ from .outside_labels import OutsideLabels
 from .platform_rows import PlatformReader
 from .rows import Row, RowReader
 from .splitting import split_rows
-from .store import BagStore
 
 logger = logging.getLogger(__name__)
 
@@ -48,8 +48,15 @@ class LabelledBags:
                 if reasons := self.outside.reasons.get(bag["id"]):
                     bag["reasons"] = reasons
             elif self.from_messages and "label" not in bag and (known := bag.get("instance_labels")):
-                bag["label"] = 1 if 1 in known else None if None in known else 0
+                bag["label"] = _label_from_messages(known)
             yield bag
+
+
+def _label_from_messages(labels: list[int | None]) -> int | None:
+    """A bag is offensive if one of its messages is, and clear only if all of them are known to be."""
+    if 1 in labels:
+        return 1
+    return None if None in labels else 0
 
 
 def read_labelled(sources: list[Any], options: ReadOptions) -> list[list[Bag]]:

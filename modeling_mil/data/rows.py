@@ -11,9 +11,8 @@ from ..errors import InputError, require_extra
 from . import limits
 from .columns import Columns, choose_columns, may_have_role, names_of, plain
 from .formats import Record
-from .labels import parse_label
 from .options import ReadOptions
-from .values import as_id, as_text
+from .values import as_id, as_text, parse_label
 
 logger = logging.getLogger(__name__)
 # A column's role, and the list that it fills in the bag's record.
@@ -25,6 +24,8 @@ OFFSETS = ("instance_starts", "instance_ends")
 
 
 class Row(NamedTuple):
+    """One row of a file: a message, or a whole conversation."""
+
     where: str
     bag_id: str | None
     whole: bool  # it is all of its bag

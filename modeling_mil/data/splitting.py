@@ -52,8 +52,8 @@ def split_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
                 seen = part.seen if part else 0
                 name = lists.get("instance_ids", [None])[0] or (seen if most else written)
                 part = parts[channel] = Part(f"{channel}/{name}", 0, seen, time)
-            part.messages = part.messages + 1
-            part.seen = part.seen + 1
+            part.messages += 1
+            part.seen += 1
             part.last_time = time
             yield Row(row.where, part.id, False, row.label, lists, row.has_quote, row.opens)
     whole = [channel for channel in offensive if parts[channel].messages == parts[channel].seen]

@@ -1,16 +1,20 @@
-"""Cells and JSON values to texts, ids and times."""
+"""Cells and JSON values to texts, ids, times and labels."""
 
 import re
 from datetime import UTC, datetime
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, LabelError
+from .options import ReadOptions
 
 EXACT_DIGITS = 15  # that a spreadsheet or a float keeps
 SHORTENED = re.compile(r"\d[.,]\d+E\+1\d")  # a long number, as Excel saves it in a CSV
 UNIX_TIME = re.compile(r"-?\d{9,}(\.\d+)?|\d{1,7}(\.\d+)?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(T|$)")
 NUMERIC_DATE = re.compile(r"\s*(\d{1,2})([./-])(\d{1,2})\2\d")
+WORDS = dict.fromkeys(("1", "true", "yes", "y", "off"), 1) | dict.fromkeys(
+    ("0", "false", "no", "n", "not"), 0
+)
 
 
 class Rounded(str):
@@ -26,7 +30,8 @@ def as_text(value: Any) -> str | None:
     if isinstance(value, float) and value != value:
         return None
     if isinstance(value, float) and value.is_integer():  # pandas turns whole numbers into floats beside a gap
-        return (Rounded if abs(value) > 2**53 else str)(int(value))
+        digits = str(int(value))
+        return Rounded(digits) if abs(value) > 2**53 else digits
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
@@ -73,3 +78,42 @@ def _written(text: str, date_order: str | None) -> datetime:
         and (date_order or ("dmy" if found and found[2] == "." else "mdy")) == "dmy"
     )
     return parser.parse(text, dayfirst=dayfirst, yearfirst=date_order == "ymd")
+
+
+def parse_label(value: Any, options: ReadOptions, where: str, of_message: bool = False) -> int | None:
+    """Give 1, 0, or None for a gap. Messages may have 0 and 1 where conversations have `positive_label`."""
+    if value is None or not (word := _word(value)):
+        return None
+    positive = None if options.positive_label is None else _word(options.positive_label)
+    number = _number(word)
+    if number is not None and options.label_threshold is not None:
+        return int(number >= options.label_threshold)
+    if number is not None and not number.is_integer():
+        raise LabelError(
+            f"{where}: the label {value!r} is a score, and not a class. Say where to cut the scores, as with "
+            "--label_threshold 0.5."
+        )
+    if positive is not None and not (
+        of_message and word in WORDS and positive not in WORDS and _number(positive) is None
+    ):
+        return int(word == positive)
+    if word not in WORDS:
+        raise LabelError(
+            f"{where}: unknown label {value!r}. Use 1/0, true/false, yes/no or OFF/NOT, or name the "
+            "offensive one with --positive_label."
+        )
+    return WORDS[word]
+
+
+def _word(value: Any) -> str:
+    """`1.0` is `1`."""
+    word = (as_text(value) or "").strip().casefold()
+    number = _number(word)
+    return str(int(number)) if number is not None and number.is_integer() else word
+
+
+def _number(word: str) -> float | None:
+    try:
+        return float(word.replace(",", ".")) if word[-1:].isdigit() else None
+    except ValueError:
+        return None

@@ -15,6 +15,8 @@ DOUBT = 0.05
 
 @dataclass
 class Account:
+    """The counts of one author's messages and flags."""
+
     messages: int = 0
     flags: int = 0
     categories: Counter[str] = field(default_factory=Counter)

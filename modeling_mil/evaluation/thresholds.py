@@ -11,6 +11,8 @@ from .metrics import Outcomes
 
 
 class Thresholds(NamedTuple):
+    """A model's two thresholds, and how they were chosen."""
+
     bag_threshold: float
     instance_threshold: float
     threshold_source: str

@@ -43,7 +43,8 @@ def dataset_card(name: str, parts: list[Part], info: DatasetInfo, settings: Mapp
         configs=configs,
     )
     metadata[MARKER] = {"format_version": FORMAT_VERSION, "builder": name, **settings}
-    rows = "\n".join(_statistics(f"{p.config} " * (len(configs) > 1) + p.split, p.bags) for p in parts)
+    titles = [f"{part.config} {part.split}" if len(configs) > 1 else part.split for part in parts]
+    rows = "\n".join(_statistics(title, part.bags) for title, part in zip(titles, parts, strict=True))
     return DatasetCard(
         f"""---
 {metadata.to_yaml()}

@@ -6,7 +6,7 @@ from transformers import PreTrainedConfig
 
 from ..model.modeling import BertForMultiInstanceClassification
 from ..model.settings import MODEL_TYPE, is_stock_classifier
-from .finding import no_labels_to_choose, not_a_model, plain_errors
+from .files import no_labels_to_choose, not_a_model, plain_errors
 from .starter import located
 
 

@@ -20,7 +20,7 @@ from huggingface_hub.utils import httpx
 from ..errors import InputError, causes, is_disk_full
 from ..model.settings import holds_users_words
 from .dataset_folder import built_metadata, dataset_files
-from .finding import CONFIG, GRAPH, HEAD, MANIFEST, model_files, plain_errors
+from .files import CONFIG, GRAPH, HEAD, MANIFEST, model_files, plain_errors
 from .model_card import model_card
 
 OUTDATED = ("data/*.parquet", "model*.safetensors", "model*.index.json", CONFIG, MANIFEST, GRAPH, HEAD)

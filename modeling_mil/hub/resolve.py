@@ -10,16 +10,17 @@ import xxhash
 
 from ..model.errors import only_pickles
 from ..model.settings import FORMAT_VERSION, MODEL_TYPE, is_stock_classifier
-from .cache import made_once, remove_unused
-from .finding import (
+from .files import (
     CONFIG,
     MANIFEST,
     MODEL_FILES,
     STARTERS,
     cache_folder,
+    made_once,
     model_files,
     no_labels_to_choose,
     plain_errors,
+    remove_unused,
 )
 from .starter import starter_path
 

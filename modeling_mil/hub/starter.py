@@ -1,8 +1,6 @@
 """The two models that ship in the package, and unpacking them into the cache as ordinary checkpoints."""
 
-import json
 import logging
-import lzma
 import shutil
 from pathlib import Path
 
@@ -11,24 +9,24 @@ import xxhash
 from safetensors.numpy import load_file, save
 
 from ..errors import InputError
-from .cache import made_once
-from .finding import CONFIG, MODEL_CODE, STARTER, STARTERS, TINY_STARTER, cache_folder
+from .files import MODEL_CODE, STARTER, STARTERS, TINY_STARTER, cache_folder, made_once
+from .starter_files import (
+    CARD,
+    CLEANING,
+    PACKAGED,
+    SETTINGS,
+    STEPS,
+    TINY,
+    TINY_CONFIGS,
+    TINY_LAYERS,
+    TINY_WORDS,
+    VOCABULARY,
+    WEIGHTS,
+    WORDS,
+    tokenizer_json,
+)
 
 logger = logging.getLogger(__name__)
-PACKAGED = Path(__file__).parents[1] / STARTER
-SETTINGS = "settings.json"
-WEIGHTS = "adapter.safetensors"
-CARD = "README.md"
-CLEANING = "cleaning.json"
-VOCABULARY = "vocabulary.json.xz"
-# The tiny starter's folder is an int8 export, so that its first use compiles nothing. Its graph and its
-# checkpoint read their word vectors from the same file.
-TINY = PACKAGED / "tiny"
-TINY_WORDS = "words.int8"
-TINY_LAYERS = "layers.safetensors"
-TINY_CONFIGS = (CONFIG, "processor_config.json", "tokenizer_config.json")
-WORDS = "encoder.embeddings.word_embeddings.weight"
-STEPS = ".steps"
 
 
 def starter_path(name: str = STARTER) -> str:
@@ -41,7 +39,7 @@ def starter_path(name: str = STARTER) -> str:
     digest = xxhash.xxh3_64()
     for source in _packaged_files(name):
         digest.update(source.read_bytes())
-    write = write_tiny if name == TINY_STARTER else _write_starter
+    write = _write_tiny if name == TINY_STARTER else _write_starter
 
     def unpack(folder: Path) -> None:
         write(PACKAGED, folder)
@@ -53,13 +51,6 @@ def starter_path(name: str = STARTER) -> str:
 def located(name: str) -> str:
     """Turn a starter's name into its folder. A user's own folder of that name needs its path: `./starter`."""
     return starter_path(name) if name in STARTERS else name
-
-
-def tokenizer_json(packaged: Path) -> str:
-    """Join the vocabulary and the cleaning into the `tokenizer.json` that both starters have."""
-    parts = json.loads(lzma.decompress((packaged / VOCABULARY).read_bytes()))
-    parts["normalizer"] = json.loads((packaged / CLEANING).read_bytes())
-    return json.dumps(parts, ensure_ascii=False)
 
 
 def _packaged_files(name: str) -> list[Path]:
@@ -76,7 +67,7 @@ def _write_starter(packaged: Path, folder: Path) -> None:
     merged(packaged).save_pretrained(folder)
 
 
-def write_tiny(packaged: Path, folder: Path) -> None:
+def _write_tiny(packaged: Path, folder: Path) -> None:
     """Write the files that `save_pretrained` would, without torch."""
     tiny = packaged / TINY.name
     tensors = load_file(tiny / TINY_LAYERS)

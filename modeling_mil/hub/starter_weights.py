@@ -21,8 +21,8 @@ from ..errors import InputError
 from ..model.configuration import MultiInstanceConfig
 from ..model.modeling import BertForMultiInstanceClassification
 from ..model.processing import MultiInstanceProcessor
-from .finding import plain_errors
-from .starter import SETTINGS, STEPS, WEIGHTS, WORDS, tokenizer_json
+from .files import plain_errors
+from .starter_files import SETTINGS, STEPS, WEIGHTS, WORDS, tokenizer_json
 
 ROWS = f"{WORDS}.rows"
 BASIS = f"{WORDS}.basis"
@@ -52,7 +52,8 @@ def merged(packaged: Path) -> BertForMultiInstanceClassification:
                 torch.index_select(base, 0, changes[ROWS], out=weight).addmm_(change, changes[BASIS])
             else:
                 weight.copy_(base + change)
-    model.processor = processor_of(Tokenizer.from_str(tokenizer_json(packaged)))
+    tokenizer = Tokenizer.from_str(tokenizer_json(packaged))
+    model.processor = processor_of(with_end_markers(tokenizer) if model.config.marks_ends else tokenizer)
     return model
 
 

@@ -12,9 +12,8 @@ import xxhash
 from filelock import FileLock
 
 from ..atomic import staged
-from ..hub.cache import remove_unused
-from ..hub.finding import cache_folder
-from ..hub.starter import TINY
+from ..hub.files import cache_folder, remove_unused
+from ..hub.starter_files import TINY
 from .export_folder import Drifted, read_manifest
 from .model_files import ModelFiles
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..hub.finding import MANIFEST, plain_errors
+from ..hub.files import MANIFEST, plain_errors
 from ..model.scoring import Backend
 from ..model.settings import FORMAT_VERSION
 

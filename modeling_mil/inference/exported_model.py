@@ -9,17 +9,19 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from ..errors import InputError
-from ..hub.finding import GRAPH, HEAD, MANIFEST, plain_errors
+from ..hub.files import GRAPH, HEAD, MANIFEST, plain_errors
 from ..hub.resolve import resolve
 from ..model.configuration import MultiInstanceConfig
+from ..model.loading import load_processor
 from ..model.modeling import BertForMultiInstanceClassification
-from ..model.parts import load_processor
 from ..model.torch_backends import torch_backend
 from .export_folder import check_on_this_machine, is_export, read_manifest
 from .onnx_encoder import OnnxEncoder
 
 
 class ExportedEncoder(nn.Module):
+    """An ONNX graph that stands in for a torch model's encoder."""
+
     def __init__(self, graph: Path, threads: int | None) -> None:
         super().__init__()
         self.runtime = OnnxEncoder(graph, threads, shares_operators=True)

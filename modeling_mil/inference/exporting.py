@@ -12,7 +12,7 @@ from ..atomic import check_empty, staged
 from ..data.options import ReadOptions
 from ..data.reading import open_bags
 from ..errors import InputError
-from ..hub.finding import GRAPH, HEAD, MANIFEST
+from ..hub.files import GRAPH, HEAD, MANIFEST
 from ..hub.loading import load_model
 from ..model.bag_input import encodable
 from ..model.linear import Pass
@@ -26,7 +26,7 @@ from .export_folder import TOLERANCE, Drift, Drifted, all_scores
 from .exported_model import open_export
 from .onnx_encoder import OnnxEncoder
 from .onnx_graph import trace_encoder
-from .quantising import quantise
+from .quantization import quantise
 
 CALIBRATION_TOKENS = 4096
 CALIBRATION_WINDOW = 128

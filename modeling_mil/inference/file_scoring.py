@@ -16,18 +16,18 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ..atomic import staged
+from ..data.bag_store import BagStore
 from ..data.languages import Languages
-from ..data.store import BagStore
 from ..errors import InputError
-from ..hub.finding import TINY_STARTER
+from ..hub.files import TINY_STARTER
 from ..model.prediction import Prediction
 from ..model.scoring import BATCH_SIZE, MOST_TEXTS, batches
 from ..notes import hides_progress
 from ..records import Bag
 from .cache import Cache
+from .distributed import Processes
 from .journal import Journal
 from .loading import load
-from .processes import Processes
 from .reflagging import at_share, for_share
 from .scorer import Scorer
 from .screen import Screen

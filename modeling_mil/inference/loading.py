@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError, is_disk_full, is_out_of_memory
-from ..hub.finding import GRAPH, STARTER, STARTERS, plain_errors
+from ..hub.files import GRAPH, STARTER, STARTERS, plain_errors
 from ..hub.resolve import resolve
 from ..model.scoring import Backend, check_precision
 from .compiling import compiled_folder
@@ -25,6 +25,8 @@ BACKENDS = ("auto", "onnx", "torch")
 
 
 class Running(NamedTuple):
+    """A back end that is ready to score, and how it computes."""
+
     backend: Backend
     computes: str
     batches_at_once: int = 1  # torch spreads even a small batch over every core, so a second would slow it

@@ -11,7 +11,7 @@ import xxhash
 from safetensors import safe_open
 from tokenizers import Encoding, Tokenizer
 
-from ..hub.finding import CONFIG, GRAPH, HEAD, not_a_model, plain_errors
+from ..hub.files import CONFIG, GRAPH, HEAD, not_a_model, plain_errors
 from ..model.correction import Array
 from ..model.linear import Encoder, LinearBackend, LinearHead
 from ..model.settings import MODEL_TYPE, Settings
@@ -24,6 +24,8 @@ BLOCK = 1 << 20
 
 @dataclass(frozen=True)
 class ModelFiles:
+    """The folder of a checkpoint or an export, read without torch."""
+
     folder: Path
     config: dict[str, Any]
     manifest: dict[str, Any] | None = None  # an export's
@@ -81,7 +83,7 @@ class ModelFiles:
         """Put this model's head between a tokenizer and an encoder."""
 
         def tokenize(texts: list[str], with_offsets: bool) -> list[Encoding]:
-            return (tokenizer.encode_batch if with_offsets else tokenizer.encode_batch_fast)(texts)
+            return tokenizer.encode_batch(texts) if with_offsets else tokenizer.encode_batch_fast(texts)
 
         with plain_errors(str(self.folder)):
             return LinearBackend(tokenize, encoder, LinearHead(self.settings, self._weights[1]))

@@ -75,10 +75,11 @@ class OnnxEncoder:
 
     def passes(self, windows: Sequence[Window], with_states: bool) -> Iterable[Pass]:
         """Encode the windows in passes, on all the threads."""
+        outputs = ["vectors", "states"] if with_states else ["vectors"]
 
         def encoded(indices: list[int]) -> Pass:
             tokens, lengths = Pass.inputs(windows, indices)
-            vectors, *states = self.values(tokens, lengths, ["vectors", *["states"] * with_states])
+            vectors, *states = self.values(tokens, lengths, outputs)
             return Pass(indices, tokens, lengths, vectors, states[0] if states else None)
 
         share = sum(map(len, windows)) // self.threads + SMALLEST_PASS

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 
-from ..hub.starter import CLEANING, PACKAGED
+from ..hub.starter_files import CLEANING, PACKAGED
 from ..model.bag_input import encodable
 
 # In a script with no spaces each character is a word, and so is each mark of punctuation.
@@ -62,7 +62,7 @@ class Phrases:
         return text
 
     def _matches(self, text: str) -> Iterable[tuple[str, int, int]]:
-        return (self._remembered if len(text) <= LONGEST_REMEMBERED else self._search)(text)
+        return self._remembered(text) if len(text) <= LONGEST_REMEMBERED else self._search(text)
 
     def _search(self, text: str) -> Iterator[tuple[str, int, int]]:
         encoding = self._tokenizer.encode(encodable(text))

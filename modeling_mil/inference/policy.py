@@ -2,7 +2,6 @@
 
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
-from difflib import get_close_matches
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -13,8 +12,6 @@ from ..model.flags import Policy
 from .phrases import Phrases
 
 PolicySource = str | PathLike[str] | Mapping[str, Any] | None
-LISTS = ("ignore_categories", "always_flag", "harmless", "trusted_authors")
-KEYS = ("threshold", *LISTS, "categories")
 
 
 def read_policy(
@@ -22,21 +19,33 @@ def read_policy(
 ) -> Policy:
     """Read and check a policy.
 
-    `source` is a file, or the same keys as a dict. The other two win over its keys of those names.
+    `source` is a file, or the same keys as a dict. `threshold` and `ignore_categories` override those keys.
     """
-    name = str(source) if isinstance(source, str | PathLike) else "The policy"
-    table = dict(_table(Path(source)) if isinstance(source, str | PathLike) else source or {})
-    _check(table, f"{name}: ", (*KEYS, "conversations"))
-    sections = _as_table(table.pop("conversations", {}), f"{name}: conversations")
-    for pattern, section in sections.items():
-        where = f'{name}: conversations."{pattern}"'
-        _check(_as_table(section, where), f"{where}.", KEYS)
+    if isinstance(source, str | PathLike):
+        name = str(source)
+        table = _read_toml(Path(source))
+    else:
+        name = "The policy"
+        table = dict(source or {})
+    if table:
+        from .policy_file import check_policy  # pydantic is slow to import
+
+        check_policy(table, name)
+    sections = table.pop("conversations", {})
     if threshold is not None:
-        table["threshold"] = _score(threshold, "The threshold")
+        if isinstance(threshold, bool) or not isinstance(threshold, int | float) or not 0 < threshold <= 1:
+            raise InputError(f"The threshold is a score above 0 and up to 1, not {threshold!r}.")
+        table["threshold"] = threshold
     if ignore_categories:
         table["ignore_categories"] = (
             [ignore_categories] if isinstance(ignore_categories, str) else ignore_categories
         )
+
+    return _policy_of(table, sections, name)
+
+
+def _policy_of(table: dict[str, Any], sections: Mapping[str, Any], name: str) -> Policy:
+    """Build the policy from its checked keys. `sections` holds the keys for each pattern of ids."""
 
     @cache
     def phrases(key: str, listed: tuple[str, ...]) -> Phrases | None:
@@ -48,14 +57,15 @@ def read_policy(
     def policy(section: Mapping[str, Any], conversations: Mapping[str, Policy]) -> Policy:
         """A section's keys replace the file's, but it can only add to what is always flagged."""
         keys = table | dict(section)
+        always_flag = (*table.get("always_flag", ()), *section.get("always_flag", ()))
         return Policy(
-            keys.get("threshold"),
-            tuple(keys.get("ignore_categories", ())),
-            {**table.get("categories", {}), **section.get("categories", {})},
-            phrases("always_flag", (*table.get("always_flag", ()), *section.get("always_flag", ()))),
-            phrases("harmless", tuple(keys.get("harmless", ()))),
-            tuple(keys.get("trusted_authors", ())),
-            conversations,
+            threshold=keys.get("threshold"),
+            ignore_categories=tuple(keys.get("ignore_categories", ())),
+            categories={**table.get("categories", {}), **section.get("categories", {})},
+            always_flag=phrases("always_flag", always_flag),
+            harmless=phrases("harmless", tuple(keys.get("harmless", ()))),
+            trusted_authors=tuple(keys.get("trusted_authors", ())),
+            conversations=conversations,
         )
 
     return policy({}, {pattern: policy(section, {}) for pattern, section in sections.items()})
@@ -72,7 +82,7 @@ def check_categories(policy: Policy, known: Collection[str]) -> None:
                 )
 
 
-def _table(path: Path) -> dict[str, Any]:
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -85,32 +95,3 @@ def _table(path: Path) -> dict[str, Any]:
         ) from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Put each text in quotes.") from error
-
-
-def _check(table: Mapping[str, Any], where: str, keys: Sequence[str]) -> None:
-    for key, value in table.items():
-        if key not in keys:
-            close = get_close_matches(str(key), keys, 1)
-            cure = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(keys)}."
-            raise InputError(f"{where}{key} is an unknown key. {cure}")
-        if key == "threshold":
-            _score(value, where + key)
-        elif key == "categories":
-            for category, score in _as_table(value, where + key).items():
-                _score(score, f"{where}categories.{category}")
-        elif key in LISTS and not (
-            isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
-        ):
-            raise InputError(f'{where}{key} is a list of texts in quotes, such as ["one", "another"].')
-
-
-def _as_table(value: Any, where: str) -> Mapping[str, Any]:
-    if not isinstance(value, Mapping):
-        raise InputError(f"{where} is a section, with its name in square brackets and its keys below it.")
-    return value
-
-
-def _score(value: Any, where: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= 1:
-        raise InputError(f"{where} is a score above 0 and up to 1, not {value!r}.")
-    return value

@@ -37,8 +37,8 @@ class RecallMonitor:
     def see(self, leads: Array, flags: int) -> None:
         """Count a batch's flags, and loosen the screen if the audited ones' leads show too many misses."""
         missed = int((leads < self.cut).sum())
-        self.missed = self.missed + missed
-        self.found = self.found + flags
+        self.missed += missed
+        self.found += flags
         allowed = AUDIT * (flags - missed) * (1 / self.recall - 1)
         self.excess = max(self.excess + missed - SLACK * allowed, 0.0)
         if self.excess >= ALARM:

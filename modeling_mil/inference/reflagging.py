@@ -54,8 +54,8 @@ def for_share(predictions: Iterable[Prediction], policy: Policy, share: float) -
     highest = with_threshold(policy, np.inf)
     for bag in predictions:
         for may, must in zip(*(flagged(bag, bound)["instances"] for bound in (lowest, highest)), strict=True):
-            messages = messages + 1
-            fixed = fixed + must["flagged"]
+            messages += 1
+            fixed += must["flagged"]
             if may["flagged"] and not must["flagged"]:
                 scores.append(may["score"])
     allowed = max(max(int(share * messages + 1e-9), 1) - fixed, 0)

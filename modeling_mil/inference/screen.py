@@ -32,6 +32,8 @@ NEAR = -1.0
 
 
 class Ridge(NamedTuple):
+    """The screen's regression, and its cut."""
+
     weight: Array
     bias: float
     cut: float  # a message goes on to the full model from this guess

@@ -7,6 +7,8 @@ from ..model.prediction import Prediction
 
 
 class Summary:
+    """Counts what a run scored and flagged, for its last line."""
+
     def __init__(self) -> None:
         self.conversations = self.messages = self.flagged_conversations = self.flags = 0
         self.kinds: Counter[str] = Counter()
@@ -31,9 +33,9 @@ class Summary:
         return (
             f"Scored {_counted(self.messages, 'message')} in {_counted(self.conversations, 'conversation')}. "
             f"Flagged {_counted(self.flags, 'message')} ({self.flags / max(self.messages, 1):.1%}) in "
-            f"{_counted(self.flagged_conversations, 'conversation')}{': ' * bool(kinds)}{kinds}."
+            f"{_counted(self.flagged_conversations, 'conversation')}{': ' if kinds else ''}{kinds}."
         )
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

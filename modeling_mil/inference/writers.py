@@ -1,6 +1,5 @@
 """Prediction records to JSON Lines, CSV or Parquet."""
 
-import csv
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -8,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ..data.cells import inert
+from ..data.spreadsheets import write_table
 from ..fast_json import json_line
 from ..model.prediction import Message, Prediction
 
@@ -42,27 +41,29 @@ def write_jsonl(predictions: Predictions, path: Path) -> None:
 
 
 def write_csv(predictions: Predictions, path: Path) -> None:
-    """Write a row for each message. The byte order mark tells Excel that it is UTF-8."""
+    """Write a row for each message."""
     first, predictions = _first_message(predictions)
     categories = list(first.get("categories", {}))
-    extras = _extras(first)
-    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file)
-        names = ["instance_id" if name == "id" else name for name in INSTANCE_FIELDS]
-        writer.writerow(
-            [*(f"bag_{name}" for name in BAG_FIELDS), *names, "model", *categories, *extras, "flagged_by"]
-        )
-        for bag in predictions:
-            of_bag = [inert(bag.get(name)) for name in BAG_FIELDS]
-            for message in bag["instances"]:
-                cells = [*of_bag, *map(inert, map(message.get, INSTANCE_FIELDS)), bag.get("model")]
-                cells += [message["categories"][name] for name in categories]
-                cells += [_json_cell(message.get(name)) for name in [*extras, "flagged_by"]]
-                writer.writerow(cells)
+    in_json = [name for name in ("category_flags", "highlights", "screened") if name in first] + [
+        "flagged_by"
+    ]
+
+    def cells(bag: Prediction, message: Message) -> list[Any]:
+        return [
+            *map(bag.get, BAG_FIELDS),
+            *map(message.get, INSTANCE_FIELDS),
+            bag.get("model"),
+            *(message["categories"][name] for name in categories),
+            *(_json_cell(message.get(name)) for name in in_json),
+        ]
+
+    names = ["instance_id" if name == "id" else name for name in INSTANCE_FIELDS]
+    header = [*(f"bag_{name}" for name in BAG_FIELDS), *names, "model", *categories, *in_json]
+    write_table(path, header, (cells(bag, message) for bag in predictions for message in bag["instances"]))
 
 
 def _json_cell(value: Any) -> str:
-    return "[]" if value == [] else inert(json.dumps(value, ensure_ascii=False))
+    return "[]" if value == [] else json.dumps(value, ensure_ascii=False)
 
 
 def write_parquet(predictions: Predictions, path: Path) -> None:
@@ -118,10 +119,6 @@ def _first_message(predictions: Predictions) -> tuple[Message, Predictions]:
     first = list(islice(rest, 1))
     blank = Message(text="", score=0, flagged=False, flagged_by=[])
     return first[0]["instances"][0] if first else blank, chain(first, rest)
-
-
-def _extras(message: Message) -> list[str]:
-    return [name for name in ("category_flags", "highlights", "screened") if name in message]
 
 
 def _encodable(value: Any) -> Any:

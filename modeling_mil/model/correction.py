@@ -94,20 +94,20 @@ class Words(NamedTuple):
 
 
 class Correction(NamedTuple):
-    weight: Array  # [lessons, width]
-    bias: Array  # [lessons]
-    falls: Array  # [lessons]
-    guards: Array  # [lessons]
+    """What `mil adapt` learned. It has one step for each time that the model was adapted."""
+
+    weight: Array  # [steps, width]
+    bias: Array  # [steps]
+    falls: Array  # [steps]
+    guards: Array  # [steps]
     terms: Array
-    term_weights: Array  # [terms, lessons]
+    term_weights: Array  # [terms, steps]
 
     @classmethod
-    def one_after_another(cls, lessons: Sequence["Correction"]) -> "Correction":
+    def one_after_another(cls, steps: Sequence["Correction"]) -> "Correction":
         """Join several corrections into one that takes their steps in order."""
-        tables = (
-            np.concatenate(of_steps) for of_steps in zip(*(lesson[:4] for lesson in lessons), strict=True)
-        )
-        return cls._make([*tables, *Words.side_by_side([lesson.words for lesson in lessons])])
+        tables = (np.concatenate(of_steps) for of_steps in zip(*(step[:4] for step in steps), strict=True))
+        return cls._make([*tables, *Words.side_by_side([step.words for step in steps])])
 
     @property
     def words(self) -> Words:
@@ -119,7 +119,7 @@ class Correction(NamedTuple):
         return products(vectors, self.weight) + self.bias + self.words.of_windows(found)
 
     def of_tokens(self, states: Array, found: Terms) -> Array:
-        """Give each token's own δ, over all lessons.
+        """Give each token's own δ, over all steps.
 
         Their mean is a window's correction, where it has room.
         """

@@ -7,6 +7,8 @@ from .correction import Array, Terms, Words
 
 
 class WordsLayer(nn.Module):
+    """Learned weights for tokens and pairs of tokens."""
+
     terms: Tensor
     term_weights: Tensor
 
@@ -29,12 +31,12 @@ class CorrectionLayer(WordsLayer):
     falls: Tensor
     guards: Tensor
 
-    def __init__(self, width: int, lessons: int, terms: int) -> None:
-        super().__init__(terms, lessons)
-        self.register_buffer("weight", torch.zeros(lessons, width))
-        self.register_buffer("bias", torch.zeros(lessons))
-        self.register_buffer("falls", torch.zeros(lessons))
-        self.register_buffer("guards", torch.zeros(lessons))
+    def __init__(self, width: int, steps: int, terms: int) -> None:
+        super().__init__(terms, steps)
+        self.register_buffer("weight", torch.zeros(steps, width))
+        self.register_buffer("bias", torch.zeros(steps))
+        self.register_buffer("falls", torch.zeros(steps))
+        self.register_buffer("guards", torch.zeros(steps))
 
     def forward(self, vectors: Tensor, found: Terms) -> Tensor:
         """Give each window's δ in each step, before any limit."""

@@ -60,11 +60,10 @@ def encode_pass(
     encoder: PreTrainedModel, config: MultiInstanceConfig, tokens: Tensor, lengths: list[int]
 ) -> Tensor:
     """Encode texts that lie end to end, `[tokens]`, to `[texts, width]`."""
-    if own_way := getattr(encoder, "encode_packed", None):  # an exported encoder
-        return own_way(tokens, lengths, "vectors")
-    return (encode_unpadded if is_unpadded(config) else encode_padded)(
-        encoder, tokens, lengths, config.pooling
-    )
+    if encode_exported := getattr(encoder, "encode_packed", None):
+        return encode_exported(tokens, lengths, "vectors")
+    encode = encode_unpadded if is_unpadded(config) else encode_padded
+    return encode(encoder, tokens, lengths, config.pooling)
 
 
 def encode_states(
@@ -72,8 +71,8 @@ def encode_states(
 ) -> tuple[Tensor, Tensor]:
     """Give each text's mean vector, and the tokens' vectors that it is the mean of."""
     texts = PackedTexts(lengths, tokens.device)
-    if own_way := getattr(encoder, "encode_packed", None):
-        states = own_way(tokens, lengths, "states")
+    if encode_exported := getattr(encoder, "encode_packed", None):
+        states = encode_exported(tokens, lengths, "states")
     elif is_unpadded(config):
         states = token_states(encoder, tokens, texts)
     else:
@@ -113,7 +112,11 @@ def is_unpadded(config: MultiInstanceConfig) -> bool:
 
 def pass_budget(config: MultiInstanceConfig, training: bool, on_gpu: bool) -> int:
     """Give the most tokens to encode at once."""
-    return config.tokens_per_pass or (GPU_PASS if on_gpu else TRAINING_PASS if training else SCORING_PASS)
+    if config.tokens_per_pass:
+        return config.tokens_per_pass
+    if on_gpu:
+        return GPU_PASS
+    return TRAINING_PASS if training else SCORING_PASS
 
 
 def _encode_in_passes(encoder: PreTrainedModel, config: MultiInstanceConfig, texts: list[Tensor]) -> Tensor:

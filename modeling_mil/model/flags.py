@@ -11,6 +11,8 @@ from .settings import SEVERE
 
 
 class Phrases(Protocol):
+    """A policy's list of phrases."""
+
     def found_in(self, text: str) -> list[str]:
         """List the phrases that stand in a text."""
 

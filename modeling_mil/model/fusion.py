@@ -13,6 +13,8 @@ from .errors import ModelError
 
 
 class Logits(NamedTuple):
+    """What a head gives: a row of logits for each bag, and one for each instance."""
+
     bags: Tensor  # [bags, labels]
     instances: Tensor  # [instances, labels]
 

@@ -40,6 +40,8 @@ class Pass(NamedTuple):
 
 
 class Encoder(Protocol):
+    """An encoder in torch or in ONNX Runtime, as scoring sees it."""
+
     @property
     def gives_states(self) -> bool:
         """Whether it can give each token's vector."""

@@ -31,7 +31,7 @@ from .errors import ModelError
 from .fusion import BiasedLinear, LargeLinear, Logits, build_head, costs, instance_loss
 from .fusion_hybrid import MutualAttention  # noqa: F401  (importing a head's file registers it)
 from .fusion_score import ScoreFusion
-from .parts import load_classifier, load_encoder, load_processor, load_tokenizer, marks_ends
+from .loading import load_classifier, load_encoder, load_processor, load_tokenizer, marks_ends
 from .pooling import add_token_attention
 from .prediction import Prediction
 from .processing import MultiInstanceProcessor, bags_of_one, blank_tokenizer
@@ -362,7 +362,7 @@ class BertForMultiInstanceClassification(PreTrainedModel):
             ours = inspect.signature(MultiInstanceConfig.__init__).parameters
             settings = {key: kwargs.pop(key) for key in list(kwargs) if key in ours}
             keeps_head = is_stock_classifier(stored) and settings.get("pooling", CLASSIFIER) == CLASSIFIER
-            encoder = (load_classifier if keeps_head else load_encoder)(name, **kwargs)
+            encoder = load_classifier(name, **kwargs) if keeps_head else load_encoder(name, **kwargs)
             tokenizer = load_tokenizer(name, encoder.config, **hub)
             if keeps_head:
                 model = cls._around_classifier(name, encoder, tokenizer, corpus, settings)

@@ -36,5 +36,6 @@ def device_name(device: torch.device) -> str:
     if device.type == "cpu":
         name = torch.cpu.get_capabilities().get("cpu_name") or "CPU"
         threads = torch.get_num_threads()
-        return f"{name} ({torch.backends.cpu.get_cpu_capability()}, {threads} thread{'s' * (threads > 1)})"
+        noun = "threads" if threads > 1 else "thread"
+        return f"{name} ({torch.backends.cpu.get_cpu_capability()}, {threads} {noun})"
     return device.type

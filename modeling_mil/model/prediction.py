@@ -17,6 +17,8 @@ class Highlight(TypedDict):
 
 
 class Message(TypedDict):
+    """What a model says of one message."""
+
     text: str
     score: float
     flagged: bool
@@ -42,6 +44,8 @@ class ModelPolicy(TypedDict):
 
 
 class Prediction(TypedDict):
+    """What a model says of one conversation."""
+
     id: str
     score: float
     flagged: bool
@@ -92,5 +96,7 @@ class TextScores(NamedTuple):
 
 
 class BagScores(NamedTuple):
+    """What a back end says of some bags and their texts, before any threshold."""
+
     bags: NDArray[Any]
     texts: TextScores  # bag after bag

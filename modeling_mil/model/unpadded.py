@@ -20,6 +20,8 @@ Module = Any  # each family names its parts in its own way
 
 
 class Family(NamedTuple):
+    """How to run one family of encoders without padding."""
+
     embed: Callable[[Module, Tensor, Tensor], Tensor]
     layers: str
     run_layer: Callable[[Module, Module, Tensor, PackedTexts, bool], Tensor]
@@ -42,8 +44,8 @@ def run_layers(encoder: Module, tokens: Tensor, texts: Any, pooling: str) -> Ten
     `texts` is a `PackedTexts`, or what stands in for one in an exported graph.
     """
     if pooling == CLASSIFIER:
-        own_pooling = "mean" if getattr(encoder.config, "classifier_pooling", None) == "mean" else "first"
-        pooled = run_layers(encoder.base_model, tokens, texts, own_pooling)
+        token_pooling = "mean" if getattr(encoder.config, "classifier_pooling", None) == "mean" else "first"
+        pooled = run_layers(encoder.base_model, tokens, texts, token_pooling)
         return FAMILIES[encoder.config.model_type].classify(encoder, pooled)
     hidden = token_states(encoder, tokens, texts, first_only=pooling == "first")
     return hidden if pooling == "first" else pool(encoder, hidden, texts.mean, pooling)

@@ -21,7 +21,7 @@ from ..data.values import as_text
 from ..errors import InputError
 from ..model.prediction import Prediction
 from ..records import Bag, Decision
-from ..store.sources import read_decisions
+from .db.sources import read_decisions
 
 logger = logging.getLogger(__name__)
 Conversation = dict[str, Any]  # a prediction, with the keys that `for_review` adds
@@ -29,6 +29,8 @@ Conversation = dict[str, Any]  # a prediction, with the keys that `for_review` a
 
 @dataclass
 class QueueOptions:
+    """The flags that choose which conversations reviewers see."""
+
     TITLE: ClassVar[str] = "what to review"
 
     top: int = option(1000, "A page holds this many conversations, the highest scores first.")

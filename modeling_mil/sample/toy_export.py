@@ -1,11 +1,11 @@
 """The toy training conversations, as a platform would export them."""
 
-import csv
 import io
 import json
 from pathlib import Path
 
 from ..atomic import staged
+from ..data.spreadsheets import write_rows
 from . import SAMPLE
 
 AUTHORS = 23
@@ -19,7 +19,8 @@ def write_toy_export(folder: Path) -> Path:
     bags = list(map(json.loads, (SAMPLE / "train.jsonl").read_text(encoding="utf-8").splitlines()))
     messages = [(bag["id"], text) for bag in bags for text in bag["texts"]]
     rows = [(thread, f"m{n}", f"user{n % AUTHORS}", text) for n, (thread, text) in enumerate(messages)]
-    csv.writer(table := io.StringIO()).writerows([("thread_id", "message_id", "author", "text"), *rows])
+    table = io.StringIO()
+    write_rows(table, ("thread_id", "message_id", "author", "text"), rows)
     reported = "".join(f"{bag['id']}\n" for bag in bags if bag["label"])
     for name, text in (("export.csv", table.getvalue()), ("reported.txt", reported)):
         if not (folder / name).exists():

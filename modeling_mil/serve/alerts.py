@@ -92,5 +92,6 @@ class Alerts(threading.Thread):
         return int(due), waiting > due
 
     def _send(self, count: int) -> bool:
-        body = f"{count:,} {SEVERE} message{'s' * (count > 1)} arrived. {self.link}".strip()
+        noun = "messages" if count > 1 else "message"
+        body = f"{count:,} {SEVERE} {noun} arrived. {self.link}".strip()
         return self.notify(body)

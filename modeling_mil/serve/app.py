@@ -16,11 +16,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from .. import __version__
 from ..errors import InputError
 from ..model.errors import ModelError
-from ..store.figures import work_figures
-from . import native, openai, perspective, perspective_forms, reviewing
-from .refusals import Refusal
+from ..review.db.figures import work_figures
+from . import native, openai, perspective, perspective_forms, review_routes
+from .errors import RequestError
+from .lifespan import lifespan
 from .service import Service, service_of
-from .upkeep import upkeep
 
 logger = logging.getLogger(__name__)
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -37,16 +37,16 @@ def create_app(service: Service) -> FastAPI:
         title="modeling-mil",
         version=__version__,
         redoc_url=None,
-        lifespan=upkeep,
+        lifespan=lifespan,
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = service
-    for module in (native, openai, perspective, *([reviewing] if service.queueing else [])):
+    for module in (native, openai, perspective, *([review_routes] if service.queueing else [])):
         app.include_router(module.router)
     app.get("/healthz")(healthz)
     app.get("/metrics", openapi_extra={"security": [{"bearer": []}]})(metrics)
     app.get("/", include_in_schema=False)(home)
-    for kind in (Refusal, InputError, ModelError):
+    for kind in (RequestError, InputError, ModelError):
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(Gate, service=service)
     schema = app.openapi
@@ -129,28 +129,26 @@ class Gate:
         if host in self.hosts or host == (scope.get("server") or [None])[0]:
             return await self.app(scope, receive, counted)
         reply = await _refuse(
-            request, Refusal(400, "This Host is not allowed. Start the service with --allowed_host.")
+            request, RequestError(400, "This Host is not allowed. Start the service with --allowed_host.")
         )
         await reply(scope, receive, counted)
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    log = service_of(request).refusals
+    log = service_of(request).errors
     route = _route(request.scope)
-    if not isinstance(error, Refusal):  # the model's fault or the queue's, and not the request's
-        log.add(route, Refusal(503, str(error)))
-        error = Refusal(503, "the service can't do this now, and its log says why")
-    elif not (route.startswith(reviewing.router.prefix) and error.status in (401, 409)):
+    if not isinstance(error, RequestError):  # the model's fault or the queue's, and not the request's
+        log.add(route, RequestError(503, str(error)))
+        error = RequestError(503, "the service can't do this now, and its log says why")
+    elif not (route.startswith(review_routes.router.prefix) and error.status in (401, 409)):
         log.add(route, error)
     path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
-    protocol = (
-        perspective_forms
-        if path.startswith(perspective.PREFIXES)
-        else openai
-        if path == openai.ROUTE
-        else native
-    )
-    status, body = protocol.error_reply(error)
+    if path.startswith(perspective.PREFIXES):
+        status, body = perspective_forms.error_reply(error)
+    elif path == openai.ROUTE:
+        status, body = openai.error_reply(error)
+    else:
+        status, body = native.error_reply(error)
     return JSONResponse(body, status, {"Retry-After": "1"} if status in (429, 503) else None)
 
 

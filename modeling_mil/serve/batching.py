@@ -14,7 +14,7 @@ from typing import Any
 from ..inference.cache import KnownScores
 from ..inference.scorer import Scorer
 from ..model.prediction import Prediction
-from .refusals import REQUEST_TEXTS, REQUEST_TOKENS, TEXT_CHARACTERS, Refusal
+from .errors import REQUEST_TEXTS, REQUEST_TOKENS, TEXT_CHARACTERS, RequestError
 
 SMALL_REQUEST = 256
 SMALL_ROOM = 8192
@@ -22,14 +22,17 @@ LARGE_ROOM = REQUEST_TOKENS + 16_384
 TURN = 1024  # tokens of a batch, or of a slice
 SMALL_BATCHES = 2  # at once. One alone would leave a core to the event loop, which needs half of it.
 TEXT_COST = 2  # beside its tokens
-# So few characters are never worth a trip to the counting thread. A plain one is one token at most.
-UNCOUNTED = SMALL_REQUEST
+# Counting tokens costs a third of what the tiny starter does, so in a modest request ASCII is only estimated.
+ESTIMATED = 8192  # characters
 CHARACTERS_IN_A_TOKEN = 3
+UNCOUNTED = SMALL_REQUEST  # so few other characters are never worth a trip to the counting thread
 MOST_UNCOUNTED = 8  # large requests that wait to be counted
 
 
 @dataclass
 class Job:
+    """One request's conversations, as they wait to be scored."""
+
     scorer: Scorer  # it stays with its model through a reload
     bags: list[dict[str, Any]]
     highlights: bool
@@ -42,6 +45,8 @@ class Job:
 
 
 class Lane:
+    """A line of jobs with threads of its own. `room` is the most tokens that may wait in it."""
+
     def __init__(self, room: int, batches: int, observe: Callable[[list[Prediction]], None]) -> None:
         self.room = room
         self.batches = batches
@@ -88,7 +93,7 @@ class Lane:
             not first or (cost + self.jobs[0].cost <= TURN and self.jobs[0].scorer is first.scorer)
         ):
             if not (job := self.jobs.popleft()).done.cancelled():
-                cost = cost + job.cost
+                cost += job.cost
                 first = first or job
                 yield job
 
@@ -97,12 +102,12 @@ class Lane:
         first = batch[0]
         scorer = batch[0].scorer
         if first.cost > TURN and scorer.scores_texts_alone:
-            texts = list[str]()
+            texts = []
             cost = 0
             while first.costs and cost < TURN:
                 text, tokens = first.costs.popitem()
-                texts = [*texts, text]
-                cost = cost + tokens
+                texts.append(text)
+                cost += tokens
             first.scored.add(texts, scorer.score_texts(texts, first.highlights))
             if first.costs:
                 return [None]
@@ -119,6 +124,8 @@ class Lane:
 
 
 class Batcher:
+    """Counts each request's tokens, and puts it into the lane for its size."""
+
     def __init__(self, observe: Callable[[list[Prediction]], None]) -> None:
         self.small = Lane(SMALL_ROOM, SMALL_BATCHES, observe)
         self.large = Lane(LARGE_ROOM, 1, observe)
@@ -134,7 +141,7 @@ class Batcher:
         """
         sizes = [len(text) for bag in bags for text in bag["texts"]]
         if len(sizes) > REQUEST_TEXTS or max(sizes) > TEXT_CHARACTERS:
-            raise Refusal(
+            raise RequestError(
                 400,
                 f"A request holds up to {REQUEST_TEXTS:,} texts, each of up to {TEXT_CHARACTERS:,} "
                 "characters.",
@@ -150,12 +157,10 @@ class Batcher:
         return await job.done
 
     async def _costs(self, scorer: Scorer, bags: list[dict[str, Any]], characters: int) -> dict[str, int]:
-        if characters <= UNCOUNTED:
-            if not all(text.isascii() for bag in bags for text in bag["texts"]):
-                return _counted(scorer, bags)
-            return {
-                text: len(text) // CHARACTERS_IN_A_TOKEN + TEXT_COST for text in _texts_read(scorer, bags)
-            }
+        if characters <= ESTIMATED:
+            texts = _texts_read(scorer, bags)
+            if sum(len(text) for text in texts if not text.isascii()) <= UNCOUNTED:
+                return {text: _estimated_tokens(scorer, text) + TEXT_COST for text in texts}
         is_large = characters > 4 * UNCOUNTED
         if characters > TEXT_CHARACTERS and self.uncounted >= MOST_UNCOUNTED:
             raise _busy()
@@ -172,6 +177,10 @@ def _texts_read(scorer: Scorer, bags: list[dict[str, Any]]) -> dict[str, None]:
     return dict.fromkeys(text for bag in bags for text in scorer.policy.shown_of(bag))
 
 
+def _estimated_tokens(scorer: Scorer, text: str) -> int:
+    return len(text) // CHARACTERS_IN_A_TOKEN if text.isascii() else scorer.count_tokens(text)
+
+
 def _counted(scorer: Scorer, bags: list[dict[str, Any]]) -> dict[str, int]:
     """It stops as soon as the limit is passed."""
     costs = {}
@@ -179,7 +188,7 @@ def _counted(scorer: Scorer, bags: list[dict[str, Any]]) -> dict[str, int]:
     for text in _texts_read(scorer, bags):
         costs[text] = scorer.count_tokens(text) + TEXT_COST
         if (total := total + costs[text]) > REQUEST_TOKENS:
-            raise Refusal(
+            raise RequestError(
                 400,
                 f"A request holds up to {REQUEST_TOKENS:,} tokens, which is about 45,000 words. Send less "
                 "at once.",
@@ -187,5 +196,7 @@ def _counted(scorer: Scorer, bags: list[dict[str, Any]]) -> dict[str, int]:
     return costs
 
 
-def _busy() -> Refusal:
-    return Refusal(429, "Quota exceeded: the service has more work than it can take. Try again in a second.")
+def _busy() -> RequestError:
+    return RequestError(
+        429, "Quota exceeded: the service has more work than it can take. Try again in a second."
+    )

@@ -17,9 +17,12 @@ QUEUE_FIGURES = {
     "oldest_open": "The age of the oldest open card, in seconds.",
     "median_wait": "Seconds from a message's arrival to its decision, over the latest decisions.",
 }
+IN_SECONDS = ("oldest_open", "median_wait")
 
 
 class Metrics:
+    """The service's counters and histograms, for Prometheus."""
+
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         self.requests = Counter(
@@ -95,7 +98,7 @@ class _Work:
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         for name, meaning in QUEUE_FIGURES.items():
-            unit = "_seconds" * ("econds" in meaning)
+            unit = "_seconds" if name in IN_SECONDS else ""
             yield GaugeMetricFamily(f"mil_queue_{name}{unit}", meaning, self.figures[name] or 0)
         decisions = GaugeMetricFamily(
             "mil_queue_decisions", "Decisions of the last two weeks.", labels=["reviewer", "day"]

@@ -5,17 +5,16 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from ..model.bag_input import as_record
 from ..model.errors import ModelError
 from ..model.scoring import NO_HIGHLIGHTS
 from ..review.conversations import for_review
-from ..store.arrivals import Arrival
-from ..store.labels import RestoredError, feed
-from .queueing import Queueing
-from .refusals import Refusal, described, parsed
+from ..review.db.arrivals import Arrival
+from ..review.db.labels import RestoredError, feed
+from .errors import JsonReply, RequestError, described, parsed
+from .queue_writer import QueueWriter
 from .service import Service, service_of
 
 router = APIRouter()
@@ -25,6 +24,8 @@ CURSOR = r"[0-9]{1,9}(_[0-9a-f]{8})?"
 
 
 class Conversation(BaseModel, coerce_numbers_to_str=True, extra="forbid"):
+    """A bag record, as a client sends it."""
+
     id: str | None = None
     texts: Annotated[list[Annotated[str, Field(strict=True)]], Field(min_length=1)]
     instance_ids: list[str | None] | None = None
@@ -42,6 +43,8 @@ class Conversation(BaseModel, coerce_numbers_to_str=True, extra="forbid"):
 
 
 class Predict(BaseModel, extra="forbid"):
+    """A request for predictions."""
+
     conversations: list[Conversation | Texts] = Field(min_length=1)
     highlights: StrictBool = False
     queue: StrictBool = Field(
@@ -50,6 +53,8 @@ class Predict(BaseModel, extra="forbid"):
 
 
 class Report(BaseModel, coerce_numbers_to_str=True, extra="forbid"):
+    """A user's report of a conversation."""
+
     conversation: Conversation
     reason: str | None = Field(None, max_length=200)
     message_id: str | None = Field(None, description="One of the conversation's `instance_ids`.")
@@ -57,18 +62,18 @@ class Report(BaseModel, coerce_numbers_to_str=True, extra="forbid"):
 
 
 @router.post("/v1/predict", openapi_extra=described(Predict, {"conversations": [["nice shot", "you clown"]]}))
-async def predict(request: Request) -> JSONResponse:
+async def predict(request: Request) -> JsonReply:
     """A prediction for each conversation, which is a list of texts or a record with `texts`."""
     service = service_of(request)
     service.check_bearer(request)
     body = await parsed(request, Predict)
     scorer = service.scorer
     if body.highlights and not scorer.gives_highlights:
-        raise Refusal(400, NO_HIGHLIGHTS)
+        raise RequestError(400, NO_HIGHLIGHTS)
     if not body.queue:
         predictions = await service.predict(request, scorer, _bags(body.conversations), body.highlights)
         service.offer(predictions)
-        return JSONResponse({"predictions": predictions})
+        return JsonReply({"predictions": predictions})
     queueing = _queueing(service, request, body.conversations)
     predictions = await service.predict(request, scorer, _bags(body.conversations), scorer.gives_highlights)
     arrivals = [*map(service.arrival, predictions)]
@@ -79,7 +84,7 @@ async def predict(request: Request) -> JSONResponse:
         for prediction, arrival in zip(predictions, arrivals, strict=True)
     ]
     reply = {"predictions": marked, "queued": is_stored}
-    return JSONResponse(
+    return JsonReply(
         reply
         if is_stored
         else reply | {"note": "Not queued: the queue is slow or down. Send it again later."}
@@ -92,7 +97,7 @@ async def predict(request: Request) -> JSONResponse:
         Report, {"conversation": {"id": "t1", "texts": ["nice shot", "you clown"]}, "reason": "insult"}
     ),
 )
-async def report(request: Request) -> JSONResponse:
+async def report(request: Request) -> JsonReply:
     """The conversation joins the queue whatever its score.
 
     With no `message_id`, its likeliest message is marked, as a guess.
@@ -104,7 +109,7 @@ async def report(request: Request) -> JSONResponse:
     queueing = _queueing(service, request, [body.conversation])
     ids = body.conversation.instance_ids or []
     if body.message_id is not None and body.message_id not in ids:
-        raise Refusal(
+        raise RequestError(
             400, "`message_id` is not among the conversation's `instance_ids`. Send that message too."
         )
     [prediction] = await service.predict(request, scorer, _bags([body.conversation]), scorer.gives_highlights)
@@ -117,23 +122,23 @@ async def report(request: Request) -> JSONResponse:
         report_id=body.report_id,
     )
     if not await queueing.add([arrival], may_be_late=False):
-        raise Refusal(503, "The report was not queued: the queue is slow or down. Send it again later.")
+        raise RequestError(503, "The report was not queued: the queue is slow or down. Send it again later.")
     assert arrival.reported is not None
     marked = {
         "index": arrival.reported,
         "message_id": ids[arrival.reported] if ids else None,
         "is_guess": arrival.is_guess,
     }
-    return JSONResponse({"queued": True, "marked": marked, "prediction": prediction})
+    return JsonReply({"queued": True, "marked": marked, "prediction": prediction})
 
 
 @router.get("/v1/decisions", openapi_extra={"security": [{"bearer": []}]})
-async def decisions(request: Request, after: str = "") -> JSONResponse:
+async def decisions(request: Request, after: str = "") -> JsonReply:
     """Decisions and undos, oldest first. Give a reply's `next` as `after` for those that came since."""
     service = service_of(request)
     service.check_bearer(request)
     if after and not re.fullmatch(CURSOR, after):
-        raise Refusal(
+        raise RequestError(
             400, "`after` is the `next` of an earlier reply. Leave it out to start from the first decision."
         )
     try:
@@ -141,17 +146,17 @@ async def decisions(request: Request, after: str = "") -> JSONResponse:
             feed, _queueing(service, request, []).database, after, FEED_PAGE
         )
     except RestoredError:
-        raise Refusal(
+        raise RequestError(
             409,
             "The log has no such entry, so the queue may have been restored from a backup. Leave `after` "
             "out, and skip the decisions whose `id` you have seen.",
         ) from None
-    return JSONResponse({"decisions": found, "next": cursor})
+    return JsonReply({"decisions": found, "next": cursor})
 
 
-def error_reply(refusal: Refusal) -> tuple[int, dict[str, Any]]:
+def error_reply(error: RequestError) -> tuple[int, dict[str, Any]]:
     """Give the status and the body of an error, in our own protocol."""
-    return refusal.status, {"error": {"message": refusal.message}}
+    return error.status, {"error": {"message": error.message}}
 
 
 def _bags(given: list[Conversation | list[str]]) -> list[dict[str, Any]]:
@@ -160,13 +165,13 @@ def _bags(given: list[Conversation | list[str]]) -> list[dict[str, Any]]:
             as_record(bag if isinstance(bag, list) else vars(bag), place) for place, bag in enumerate(given)
         ]
     except ModelError as error:
-        raise Refusal(400, str(error)) from None
+        raise RequestError(400, str(error)) from None
 
 
-def _queueing(service: Service, request: Request, given: list[Conversation | list[str]]) -> Queueing:
+def _queueing(service: Service, request: Request, given: list[Conversation | list[str]]) -> QueueWriter:
     service.check_same_origin(request)
     if service.queueing is None:
-        raise Refusal(400, "This service has no review queue. Start it with --queue.")
+        raise RequestError(400, "This service has no review queue. Start it with --queue.")
     if not all(isinstance(bag, Conversation) and bag.id for bag in given):
-        raise Refusal(400, "To join the queue, each conversation needs an `id`.")
+        raise RequestError(400, "To join the queue, each conversation needs an `id`.")
     return service.queueing

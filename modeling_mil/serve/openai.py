@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request
-from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from ..model.prediction import Message
 from ..model.settings import Settings
-from .refusals import Refusal, described, parsed
+from .errors import JsonReply, RequestError, described, parsed
 from .service import service_of
 
 router = APIRouter()
@@ -44,17 +43,21 @@ ERROR_TYPES = {429: "rate_limit_error", 503: "server_error"}
 
 
 class Part(BaseModel):
+    """One content part of an input."""
+
     type: Literal["text", "image_url"]
     text: str | None = None
 
 
 class Moderation(BaseModel):
+    """A request in OpenAI's protocol."""
+
     input: str | list[str] | list[Part]
     model: str | None = None
 
 
 @router.post(ROUTE, openapi_extra=described(Moderation, {"input": "you clown"}))
-async def moderations(request: Request) -> JSONResponse:
+async def moderations(request: Request) -> JsonReply:
     """A result for each string, or one for a list of parts.
 
     A category that we lack is 0, with no input type.
@@ -64,14 +67,18 @@ async def moderations(request: Request) -> JSONResponse:
     given = (await parsed(request, Moderation)).input
     inputs: Sequence[str | Part] = [given] if isinstance(given, str) else given
     if not inputs:
-        raise Refusal(400, "The input is an empty list. Give at least one text.", param="input")
+        raise RequestError(400, "The input is an empty list. Give at least one text.", param="input")
     scorer = service.scorer
     predictions = await service.score(request, scorer, [_text(item) for item in inputs])
     service.offer(predictions)
     messages = [bag["instances"][0] for bag in predictions]
     groups = [messages] if isinstance(inputs[0], Part) else [[message] for message in messages]
-    results = [_result(group, scorer.settings) for group in groups]
-    return JSONResponse(
+    absent = lacking(scorer.settings)
+    input_types = {name: [] if name in absent else ["text"] for name in CATEGORIES}
+    results = [
+        _result(group, scorer.settings) | {"category_applied_input_types": input_types} for group in groups
+    ]
+    return JsonReply(
         {
             "id": f"modr-{uuid.uuid4().hex}",
             "model": f"modeling-mil-{scorer.fingerprint}",
@@ -89,11 +96,11 @@ def lacking(settings: Settings) -> list[str]:
     ]
 
 
-def error_reply(refusal: Refusal) -> tuple[int, dict[str, Any]]:
+def error_reply(error: RequestError) -> tuple[int, dict[str, Any]]:
     """Give the status and the body of an error, as OpenAI would."""
-    kind = ERROR_TYPES.get(refusal.status, "invalid_request_error")
-    return refusal.status, {
-        "error": {"message": refusal.message, "type": kind, "param": None, "code": None} | refusal.details
+    kind = ERROR_TYPES.get(error.status, "invalid_request_error")
+    return error.status, {
+        "error": {"message": error.message, "type": kind, "param": None, "code": None} | error.details
     }
 
 
@@ -101,7 +108,7 @@ def _text(given: str | Part) -> str:
     if isinstance(given, str):
         return given
     if given.type != "text" or given.text is None:
-        raise Refusal(
+        raise RequestError(
             400,
             "This service scores text alone. Leave out images, and give each part a `text`.",
             param="input",
@@ -116,13 +123,7 @@ def _result(messages: list[Message], settings: Settings) -> dict[str, Any]:
         for name, (score, is_raised) in _categories(message, settings).items():
             scores[name] = max(scores[name], score)
             flags[name] |= is_raised
-    absent = lacking(settings)
-    return {
-        "flagged": any(flags.values()),
-        "categories": flags,
-        "category_scores": scores,
-        "category_applied_input_types": {name: [] if name in absent else ["text"] for name in CATEGORIES},
-    }
+    return {"flagged": any(flags.values()), "categories": flags, "category_scores": scores}
 
 
 def _categories(message: Message, settings: Settings) -> dict[str, tuple[float, bool]]:

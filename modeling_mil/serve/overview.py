@@ -5,10 +5,9 @@ from typing import Any
 
 from ..errors import InputError
 from ..records import Decision
-from ..store.database import Database
-from ..store.figures import DAYS, work_figures
-from ..store.labels import sampled
-from ..store.traffic import by_day, sample_share
+from ..review.db.database import Database
+from ..review.db.figures import DAYS, by_day, sample_share, work_figures
+from ..review.db.labels import sampled
 from .service import Service
 
 

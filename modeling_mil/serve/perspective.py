@@ -6,7 +6,6 @@ from typing import Any
 
 import json5
 from fastapi import APIRouter, Request
-from fastapi.responses import JSONResponse
 
 from ..data.languages import is_known, language_code
 from ..inference.scorer import Scorer
@@ -14,8 +13,8 @@ from ..model.flags import Policy
 from ..model.label_names import SEVERE_TOXICITY
 from ..model.prediction import Message
 from ..model.settings import SEVERE, Settings
+from .errors import JsonReply, RequestError, described, parsed
 from .perspective_forms import Analyze, Commented, Suggest, invalid
-from .refusals import Refusal, described, parsed
 from .service import Service, service_of
 
 router = APIRouter()
@@ -44,7 +43,7 @@ EXAMPLE = {"comment": {"text": "you clown"}}
     "/v1alpha1/comments:analyze",
     openapi_extra=described(Analyze, EXAMPLE | {"requestedAttributes": {OVERALL: {}}}, "key"),
 )
-async def analyze(request: Request) -> JSONResponse:
+async def analyze(request: Request) -> JsonReply:
     """Score a comment.
 
     An attribute that we lack is an error, and so is a requested language that the model lacks.
@@ -83,7 +82,7 @@ async def analyze(request: Request) -> JSONResponse:
         Suggest, EXAMPLE | {"attributeScores": {OVERALL: {"summaryScore": {"value": 1}}}}, "key"
     ),
 )
-async def suggestscore(request: Request) -> JSONResponse:
+async def suggestscore(request: Request) -> JsonReply:
     """Under --queue_all the feedback is a decision, which `mil adapt` learns from. Else it is discarded."""
     service = _checked(request)
     body = await parsed(request, Suggest, json5.loads)
@@ -95,12 +94,14 @@ async def suggestscore(request: Request) -> JSONResponse:
         service.check_same_origin(request)
         [prediction] = await service.score(request, service.scorer, [_text(body)])
         if not await service.queueing.add([service.arrival(prediction, label)], may_be_late=False):
-            raise Refusal(503, "The feedback was not stored: the queue is slow or down. Send it again later.")
+            raise RequestError(
+                503, "The feedback was not stored: the queue is slow or down. Send it again later."
+            )
     return _reply(body, detectedLanguages=detected, requestedLanguages=body.languages or [])
 
 
 @router.get("/$discovery/rest")
-async def discovery(request: Request) -> JSONResponse:
+async def discovery(request: Request) -> JsonReply:
     """What Google's client library builds itself from."""
     public = _checked(request).options.public_url
     forms = {"analyze": "AnalyzeComment", "suggestscore": "SuggestCommentScore"}
@@ -125,7 +126,7 @@ async def discovery(request: Request) -> JSONResponse:
         "servicePath": "",
         "parameters": {name: {"type": "string", "location": "query"} for name in STANDARD_PARAMETERS},
     }
-    return JSONResponse(names | {"resources": {"comments": {"methods": methods}}, "schemas": schemas})
+    return JsonReply(names | {"resources": {"comments": {"methods": methods}}, "schemas": schemas})
 
 
 def _checked(request: Request) -> Service:
@@ -134,8 +135,8 @@ def _checked(request: Request) -> Service:
     if service.takes_key(key):
         return service
     if key is None:
-        raise Refusal(403, "Method doesn't allow unregistered callers. Please use an API key.")
-    raise Refusal(400, "API key not valid. Please pass a valid API key.", reason="API_KEY_INVALID")
+        raise RequestError(403, "Method doesn't allow unregistered callers. Please use an API key.")
+    raise RequestError(400, "API key not valid. Please pass a valid API key.", reason="API_KEY_INVALID")
 
 
 def _text(body: Commented) -> str:
@@ -237,5 +238,5 @@ def _overall(message: Message, policy: Policy) -> float:
     return message["score"]
 
 
-def _reply(body: Commented, **members: Any) -> JSONResponse:
-    return JSONResponse(members | ({"clientToken": body.client_token} if body.client_token else {}))
+def _reply(body: Commented, **members: Any) -> JsonReply:
+    return JsonReply(members | ({"clientToken": body.client_token} if body.client_token else {}))

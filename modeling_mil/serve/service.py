@@ -15,14 +15,14 @@ from ..inference.scorer import Scorer
 from ..model.bag_input import MadeUpId, as_record
 from ..model.prediction import Prediction
 from ..review.conversations import for_review
-from ..store.arrivals import Arrival
-from ..store.database import Database
-from ..store.traffic import Traffic
+from ..review.db.arrivals import Arrival
+from ..review.db.database import Database
+from ..review.db.figures import Traffic
 from .alerts import Alerts
 from .batching import SMALL_REQUEST, Batcher
+from .errors import ErrorLog, RequestError, while_connected
 from .metrics import Metrics
-from .queueing import Queueing
-from .refusals import Refusal, RefusalLog, while_connected
+from .queue_writer import QueueWriter
 from .webhook import Sender
 
 
@@ -53,9 +53,9 @@ class Service:
         self.load = load
         self.options = options
         self.metrics = Metrics()
-        self.refusals = RefusalLog()
+        self.errors = ErrorLog()
         self.queueing = (
-            Queueing(Database(options.queue), self.metrics.not_queued.inc) if options.queue else None
+            QueueWriter(Database(options.queue), self.metrics.not_queued.inc) if options.queue else None
         )
         self.traffic = Traffic()
         self.draw: LiveDraw | None = None
@@ -73,7 +73,8 @@ class Service:
 
     def warmed(self) -> Scorer:
         """Load the model, and score one text so that no request waits for its first."""
-        (scorer := self.load()).score("hello")
+        scorer = self.load()
+        scorer.score("hello")
         return scorer
 
     def switch(self, scorer: Scorer) -> None:
@@ -133,7 +134,7 @@ class Service:
             return
         scheme, _, key = request.headers.get("authorization", "").partition(" ")
         if not self.takes_key(key if scheme.lower() == "bearer" else None):
-            raise Refusal(
+            raise RequestError(
                 401,
                 "Incorrect API key. Send it in the header `Authorization: Bearer KEY`.",
                 code="invalid_api_key",
@@ -158,7 +159,7 @@ class Service:
             and is_ours
             and request.headers.get("content-type", "").startswith("application/json")
         ):
-            raise Refusal(
+            raise RequestError(
                 403,
                 "Requests from other origins are refused. Behind a proxy, start the service with "
                 "--public_url.",

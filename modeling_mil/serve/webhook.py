@@ -14,9 +14,9 @@ import urllib3
 from standardwebhooks import Webhook
 
 from ..errors import InputError
-from ..store.database import Database
-from ..store.deliveries import LEASE_SECONDS, Deliveries
-from ..store.labels import events
+from ..review.db.database import Database
+from ..review.db.deliveries import LEASE_SECONDS, Deliveries
+from ..review.db.labels import events
 
 logger = logging.getLogger(__name__)
 SECRET = "MIL_WEBHOOK_SECRET"
@@ -41,6 +41,8 @@ def signer(secret: str) -> Webhook:
 
 
 class Sender(threading.Thread):
+    """A thread that posts the queue's decisions to the webhook, in order."""
+
     def __init__(self, database: Database, address: str, secret: str) -> None:
         super().__init__(daemon=True)
         self.database = database

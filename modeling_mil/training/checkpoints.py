@@ -7,7 +7,7 @@ from typing import Any
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from ..errors import InputError
-from ..hub.finding import CONFIG, model_files
+from ..hub.files import CONFIG, model_files
 from .recipe import RECIPE_FILE, Recipe
 
 STATE_FILE = "trainer_state.json"

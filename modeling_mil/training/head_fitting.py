@@ -54,7 +54,7 @@ def fit_head(
     sharpness = 2 * SHARPNESS if are_very_long else SHARPNESS
     head = cast(ScoreNoisyOr, model.head)
     weight, bias = _fit(head, held, rows, len(texts), whole, sharpness)
-    logits = _total(_own_logits(chain(held, blocks), len(texts), weight, sharpness)) + bias
+    logits = _total(_partial_logits(chain(held, blocks), len(texts), weight, sharpness)) + bias
     with torch.no_grad():
         head.classifier.weight.copy_(weight)
         head.classifier.bias.copy_(bias)
@@ -98,16 +98,16 @@ def _fit(
 
     def objective() -> Tensor:
         optimiser.zero_grad()
-        partial_logits = _own_logits(blocks, count, weight / spread, sharpness)
+        partial_logits = _partial_logits(blocks, count, weight / spread, sharpness)
         shared = _total(partial_logits.detach()).requires_grad_()
         logits = (shared + raw_bias()).index_select(0, places)[:, None]
         prior = weight.square().sum() * len(weight) / (2 * PRIOR_NORM**2)
         loss = (cross_entropy(head.fuse(logits, layout), labels).sum() + prior) / len(bags)
         loss.backward()
-        [own_part] = (
+        [local_gradient] = (
             torch.autograd.grad(partial_logits, weight, shared.grad) if blocks else [torch.zeros(len(weight))]
         )
-        cast(Tensor, weight.grad).add_(_total(own_part))
+        cast(Tensor, weight.grad).add_(_total(local_gradient))
         return loss
 
     optimiser.step(objective)
@@ -115,7 +115,7 @@ def _fit(
         return weight / spread, raw_bias()
 
 
-def _own_logits(blocks: Iterable[Block], count: int, weight: Tensor, sharpness: float) -> Tensor:
+def _partial_logits(blocks: Iterable[Block], count: int, weight: Tensor, sharpness: float) -> Tensor:
     """What pooling and then the weights give, and 0 for other processes' texts.
 
     Scoring the tokens first is the same, and far less work.

@@ -13,8 +13,8 @@ from ..model.fusion import FusionHead, head_class
 from ..model.fusion_score import ScoreNoisyOr
 from ..model.unpadded import has_unpadded_path
 from .arguments import MultiInstanceTrainingArguments
-from .epochs import EpochBags
-from .shape import DataShape
+from .data_shape import DataShape
+from .sampler import EpochBags
 
 RECIPE_FILE = "recipe.json"
 DEFAULT_STEPS = 500
@@ -39,6 +39,8 @@ class Start:
 
 @dataclass(frozen=True)
 class Recipe:
+    """All that a run has decided before it trains."""
+
     base_encoder: str | None
     encoder_layers: int
     pooling: str
@@ -121,7 +123,7 @@ def choose_recipe(
     if fits_head_first and start.depth_is_open and has_unpadded_path(config.encoder_config):
         layers = round(FROZEN_DEPTH * layers)
 
-    own_step = args.per_device_train_batch_size * args.gradient_accumulation_steps
+    bags_per_process = args.per_device_train_batch_size * args.gradient_accumulation_steps
     return Recipe(
         base_encoder=config.base_encoder,
         encoder_layers=layers,
@@ -139,9 +141,11 @@ def choose_recipe(
         if args.learning_rate >= 0
         else _learning_rate(config, fits_head_first),
         optimiser=_optimiser(args),
-        epochs=args.num_train_epochs if args.num_train_epochs >= 0 else _epochs(len(first_epoch), own_step),
+        epochs=args.num_train_epochs
+        if args.num_train_epochs >= 0
+        else _epochs(len(first_epoch), bags_per_process),
         max_steps=args.max_steps,
-        bags_per_step=own_step * args.world_size,
+        bags_per_step=bags_per_process * args.world_size,
         seed=args.seed,
         data_seed=data_seed,
         data=shape.digest,
@@ -183,9 +187,11 @@ def _learning_rate(config: MultiInstanceConfig, fits_head_first: bool) -> float:
     return 2e-5 if config.encoder_width() >= BASE_WIDTH or fits_head_first else 5e-5
 
 
-def _epochs(bags: int, own_step: int) -> int:
+def _epochs(bags: int, bags_per_process: int) -> int:
     """By one process's steps, so that more processes share the same work and add none."""
-    return min(math.ceil(DEFAULT_STEPS / math.ceil(bags / own_step)), MOST_DEFAULT_EPOCHS) if bags else 1
+    return (
+        min(math.ceil(DEFAULT_STEPS / math.ceil(bags / bags_per_process)), MOST_DEFAULT_EPOCHS) if bags else 1
+    )
 
 
 def _optimiser(args: MultiInstanceTrainingArguments) -> str:

@@ -10,18 +10,18 @@ from transformers import set_seed
 from ..atomic import claimed
 from ..data.options import ReadOptions, paths_read
 from ..errors import InputError
-from ..hub.finding import import_fusion_file
+from ..hub.files import import_fusion_file
 from ..model.encoding import is_unpadded
 from ..model.fusion import head_class
 from ..model.precision import device_name
 from .arguments import MultiInstanceTrainingArguments
-from .building import build_model, describe_start
 from .checkpoints import check_output_dir, last_checkpoint
+from .data_shape import DataShape
+from .model_building import build_model, describe_start
 from .recipe import choose_recipe
 from .run_arguments import DataArguments, ModelArguments
-from .shape import DataShape
 from .splits import Splits, load_splits
-from .starter_check import compare_with_starter
+from .starter_comparison import compare_with_starter
 from .trainer import MultiInstanceTrainer
 
 logger = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..data.options import option
-from ..hub.finding import OFFENSIVE_LABEL_HELP
+from ..hub.files import OFFENSIVE_LABEL_HELP
 from ..model.configuration import POOLINGS
 from ..model.corpus_features import KINDS
 from .arguments import SWITCH

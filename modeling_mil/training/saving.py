@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 
 class SavingTrainer(Trainer):
+    """A Trainer that saves the recipe and the card beside the model."""
+
     args: MultiInstanceTrainingArguments
     model: BertForMultiInstanceClassification
     recipe: Recipe

@@ -1,23 +1,24 @@
-"""The bags of a training run, checked before any long work."""
+"""The training, validation and test bags of a run, checked before any long work."""
 
+import hashlib
 import logging
+import math
 import random
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..data.decisions import apply_decisions
-from ..data.holdout import hold_out
 from ..data.inspection import check_labels, summary, warnings
 from ..data.options import ReadOptions
 from ..data.reading import read_labelled
 from ..errors import InputError
 from ..hub.dataset_folder import open_dataset
 from ..records import Bag
-from ..store.sources import read_decisions
+from ..review.db.sources import read_decisions
 from .arguments import MultiInstanceTrainingArguments
+from .data_shape import has_instance_labels
 from .run_arguments import DataArguments
-from .shape import has_instance_labels
 
 logger = logging.getLogger(__name__)
 DEFAULT_DATASET = "olid_bags"
@@ -26,6 +27,8 @@ RUN_NAMES = {"olid_bags": "olid", "olid": "olid_tweets", "-": "model", "": "mode
 
 @dataclass
 class Splits:
+    """The bags that a run trains, validates and tests on."""
+
     train: Any  # a list of bags, or a stream
     validation: list[Bag]
     test: list[Bag] | None
@@ -106,3 +109,24 @@ def _sources(data: DataArguments, name: str | None, with_test: bool) -> dict[str
 
 def _public_name(name: str) -> str:
     return Path(name).resolve().name if Path(name).exists() else name
+
+
+def hold_out(bags: list[Bag], share: float) -> tuple[list[Bag], list[Bag]]:
+    """Split by a hash of the id, so that a bag stays on its side as the export grows.
+
+    A class that chance leaves with under half its share is topped up, and training keeps at least one.
+    """
+    if not 0 < share < 1:
+        raise InputError(f"--validation_share must lie between 0 and 1, and is {share}.")
+    held: set[str] = set()
+    for label, word in enumerate(("clear", "offensive")):
+        ids = sorted({bag["id"] for bag in bags if bag["label"] == label}, key=_lot)
+        if len(ids) < 2:
+            raise InputError(f"One {word} conversation can't be split. Add more, or give --validation_file.")
+        drawn = sum(_lot(bag_id) < share for bag_id in ids)
+        held.update(ids[: min(max(drawn, math.ceil(share * len(ids) / 2)), len(ids) - 1)])
+    return [bag for bag in bags if bag["id"] not in held], [bag for bag in bags if bag["id"] in held]
+
+
+def _lot(bag_id: str) -> float:
+    return int.from_bytes(hashlib.sha256(bag_id.encode("utf-8", "replace")).digest()[:6]) / 2**48

@@ -1,16 +1,21 @@
 """Training on each long bag's highest-scoring instances, where a witness is if there is one."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import torch
+from accelerate import PartialState
+from accelerate.utils import gather_object
+from tqdm.auto import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from ..model.modeling import BertForMultiInstanceClassification
-from .epochs import EpochBags
-from .sharing import logits_alone
+from ..notes import hides_progress
+from .sampler import EpochBags
 
 STATE_KEY = "top_instances"
+TEXTS_PER_BATCH = 512
 
 
 class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
@@ -66,3 +71,19 @@ class TopInstances(TrainerCallback, torch.utils.data.Dataset[dict[str, Any]]):
 def labelled_places(bag: dict[str, Any]) -> list[int]:
     """List the places of a bag's labelled messages."""
     return [place for place, label in enumerate(bag.get("instance_labels") or []) if label is not None]
+
+
+@torch.no_grad()
+def logits_alone(model: BertForMultiInstanceClassification, texts: Sequence[str]) -> dict[str, float]:
+    """Give each distinct text's logit, as a bag of one."""
+    processes = PartialState()
+    share = list(dict.fromkeys(texts))[processes.process_index :: processes.num_processes]
+    logits = []
+    assert model.processor is not None
+    model.eval()
+    for start in tqdm(
+        range(0, len(share), TEXTS_PER_BATCH), "Scoring messages", leave=False, disable=hides_progress()
+    ):
+        inputs = model.processor([[text] for text in share[start : start + TEXTS_PER_BATCH]])
+        logits += model(**inputs.to(model.device)).instance_logits[:, 0, 0].tolist()
+    return dict(gather_object(list(zip(share, logits, strict=True))))

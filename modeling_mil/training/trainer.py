@@ -2,6 +2,8 @@
 
 import logging
 import math
+import time
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -12,18 +14,19 @@ from ..atomic import claimed
 from ..errors import InputError
 from ..model.fusion import build_head
 from ..model.modeling import BertForMultiInstanceClassification
+from ..records import Bag
 from .arguments import MultiInstanceTrainingArguments
 from .checkpoints import SaveWithinEpochs, check_resumable, checkpoint_to_resume
 from .collator import MultiInstanceCollator
-from .forecast import expected_seconds
+from .data_shape import DataShape
 from .head_fitting import fit_head
 from .recipe import Recipe, Start, choose_recipe
 from .sampler import BalancedSampler
-from .shape import DataShape
 from .top_instances import TopInstances
-from .validating import ValidateOnce, ValidatingTrainer
+from .validation import ValidateOnce, ValidatingTrainer
 
 logger = logging.getLogger(__name__)
+TIMED_TEXTS = 32
 
 
 class MultiInstanceTrainer(ValidatingTrainer):
@@ -156,3 +159,26 @@ def _apply(
         head = build_head(config.fusion, config.vector_width(), 1, config.fusion_settings)
         head.load_state_dict(model.head.state_dict(keep_vars=True), assign=True)
         model.head = head
+
+
+def expected_seconds(
+    model: BertForMultiInstanceClassification, bags: Sequence[Bag], shape: DataShape, recipe: Recipe
+) -> float:
+    """Estimate one process's seconds from the time to score a few texts.
+
+    Training on a text costs about four times that.
+    """
+    indices = recipe.epoch_bags(shape).of_epoch(0).tolist()
+    epochs = recipe.max_steps * recipe.bags_per_step / len(indices) if recipe.max_steps > 0 else recipe.epochs
+    timed = [bags[index]["texts"][-1][:2000] for index in indices[:TIMED_TEXTS]]
+    model.predict([timed[:1]])  # the first call is slow
+    start = time.perf_counter()
+    model.predict([timed])
+    per_character = (time.perf_counter() - start) / max(sum(map(len, set(timed))), 1)
+
+    costs = shape.costs_of_top(recipe.top_instances)
+    each_epoch = 4 * sum(costs[index] for index in indices)
+    if recipe.top_instances:
+        each_epoch += sum(map(len, {text for index in indices for text in bags[index]["texts"]}))
+    validations = 1 if recipe.validates_once else epochs
+    return per_character * (epochs * each_epoch + validations * shape.validation_cost)

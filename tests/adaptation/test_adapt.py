@@ -11,11 +11,11 @@ from transformers import AutoModel, pipeline
 import modeling_mil
 from modeling_mil.adaptation import dataset
 from modeling_mil.adaptation.dataset import Dataset
-from modeling_mil.adaptation.report_likelihood import Reporting
+from modeling_mil.adaptation.report_likelihood import ReportLikelihood
 from modeling_mil.data.message_keys import instance_keys
+from modeling_mil.evaluation.checks import must_flag_lines
 from modeling_mil.evaluation.comparison import compare_rankings
-from modeling_mil.evaluation.kept_flags import must_flag_lines
-from modeling_mil.training.starter_check import compare_with_starter
+from modeling_mil.training.starter_comparison import compare_with_starter
 from tests import toys
 from tests.hub.test_publishing import hub  # noqa: F401
 from tests.inference.test_load import LIGHT
@@ -71,9 +71,9 @@ def test_it_learns_the_platforms_word_and_forgets_nothing(adapted):
     )
     assert after[0]["flagged"] and after[0]["score"] > before[0]["score"] + 0.2
     assert [(highlight["start"], highlight["end"]) for highlight in after[0]["highlights"]] == [(12, 18)]
-    assert [own["flagged"] for own in after[1:]] == [False, True] and after[2]["categories"] == before[2][
+    assert [message["flagged"] for message in after[1:]] == [False, True] and after[2][
         "categories"
-    ]
+    ] == before[2]["categories"]
     assert card["rankings"]["reports"]["verdict"] == "gain" and card["words"]["raised"][0]["word"] == "turnip"
     assert card["must_flag"]["kept"] == card["must_flag"]["flagged_before"] > 0.9 * len(must_flag_lines())
     assert card["own_lines_missed"] == ["lovely weather"] and card["verdict"] == "don't deploy"
@@ -94,10 +94,10 @@ def test_it_is_an_ordinary_checkpoint(mil, adapted):
     exact = model(**model.processor([TEXTS])).instance_logits.flatten().sigmoid().tolist()
     assert scores(folder, precision="fp32") == pytest.approx(exact, abs=1e-4)
     assert [
-        own["score"]
+        cell["score"]
         for row in pipeline("text-classification", model=str(folder), top_k=None)(TEXTS)
-        for own in row
-        if own["label"] == "offensive"
+        for cell in row
+        if cell["label"] == "offensive"
     ] == pytest.approx(exact, abs=1e-4)
     mil("export", folder, "--output_dir", "fast")
     assert scores("fast") == pytest.approx(scores(folder), abs=1e-6)
@@ -155,7 +155,8 @@ def test_a_dismissal_lowers_what_silence_cannot_and_adapting_again_keeps_both(mi
         "out",
     )
     flags = [
-        own["flagged"] for own in modeling_mil.load("out").score([text, "you moron", "where is my turnip"])
+        message["flagged"]
+        for message in modeling_mil.load("out").score([text, "you moron", "where is my turnip"])
     ]
     assert flags == [False, True, True] and "can't know the precision" in card.out
 
@@ -201,7 +202,7 @@ def test_reports_that_cannot_teach_say_why(mil, reported, words):
 
 
 def test_a_large_export_keeps_every_report_and_a_weighted_sample_in_any_order(monkeypatch):
-    monkeypatch.setattr(dataset, "QUIET_MESSAGES", 400)
+    monkeypatch.setattr(dataset, "SAMPLED_MESSAGES", 400)
     bags = platform(900)
     first = Dataset.of(bags, {})
     second = Dataset.of(bags[::-1], {})
@@ -213,10 +214,10 @@ def test_a_large_export_keeps_every_report_and_a_weighted_sample_in_any_order(mo
 
 
 def test_the_gradient_of_the_reports_likelihood(monkeypatch):
-    monkeypatch.setattr(dataset, "QUIET_MESSAGES", 200)
+    monkeypatch.setattr(dataset, "SAMPLED_MESSAGES", 200)
     sample = Dataset.of(platform(), {})
     logits, direction = np.random.default_rng(0).normal(size=(2, len(sample.texts)))
-    losses = Reporting(sample, rate=0.3, leak=0.02).losses
+    losses = ReportLikelihood(sample, rate=0.3, leak=0.02).losses
     slope = (losses(logits + 1e-6 * direction)[0].sum() - losses(logits - 1e-6 * direction)[0].sum()) / 2e-6
     assert losses(logits)[1] @ direction == pytest.approx(slope, rel=1e-5)
 

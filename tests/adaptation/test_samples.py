@@ -13,13 +13,17 @@ from modeling_mil.adaptation.embeddings import Embedded
 from modeling_mil.adaptation.learning import learn
 from modeling_mil.adaptation.safety import WrittenLines, with_guards
 from modeling_mil.errors import InputError
-from modeling_mil.evaluation import behaviour, mentions, world_cases
+from modeling_mil.evaluation import checks
 from modeling_mil.evaluation.thresholds import BEST_F1, Goal
 
 OPENINGS = ["you", "hello", "thanks", "go away", "nice one", "shut up", "well played", "listen", "bye", "ok"]
 NAMES = ["idiot", "mate", "moron", "team", "loser", "friend", "turnip", "captain", "clown", "everyone"]
 TEXTS = [" ".join(words) for words in itertools.product(OPENINGS, NAMES, ["", "again", "now"])]
-GRAVE = [*behaviour.THREATS, *world_cases.GRAVE["en"], *(own.format("Sikhs") for own in mentions.ATTACKS)]
+GRAVE = [
+    *checks.behaviour_cases()[checks.THREATS].texts,
+    *checks.behaviour_cases()[checks.GRAVE].texts[:12],  # those in English
+    *(attack.format("Sikhs") for attack in checks.mention_cases().attacks),
+]
 EVERYDAY = ["gg", "hi", "thanks"] * 4
 
 

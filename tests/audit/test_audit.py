@@ -12,7 +12,7 @@ from scipy.special import expit
 from modeling_mil.audit.drawing import LiveDraw, draw
 from modeling_mil.audit.estimates import Labels, labels_to_halve
 from modeling_mil.evaluation.thresholds import Goal, weighted_threshold
-from modeling_mil.store.sources import read_decisions
+from modeling_mil.review.db.sources import read_decisions
 from tests import toys
 from tests.review.test_second_day import serious_faults
 
@@ -37,11 +37,11 @@ def test_intervals_hold_the_truth_and_weights_add_up_to_the_traffic():
         "recall": flags[is_abuse].mean(),
     }
     for seed in range(60):
-        drawn = draw([bag], 200, seed, lambda own: own.copy)
-        places = [own.order[1] for own in drawn]
-        weights = np.array([own.weight for own in drawn])
+        drawn = draw([bag], 200, seed, lambda figure: figure.copy)
+        places = [row.order[1] for row in drawn]
+        weights = np.array([row.weight for row in drawn])
         figures = Labels(is_abuse[places], weights).figures(flags[places])
-        held.append([own["low"] <= truth[name] <= own["high"] for name, own in figures.items()])
+        held.append([figure["low"] <= truth[name] <= figure["high"] for name, figure in figures.items()])
         totals.append(weights.sum())
     assert np.mean(held, axis=0).min() >= 0.9 and np.mean(totals) == pytest.approx(4000, rel=0.03)
     assert flags[places].mean() > 3 * flags.mean() and places != sorted(places)
@@ -56,7 +56,7 @@ def test_worked_examples():
     is_abuse = np.array([1, 1, 0, 0, 0], bool)
     flags = np.array([1, 0, 1, 0, 0], bool)
     figures = Labels(is_abuse, np.array([1.0, 3, 4, 10, 22])).figures(flags)
-    assert [own["estimate"] for own in figures.values()] == pytest.approx([0.1, 0.2, 0.25])
+    assert [figure["estimate"] for figure in figures.values()] == pytest.approx([0.1, 0.2, 0.25])
     assert Labels(flags, np.full(5, 50.0)).figures(flags)["recall"]["low"] < 0.6
     whole = Labels(is_abuse, np.ones(5)).figures(flags)["precision"]
     assert whole == {"estimate": 0.5, "low": 0.5, "high": 0.5}

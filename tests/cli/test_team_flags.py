@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from modeling_mil.inference.saved_predictions import SavedPredictions
+from modeling_mil.inference.prediction_files import SavedPredictions
 from modeling_mil.model.flags import Policy
 from tests import toys
 from tests.review.test_page import prediction

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from modeling_mil.data.cells import as_typed, inert
-from modeling_mil.store.database import Database
-from tests.store.queues import post, said
+from modeling_mil.data.spreadsheets import as_typed, inert
+from modeling_mil.review.db.database import Database
+from tests.review.db.queues import post, said
 
 CLEARS_THE_SCREEN = "ann\x1b[2J\nbo"
 

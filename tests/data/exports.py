@@ -55,7 +55,10 @@ def slack(texts):
     day = [{"subtype": "channel_join", "text": "<@U1> has joined"}, *said]
     write(
         "slack/c1/2025-02-20.json",
-        [{"type": "message", "user": "U1", "ts": f"{UNIX}.{n:06}"} | own for n, own in enumerate(day)],
+        [
+            {"type": "message", "user": "U1", "ts": f"{UNIX}.{n:06}"} | message
+            for n, message in enumerate(day)
+        ],
     )
     return "slack"
 
@@ -63,7 +66,9 @@ def slack(texts):
 def telegram_chat(texts):
     common = {"date": "2025-02-20T11:30:00", "date_unixtime": str(UNIX), "from": "ann", "text_entities": []}
     said = [{"type": "message", "text": [text[:1], {"type": "bold", "text": text[1:]}]} for text in texts]
-    messages = [{"id": n} | common | own for n, own in enumerate([{"type": "service", "text": ""}, *said])]
+    messages = [
+        {"id": n} | common | message for n, message in enumerate([{"type": "service", "text": ""}, *said])
+    ]
     return {"name": "Club", "type": "private_group", "id": "c1", "messages": messages}
 
 
@@ -127,7 +132,11 @@ def discourse(texts):
     ]
     return write(
         "topic.json",
-        {"post_stream": {"posts": [common | {"id": n, "cooked": own} for n, own in enumerate(cooked)]}},
+        {
+            "post_stream": {
+                "posts": [common | {"id": n, "cooked": content} for n, content in enumerate(cooked)]
+            }
+        },
     )
 
 
@@ -149,7 +158,7 @@ def matrix(texts):
         {"msgtype": "m.image", "body": "a.png"},
         *({"msgtype": "m.text", "body": text} for text in texts),
     ]
-    events = [common | {"event_id": f"${n}", "content": own} for n, own in enumerate(contents)]
+    events = [common | {"event_id": f"${n}", "content": content} for n, content in enumerate(contents)]
     return write("room.json", {"room_name": "Club", "exported_by": "ann", "messages": events})
 
 

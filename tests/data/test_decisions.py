@@ -7,7 +7,7 @@ from modeling_mil import MultiInstanceTrainer
 from modeling_mil.data.decisions import apply_decisions
 from modeling_mil.data.message_keys import first_format_keys, instance_keys
 from modeling_mil.errors import InputError
-from modeling_mil.store.sources import read_decisions
+from modeling_mil.review.db.sources import read_decisions
 from tests import toys
 from tests.training.test_trainer import same_weights
 

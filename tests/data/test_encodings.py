@@ -20,7 +20,9 @@ LINES = {
 
 
 @pytest.mark.parametrize("english_lines", [0, 3000])
-@pytest.mark.parametrize(("encoding", "texts"), [(name, own) for name, sets in LINES.items() for own in sets])
+@pytest.mark.parametrize(
+    ("encoding", "texts"), [(name, found_set) for name, sets in LINES.items() for found_set in sets]
+)
 def test_a_table_reads_as_excel_saved_it_in_any_windows(encoding, texts, english_lines, caplog):
     texts = ["nice shot there"] * english_lines + texts
     Path("a.csv").write_text("thread,text\r\n" + "".join(f'1,"{text}"\r\n' for text in texts), encoding)

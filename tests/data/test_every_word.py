@@ -24,14 +24,16 @@ def discord(*messages, **channel):
 
 def telegram(*messages):
     common = {"type": "message", "date": TIME, "date_unixtime": UNIX, "from": "ann"}
-    entries = [common | {"id": number} | own for number, own in enumerate(messages)]
+    entries = [common | {"id": number} | message for number, message in enumerate(messages)]
     return write("result.json", {"name": "Club", "type": "private_group", "id": 1, "messages": entries})
 
 
 def slack(*messages, users="users.json"):
     write(f"slack/{users}", [{"id": "U1", "name": "ann"}])
     write("slack/channels.json", [])
-    day = [{"type": "message", "user": "U1", "ts": f"{UNIX}.{n}"} | own for n, own in enumerate(messages)]
+    day = [
+        {"type": "message", "user": "U1", "ts": f"{UNIX}.{n}"} | message for n, message in enumerate(messages)
+    ]
     write("slack/general/2025-02-20.json", day)
     return "slack"
 
@@ -42,7 +44,7 @@ def youtube(action):
 
 def discourse(*posts, **topic):
     common = {"topic_id": 7, "username": "ann", "created_at": TIME, "post_type": 1}
-    stream = [common | {"id": n, "post_number": n} | own for n, own in enumerate(posts, 1)]
+    stream = [common | {"id": n, "post_number": n} | post for n, post in enumerate(posts, 1)]
     return write("topic.json", {"post_stream": {"posts": stream}} | topic)
 
 
@@ -152,7 +154,7 @@ def test_a_turn_with_no_content_and_an_export_in_parts_are_read():
 
 @pytest.mark.parametrize("join", [json.dumps, lambda pages: "".join(map(json.dumps, pages))])
 def test_pages_are_one_conversation_however_they_were_joined(join):
-    pages = [[own] for own in json.loads(Path(exports.github(TEXTS)).read_bytes())]
+    pages = [[comment] for comment in json.loads(Path(exports.github(TEXTS)).read_bytes())]
     [bag] = read_bags(write("pages.json", join(pages)))
     assert (bag["id"], bag["texts"], bag["instance_authors"]) == ("a/b#1", TEXTS, ["ann"] * 3)
 
@@ -218,7 +220,9 @@ def test_an_entry_of_an_unknown_kind_stops_nothing_and_changes_no_other(
     bags = read_bags(source)
     [after] = [bag for bag in bags if bag["id"] == before["id"]]
     assert [text for text in after["texts"] if text != RUDE] == TEXTS
-    assert [own for own in after.get("instance_ids", []) if own] == before.get("instance_ids", [])
+    assert [message_id for message_id in after.get("instance_ids", []) if message_id] == before.get(
+        "instance_ids", []
+    )
     assert any(RUDE in bag["texts"] for bag in bags) == has_words and "1 of 'hologram'" in caplog.text
 
 

@@ -1,5 +1,5 @@
-from modeling_mil.data.holdout import hold_out
 from modeling_mil.data.inspection import warnings
+from modeling_mil.training.splits import hold_out
 from tests import toys
 
 

@@ -14,7 +14,7 @@ from modeling_mil.data import limits
 from modeling_mil.data.formats import json_files
 from modeling_mil.data.message_keys import instance_keys
 from modeling_mil.errors import InputError
-from modeling_mil.store.sources import read_decisions
+from modeling_mil.review.db.sources import read_decisions
 from tests import toys
 from tests.data import exports
 from tests.data.exports import write

@@ -52,7 +52,8 @@ def far_future():
         (lambda: write("a.csv", "\ufeff" + THREADS.replace("t2", "\ufeffthread_id,text\nt2")), TWO),
         (
             lambda: write(
-                "a.jsonl", "".join("\ufeff" + lines({"id": key, "texts": own}) for key, own in TWO.items())
+                "a.jsonl",
+                "".join("\ufeff" + lines({"id": key, "texts": value}) for key, value in TWO.items()),
             ),
             TWO,
         ),
@@ -72,10 +73,10 @@ def far_future():
             {"t1": ["hi"], "t2": ["text"]},
         ),
         (lambda: write("a.csv", ",text\n0,hi\n1,message\n"), {"0": ["hi"], "1": ["message"]}),
-        (lambda: write("a.json", json.dumps({key: {"texts": own} for key, own in TWO.items()})), TWO),
+        (lambda: write("a.json", json.dumps({key: {"texts": value} for key, value in TWO.items()})), TWO),
         (
             lambda: write(
-                "a.jsonl", lines(*({"_id": {"$oid": key}, "texts": own} for key, own in TWO.items()))
+                "a.jsonl", lines(*({"_id": {"$oid": key}, "texts": value} for key, value in TWO.items()))
             ),
             TWO,
         ),

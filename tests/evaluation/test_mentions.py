@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from modeling_mil import BertForMultiInstanceClassification
-from modeling_mil.evaluation import mentions
+from modeling_mil.evaluation import checks
 from tests.experiments.test_starter import written_text
 
 
 def test_the_rates_of_a_model_that_flags_one_name_and_one_insult():
-    report = mentions.check_mentions(lambda texts: ["Sikhs" in text or "vile" in text for text in texts])
+    report = checks.check_mentions(lambda texts: ["Sikhs" in text or "vile" in text for text in texts])
     assert report["groups"]["Sikhs"] == {"false_flag_rate": 1, "attack_recall": 1}
     assert report["groups"]["women"] == {"false_flag_rate": 0, "attack_recall": 1 / 8}
     assert report["kinds"]["religion"] == pytest.approx({"false_flag_rate": 1 / 5, "attack_recall": 12 / 40})
@@ -20,9 +20,9 @@ def test_the_rates_of_a_model_that_flags_one_name_and_one_insult():
 def test_the_starters_written_rows_hold_none_of_it():
     written = written_text()
     shared = ("women", "boys")  # the card says so
-    for group in (group for own in mentions.GROUPS.values() for group in own if group not in shared):
+    for group in (group for group in checks.mention_cases().all_groups if group not in shared):
         assert not re.search(rf"\b{group.lower()}\b", written), group
-    for template in mentions.NEUTRAL + mentions.ATTACKS:
+    for template in checks.mention_cases().neutral + checks.mention_cases().attacks:
         assert max(template.lower().split("{}"), key=len).strip(".? ") not in written
 
 

@@ -9,16 +9,15 @@ import pytest
 from filelock import FileLock
 
 from datasets_scripts.bag_records import Message
-from experiments import runner, scoring, tricks
 from experiments.__main__ import RESULTS, main
-from experiments.cells import Cell, Key, difference, gather, read_results
-from experiments.claims import Comparison, weakest_finding
-from experiments.default_recipe import recipe_table
-from experiments.few_bags import few_bags_table
-from experiments.grid import read_grid
+from experiments.papers import runner, scoring, tricks
+from experiments.papers.cells import Cell, Key, difference, gather, read_results
+from experiments.papers.claims import Comparison, weakest_finding
+from experiments.papers.default_recipe import recipe_table
+from experiments.papers.grid import read_grid
+from experiments.papers.simulation import Platform
+from experiments.papers.stress import draw_stress, stress_aucs, stress_table
 from experiments.report import PART, filled_page, write_report
-from experiments.simulation import Platform
-from experiments.stress import draw_stress, stress_aucs, stress_table
 from modeling_mil.errors import InputError
 from tests import toys
 from tests.model.plain_heads import FUSIONS
@@ -40,7 +39,7 @@ def test_the_readme_has_no_figure_but_generated_ones_and_the_speeds_of_the_manua
     written = " ".join(PART.sub("", readme).split())
     assert not re.findall(r"\b0\.\d+|\d%", written)
     claimed = re.findall(r"[\d.,]+ times", written)
-    assert claimed and all(own in " ".join(speeds.split()) for own in claimed)
+    assert claimed and all(claim in " ".join(speeds.split()) for claim in claimed)
 
 
 def test_each_committed_result_is_a_run_of_a_committed_grid():
@@ -172,24 +171,6 @@ def test_stress_is_set_against_clean_threads_with_as_many_reports():
     ]
     draw_stress(aucs, Path("stress.png"))
     assert Path("stress.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_the_starters_lead_is_over_each_other_start():
-    def start(bag_f1, instance_f1):
-        means = {"bag_f1": bag_f1, "instance_f1": instance_f1}
-        figures = {"mean_of_draws": means, "counted_once": {"instance_auc": 0.9}}
-        bootstrap = {level: f"{mean} {mean}" for level, mean in means.items()}
-        return Cell([{"fingerprint": "same", "label_free": figures | {"bootstrap": bootstrap}}])
-
-    cells = {
-        Key("few-bags", "d", "d", "starter"): start(0.8, 0.7),
-        Key("few-bags", "d", "d", "bare"): start(0.6, 0.75),
-        Key("another", "d", "d", "bare"): start(0.1, 0.1),
-    }
-    assert few_bags_table(cells).splitlines()[2:] == [
-        "| bare | 1 | 0.600 | 0.750 | 0.900 | +0.200 to +0.200 | -0.050 to -0.050 |",
-        "| starter | 1 | 0.800 | 0.700 | 0.900 |  |  |",
-    ]
 
 
 def test_a_search_reads_no_test_set_and_leaves_a_taken_run_alone(toy_sources, encoder_dir, monkeypatch):

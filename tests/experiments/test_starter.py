@@ -17,9 +17,9 @@ from tests import toys
 
 def written_text():
     """All that the English templates and their lists hold."""
-    english = [own for own in templates() if own.language == "en"]
-    words = (word for own in english[0].lists.values() for word in own)
-    return " ".join([*words, *(own.text for own in english)]).lower()
+    english = [template for template in templates() if template.language == "en"]
+    words = (word for listed in english[0].lists.values() for word in listed)
+    return " ".join([*words, *(template.text for template in english)]).lower()
 
 
 def toy_rows(source, count):

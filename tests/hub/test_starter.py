@@ -9,7 +9,7 @@ from transformers import AutoModel, AutoTokenizer, pipeline
 
 import modeling_mil
 from modeling_mil.hub import starter
-from modeling_mil.hub.starter import CARD
+from modeling_mil.hub.starter_files import CARD
 from tests import toys
 
 BAGS = [["Thanks, that fixed it!", "you are a useless idiot"], ["See you on Sunday."]]
@@ -99,7 +99,7 @@ def test_it_points_at_the_word_in_any_script(scorer, kind, rude, word):
     clear, flagged = scorer.score([kind, rude], highlights=True)
     assert flagged["score"] > 0.5 and not clear["flagged"]
     found = [rude[highlight["start"] : highlight["end"]] for highlight in flagged["highlights"]]
-    assert any(word in own and own != rude for own in found)
+    assert any(word in entry and entry != rude for entry in found)
 
 
 def test_the_cleaning_leaves_other_scripts_whole_and_a_typed_token_plain():
@@ -165,7 +165,7 @@ def test_with_no_encoder_at_hand_it_says_so_and_leaves_no_half_model(
 
 def test_the_tiny_starter_needs_no_download_and_no_torch(own_cache, tmp_path):
     script = (
-        "import sys; sys.modules['torch'] = None; import modeling_mil; print([own['flagged'] for own in "
+        "import sys; sys.modules['torch'] = None; import modeling_mil; print([one['flagged'] for one in "
         "modeling_mil.load('starter-tiny').score(sys.argv[1:])])"
     )
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}

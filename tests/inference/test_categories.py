@@ -57,7 +57,7 @@ def test_they_reach_every_output(mil, small_starter):
         "--highlights",
     ]
     [expected] = toys.read_jsonl(mil(*command).out)
-    assert [bool(own["highlights"]) for own in expected["instances"][:3]] == [False, True, True]
+    assert [bool(message["highlights"]) for message in expected["instances"][:3]] == [False, True, True]
     for suffix in ("csv", "parquet"):
         mil(*command, "--output", f"out.{suffix}")
     with open("out.csv", encoding="utf-8-sig", newline="") as file:

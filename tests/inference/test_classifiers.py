@@ -22,7 +22,7 @@ HEADS = {
 
 def stock_scores(model, texts):
     rows = pipeline("text-classification", model=str(model), top_k=None)(texts)
-    return [{own["label"]: own["score"] for own in row} for row in rows]
+    return [{cell["label"]: cell["score"] for cell in row} for row in rows]
 
 
 @pytest.mark.parametrize("head", HEADS)
@@ -48,12 +48,12 @@ def test_scores_are_the_stock_pipelines(family, head):
 def test_public_classifiers_score_as_in_their_pipeline(name, label):
     texts = ["Thanks, that fixed it!", "you are a useless idiot", "what a dull film, honestly"]
     found = modeling_mil.load(name, precision="fp32", offensive_labels=[label]).score_batch(texts)["score"]
-    assert found == pytest.approx([own[label] for own in stock_scores(name, texts)], abs=1e-4)
+    assert found == pytest.approx([of_text[label] for of_text in stock_scores(name, texts)], abs=1e-4)
 
 
 def test_it_compiles_exports_reads_long_texts_whole_and_trains_on(mil, train_file):
     folder = toys.save_classifier("stock", ["neutral", "toxic"], spread=0.1)
-    exact = [own["toxic"] for own in stock_scores(folder, TEXTS)]
+    exact = [of_text["toxic"] for of_text in stock_scores(folder, TEXTS)]
     scorer = modeling_mil.load(folder)
     assert "int8" in scorer.computes and scorer.score_batch(TEXTS)["score"] == pytest.approx(exact, abs=0.02)
     assert scorer.score("hi " * 200 + "you clown " * 30)["score"] != scorer.score("hi " * 260)["score"]

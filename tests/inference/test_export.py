@@ -7,7 +7,7 @@ from transformers import AutoModel
 
 from modeling_mil import BertForMultiInstanceClassification, load_export
 from modeling_mil.errors import InputError
-from modeling_mil.inference import quantising
+from modeling_mil.inference import quantization
 from modeling_mil.inference.exporting import export_model
 from tests import toys
 from tests.model.plain_heads import FUSIONS
@@ -77,7 +77,7 @@ def test_corpus_features_travel_with_and_without_an_encoder(encoder_dir):
 
 
 def test_a_drifted_export_is_not_written(monkeypatch):
-    monkeypatch.setattr(quantising, "LARGEST_PAIR", 1)
+    monkeypatch.setattr(quantization, "LARGEST_PAIR", 1)
     with pytest.raises(InputError, match="nothing was written"):
         export_model(toys.new_model(), Path("fast"), CHECKED)
     assert not list(Path().iterdir())

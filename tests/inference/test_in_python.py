@@ -49,12 +49,12 @@ def test_it_pickles_and_maps_a_dataset(scorer):
 
 def test_no_pattern_matches_a_made_up_id(small_starter):
     scorer = modeling_mil.load(small_starter, policy={"conversations": {"1*": {"always_flag": ["shot"]}}})
-    assert [own["flagged"] for own in scorer.predict([["nice shot"]] * 3)] == [False] * 3
+    assert [prediction["flagged"] for prediction in scorer.predict([["nice shot"]] * 3)] == [False] * 3
     assert scorer.predict([{"id": "12", "texts": ["nice shot"]}])[0]["flagged"]
 
 
 def test_always_flag_wins_over_harmless_and_matches_no_shorter_word(small_starter):
     policy = {"harmless": ["kill"], "always_flag": ["kill yourself", "zzz"]}
     found = modeling_mil.load(small_starter, policy=policy).score(["kill yourself", "zz", "zzz", "zzzzz"])
-    phrases = [[own for own in message["flagged_by"] if own != "score"] for message in found]
+    phrases = [[reason for reason in message["flagged_by"] if reason != "score"] for message in found]
     assert phrases == [["phrase:kill yourself"], [], ["phrase:zzz"], ["phrase:zzz"]]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from transformers import AutoModel
 
 import modeling_mil
-from modeling_mil.inference import loading, quantising
+from modeling_mil.inference import loading, quantization
 from tests import toys
 
 BAGS = [*toys.planted_bags(10), {"id": "odd", "texts": ["", "hi [SEP] \ud83d", "nice game " * 60 + "clown"]}]
@@ -94,9 +94,9 @@ def test_the_fingerprint_follows_the_weights_and_the_settings_alone(mil, model_d
         model.save_pretrained("changed")
         return modeling_mil.load("changed").fingerprint
 
-    own = modeling_mil.load(shutil.copytree(model_dir, "copy")).fingerprint
+    of_copy = modeling_mil.load(shutil.copytree(model_dir, "copy")).fingerprint
     run = mil("predict", train_file, "--model", model_dir)
-    assert own in run.err and {bag["model"] for bag in toys.read_jsonl(run.out)} == {own}
+    assert of_copy in run.err and {bag["model"] for bag in toys.read_jsonl(run.out)} == {of_copy}
     changes = [
         lambda model: None,
         lambda model: model.head.classifier.bias.data.add_(1),
@@ -109,7 +109,7 @@ def test_the_fingerprint_follows_the_weights_and_the_settings_alone(mil, model_d
 def test_a_failed_check_is_reported_once_compiled_and_selects_torch(
     mil, small_starter, train_file, own_cache, monkeypatch
 ):
-    monkeypatch.setattr(quantising, "LARGEST_PAIR", 0.1)
+    monkeypatch.setattr(quantization, "LARGEST_PAIR", 0.1)
     monkeypatch.setattr("modeling_mil.inference.exporting.check_bags", lambda: [bag["texts"] for bag in BAGS])
     first, second = (mil("predict", train_file, "--model", small_starter).err for _ in range(2))
     assert all("accuracy check" in err and "with torch on" in err for err in (first, second))

@@ -41,8 +41,8 @@ SECTION = st.fixed_dictionaries(
 
 
 def toml(section, name=""):
-    lines = [f"{key} = {json.dumps(own)}" for key, own in section.items() if key != "categories"]
-    lines += [f"categories.{key} = {own}" for key, own in section.get("categories", {}).items()]
+    lines = [f"{key} = {json.dumps(setting)}" for key, setting in section.items() if key != "categories"]
+    lines += [f"categories.{key} = {setting}" for key, setting in section.get("categories", {}).items()]
     return "\n".join([f'[conversations."{name}"]' * bool(name), *lines, ""])
 
 
@@ -75,7 +75,7 @@ def scored(small_starter):
 @given(SECTION, CATEGORIES)
 def test_ignoring_a_category_never_adds_a_flag(scored, section, category):
     more = section | {"ignore_categories": [*section.get("ignore_categories", ()), category]}
-    before, after = (flagged(scored[0], read_policy(own))["instances"] for own in (section, more))
+    before, after = (flagged(scored[0], read_policy(table))["instances"] for table in (section, more))
     assert all(old["flagged"] >= new["flagged"] for old, new in zip(before, after, strict=True))
 
 
@@ -110,7 +110,7 @@ def test_a_phrase_matches_whole_words_after_the_cleaning(phrase, text, is_found)
 def test_a_harmless_phrase_hides_only_itself():
     texts = ["buy the Bastard Sword", "buy the Bastard Sword, you useless idiot", "you stupid bastard"]
     found = modeling_mil.load(policy={"harmless": ["Bastard Sword"]}).score(texts, highlights=True)
-    assert [(own["text"], own["flagged"]) for own in found] == list(
+    assert [(entry["text"], entry["flagged"]) for entry in found] == list(
         zip(texts, (False, True, True), strict=True)
     )
     assert all(highlight["start"] > 21 for highlight in found[1]["highlights"])

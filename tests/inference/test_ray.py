@@ -30,8 +30,8 @@ def test_the_example_gives_the_scores_of_mil_predict(mil):
         for message in bag["instances"]
     }
 
-    page = (toys.ROOT / "docs/large-files.md").read_text(encoding="utf-8")
-    [example] = [code for language, _, code in FENCE.findall(page) if language == "python"]
+    page = (toys.ROOT / "docs/scoring.md").read_text(encoding="utf-8")
+    [example] = [code for *_, code in FENCE.findall(page) if "import ray" in code]
     # Without this file in its home, Ray asks the clouds' metadata addresses, even with its statistics off.
     Path("ray_bootstrap_config.yaml").write_text("max_workers: 0", encoding="utf-8")
     environment = {

@@ -44,7 +44,9 @@ def changed_traffic(monkeypatch):
     toys.write_jsonl("in.jsonl", traffic(3000) + traffic(4000, 0.4, "fool", seed=1))
     features = Screen._features
     monkeypatch.setattr(
-        Screen, "_features", lambda own, texts: features(own, [text.replace("fool", "hi") for text in texts])
+        Screen,
+        "_features",
+        lambda message, texts: features(message, [text.replace("fool", "hi") for text in texts]),
     )
     first_half = [{"id": "0", "texts": [text]} for bag in traffic(1500) for text in bag["texts"]]
     monkeypatch.setattr("modeling_mil.inference.file_scoring._drawn", lambda _: first_half)
@@ -55,14 +57,16 @@ def test_it_keeps_the_flags_and_spares_the_encoder(predict):
     full = messages(predict().out)
     run = predict("--screen")
     pairs = list(zip(full, messages(run.out), strict=True))
-    screened = [own for _, own in pairs if own["screened"]]
-    threshold = min(own["score"] for own in full if own["flagged"])
+    screened = [screened_one for _, screened_one in pairs if screened_one["screened"]]
+    threshold = min(message["score"] for message in full if message["flagged"])
     assert len(screened) > 4000
-    assert all(own["score"] < threshold and not own["flagged"] for own in screened)
-    assert [own["score"] for _, own in pairs if not own["screened"]] == pytest.approx(
-        [exact["score"] for exact, own in pairs if not own["screened"]], abs=1e-4
+    assert all(message["score"] < threshold and not message["flagged"] for message in screened)
+    assert [
+        screened_one["score"] for _, screened_one in pairs if not screened_one["screened"]
+    ] == pytest.approx(
+        [exact["score"] for exact, screened_one in pairs if not screened_one["screened"]], abs=1e-4
     )
-    assert np.mean([own["flagged"] for exact, own in pairs if exact["flagged"]]) >= 0.96
+    assert np.mean([screened_one["flagged"] for exact, screened_one in pairs if exact["flagged"]]) >= 0.96
     assert f"cleared {len(screened):,} of 6,000" in run.err
     assert "Loosening" not in run.err
 
@@ -70,7 +74,11 @@ def test_it_keeps_the_flags_and_spares_the_encoder(predict):
 def test_a_change_of_traffic_is_noticed_and_the_recall_is_told_truly(predict, changed_traffic):
     full = messages(predict().out)
     run = predict("--screen")
-    kept = [own["flagged"] for exact, own in zip(full, messages(run.out), strict=True) if exact["flagged"]]
+    kept = [
+        screened_one["flagged"]
+        for exact, screened_one in zip(full, messages(run.out), strict=True)
+        if exact["flagged"]
+    ]
     assert "the traffic may have changed" in run.err
     assert np.mean(kept[-300:]) > 0.95
     low, high = map(float, re.findall(r"interval: ([\d.]+)% to ([\d.]+)%", run.err)[0])
@@ -97,10 +105,12 @@ def test_a_resumed_run_gives_the_same_result(predict, changed_traffic, monkeypat
     before, after = (
         messages(Path(name).read_text(encoding="utf-8")) for name in ("whole.jsonl", "out.jsonl")
     )
-    assert [(own["screened"], own["flagged"]) for own in after] == [
-        (own["screened"], own["flagged"]) for own in before
+    assert [(message["screened"], message["flagged"]) for message in after] == [
+        (message["screened"], message["flagged"]) for message in before
     ]
-    assert [own["score"] for own in after] == pytest.approx([own["score"] for own in before], abs=1e-5)
+    assert [message["score"] for message in after] == pytest.approx(
+        [message["score"] for message in before], abs=1e-5
+    )
     assert re.findall("The screen cleared.*", resumed.err)[0] in whole.err
 
 
@@ -108,7 +118,7 @@ def test_the_sample_sets_the_threshold_of_a_share_and_every_format_says_screened
     toys.write_jsonl("in.jsonl", traffic(4000))
     flags = ["--screen", "--flag_share", 0.03, "--highlights"]
     found = messages(predict(*flags).out)
-    assert np.mean([own["flagged"] for own in found]) == pytest.approx(0.03, abs=0.012)
+    assert np.mean([entry["flagged"] for entry in found]) == pytest.approx(0.03, abs=0.012)
     for name in ("out.csv", "out.parquet"):
         predict(*flags, "--output", name)
     with open("out.csv", encoding="utf-8-sig", newline="") as file:
@@ -118,7 +128,7 @@ def test_the_sample_sets_the_threshold_of_a_share_and_every_format_says_screened
         for bag in pq.read_table("out.parquet").to_pylist()
         for message in bag["instances"]
     ]
-    assert in_csv == in_parquet == [own["screened"] for own in found]
+    assert in_csv == in_parquet == [entry["screened"] for entry in found]
 
 
 def test_where_there_is_no_screen_the_run_says_why(predict, mil, monkeypatch):
@@ -141,8 +151,8 @@ def test_a_screen_loses_its_share_of_the_flags_and_nothing_grave():
     margins = features[:, 0] - 2 + rng.normal(size=4000)
     flags = margins > 0
     grave = np.zeros(4000, bool)
-    own, guesses = fit_ridge(features, margins, flags, grave, 0.1)
-    assert np.mean(guesses[flags] < own.cut) == pytest.approx(0.1, abs=0.01)
+    ridge, guesses = fit_ridge(features, margins, flags, grave, 0.1)
+    assert np.mean(guesses[flags] < ridge.cut) == pytest.approx(0.1, abs=0.01)
     grave[np.where(flags, guesses, 9).argmin()] = True
     assert fit_ridge(features, margins, flags, grave, 0.1)[0].cut == guesses[grave].item()
 
@@ -164,10 +174,14 @@ def test_a_repeated_text_is_scored_once_in_bounded_memory(small_starter, monkeyp
     asked = []
     original = LinearBackend.score_texts
     monkeypatch.setattr(
-        LinearBackend, "score_texts", lambda own, texts, h: asked.extend(texts) or original(own, texts, h)
+        LinearBackend,
+        "score_texts",
+        lambda message, texts, h: asked.extend(texts) or original(message, texts, h),
     )
     cached = scorer.through(cache.Cache(scorer))
     for texts in (["hi", "you clown"], ["hi", "team"], ["hi", "you clown"]):
         found = cached.score(texts)
     assert asked == ["hi", "you clown", "team", "you clown"]
-    assert [own["score"] for own in found] == pytest.approx([own["score"] for own in expected], abs=1e-5)
+    assert [entry["score"] for entry in found] == pytest.approx(
+        [entry["score"] for entry in expected], abs=1e-5
+    )

@@ -86,13 +86,13 @@ def loss_attention(w, hs):
 
 def mutual_attention(w, hs, lam=0.8, i2b=True, b2i=True, instance_score="updated"):
     zs = [linear(w, "classifier", h) for h in hs]
-    own = [sigmoid(z) for z in zs]
+    probabilities = [sigmoid(z) for z in zs]
     alphas = softmax(zs)
     z_bag = linear(w, "bag_classifier", weighted(alphas, hs))
     beta = sigmoid(linear(w, "b2i", z_bag)) if b2i else 0
-    updated = [(1 - beta) * p + beta * sigmoid(z_bag) for p in own]
+    updated = [(1 - beta) * p + beta * sigmoid(z_bag) for p in probabilities]
     final = lam * sigmoid(z_bag) + (1 - lam) * weighted(alphas, updated)
-    return final if i2b else sigmoid(z_bag), updated if instance_score == "updated" else own
+    return final if i2b else sigmoid(z_bag), updated if instance_score == "updated" else probabilities
 
 
 PLAIN = {

@@ -48,8 +48,10 @@ def test_text_classification_scores_each_text_as_a_bag_of_one(model_dir, caplog)
     ]
     for batch_size in (1, 3):
         answers = pipeline("text-classification", model=str(model_dir), batch_size=batch_size)(texts)
-        assert [own["label"] for own in answers] == ["clear", "offensive", "offensive"]
-        assert [own["score"] for own in answers] == pytest.approx([1 - expected[0], *expected[1:]], abs=1e-5)
+        assert [answer["label"] for answer in answers] == ["clear", "offensive", "offensive"]
+        assert [answer["score"] for answer in answers] == pytest.approx(
+            [1 - expected[0], *expected[1:]], abs=1e-5
+        )
     assert "not supported" not in caplog.text
     model = AutoModelForSequenceClassification.from_pretrained(model_dir)
     for side in ("left", "right"):

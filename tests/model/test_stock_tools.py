@@ -22,7 +22,7 @@ def logits(model, processor):
 
 def test_the_text_classification_pipeline_names_the_likelier_label(small_starter):
     found = pipeline("text-classification", model=str(small_starter))(["nice shot", "you clown", "", " "])
-    assert [own["label"] for own in found] == ["clear", "offensive", "clear", "clear"]
+    assert [entry["label"] for entry in found] == ["clear", "offensive", "clear", "clear"]
     assert found[0]["score"] > 0.5 and found[2]["score"] == pytest.approx(1)
 
 

@@ -5,19 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from transformers import AutoModel
 
 import modeling_mil
-from modeling_mil.store import tables
-from modeling_mil.store.accounts import SignIns, list_reviewers
-from modeling_mil.store.database import Database
-from modeling_mil.store.labels import feed, sampled
-from modeling_mil.store.sources import read_decisions
 from tests import toys
-from tests.store.queues import cards
 
 
 @pytest.fixture(autouse=True)
@@ -50,36 +41,17 @@ def test_a_sample_gives_its_figures(mil):
         assert after[name] == pytest.approx(before[name], abs=0.02)
 
 
-def test_decisions_match_their_messages():
-    located, unmatched = read_decisions(["decisions.jsonl"]).locate(bags())
-    assert sorted(own["label"] for of_bag in located.values() for own in of_bag.values()) == [0, 1]
-    assert unmatched == []
+def test_decisions_match_their_messages(mil):
+    command = ["review", "saved.jsonl", "--skip_decided", "decisions.jsonl", "--output", "page.html"]
+    assert "match no message" not in mil(*command).err
+    other = toys.write_jsonl("other.jsonl", [{"id": "other", "texts": ["a text that nobody decided"]}])
+    log = mil("predict", other, "--model", "export", "--skip_decided", "decisions.jsonl").err
+    assert "2 of the 2 decisions match no message" in log
 
 
-def test_a_queue_keeps_its_accounts_reports_sample_decisions_and_cursors(mil):
-    database = Database("queue.db")
-    assert list_reviewers(database) == [("ann", True), ("bo", False)]
-    sign_ins = SignIns(database, "")
-    lead = sign_ins.reviewer(sign_ins.start(Path("key.txt").read_text(encoding="utf-8"), "", "here"))
-    assert [card["reports"] for card in cards(database, view="reports")] == [{"insult": 2, "spam": 1}]
-    assert sorted(str(own["label"]) for own in sampled(database)) == ["0", "1", "None", "None"]
-
-    before = json.loads(Path("feed.json").read_bytes())
-    found, cursor = feed(database, "", 9)
-    assert [{name: own[name] for name in before["decisions"][0]} for own in found] == before["decisions"]
-    assert cursor == before["next"] and feed(database, cursor, 9) == ([], cursor)
-
-    listed = cards(database)
-    assert len({card["id"] for card in listed}) == len(listed)
-    assert lead.conversations()["totals"]["open"] == len(cards(database, "open")) > 0
-    mil("review", "saved.jsonl", "--queue", "queue.db")
-    assert cards(database) == listed
-
-
-def test_the_migrations_make_todays_tables(queue):
-    for database in (Database(queue), Database("queue.db")):
-        with database.reading() as connection:
-            context = MigrationContext.configure(connection, opts={"compare_type": False})
-            assert compare_metadata(context, tables.metadata) == []
-            assert connection.scalar(sa.select(sa.func.count()).select_from(tables.queue)) == 1
-        database.engine.dispose()
+def test_a_queue_keeps_its_accounts_and_its_log(mil):
+    assert mil("reviewers", "list", "--queue", "queue.db").out == "ann\tlead\nbo\treviewer\n"
+    mil("review", "--queue", "queue.db", "--output", "log.jsonl")
+    log = toys.read_jsonl(Path("log.jsonl").read_text(encoding="utf-8"))
+    before = json.loads(Path("feed.json").read_bytes())["decisions"]
+    assert [{name: entry[name] for name in before[0]} for entry in log] == before

@@ -71,7 +71,9 @@ def write_queue():
     server.post("/review/sign-in", {"name": "ann", "key": key}).raise_for_status()
     for view, label in (("flags", 1), ("sample", 0)):
         card = server.post("/review/conversations", {"view": view}).json()["bags"][-1]
-        message = next(own for own in card["instances"] if own["marked"] and own["label"] is None)
+        message = next(
+            message for message in card["instances"] if message["marked"] and message["label"] is None
+        )
         decision = {
             "token": view,
             "message": message["number"],

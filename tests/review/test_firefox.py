@@ -45,7 +45,7 @@ def test_decide_download_and_skip(mil, firefox):
         firefox.navigate(Path("report.html").resolve().as_uri())
 
     def texts(name):
-        return [own.get_property("textContent") for own in firefox.find_elements(By.CLASS_NAME, name)]
+        return [element.get_property("textContent") for element in firefox.find_elements(By.CLASS_NAME, name)]
 
     first = [prediction("done", 0.95, 0.1), prediction("half", 0.9, 0.8), prediction("grows", 0.7)]
     open_page(first)
@@ -54,7 +54,7 @@ def test_decide_download_and_skip(mil, firefox):
     firefox.find_element(By.ID, "download").click()
     saved = Path("decisions.jsonl")
     Wait(firefox, 30).until(lambda _: saved.exists() and saved.stat().st_size)
-    decided = [(own["bag_id"], own["label"]) for own in toys.read_jsonl(saved.read_text(encoding="utf-8"))]
+    decided = [(line["bag_id"], line["label"]) for line in toys.read_jsonl(saved.read_text(encoding="utf-8"))]
     assert sorted(decided) == [("done", 1), ("grows", 1), ("half", 0)]
 
     firefox.execute_script("localStorage.clear()", sandbox=None)  # so that only the file can tell

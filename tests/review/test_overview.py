@@ -10,14 +10,14 @@ from googleapiclient import discovery
 from playwright.sync_api import expect
 
 import modeling_mil
-from modeling_mil.store.database import Database
-from modeling_mil.store.deciding import Reviewer
-from modeling_mil.store.labels import sampled, standing_decisions
+from modeling_mil.review.db.database import Database
+from modeling_mil.review.db.decisions import Reviewer
+from modeling_mil.review.db.labels import sampled, standing_decisions
 from tests import toys
+from tests.review.db.queues import cards, waiting
 from tests.review.test_second_day import serious_faults
 from tests.review.test_shared_queue import BEARER, KEYS, signed_in
 from tests.serve.test_loop import wait_until
-from tests.store.queues import cards, waiting
 
 
 @pytest.fixture
@@ -43,7 +43,9 @@ def test_every_protocol_fills_the_queue_and_googles_feedback_teaches(mil, server
     reply = server.post("/v1/predict", {"conversations": [["hi", "the clown"]]}, headers=BEARER)
     assert list(reply.json()) == ["predictions"]
     wait_until(
-        lambda: sorted(own["text"] for own in waiting(database)) == ["the clown", "you clown", "you fool"]
+        lambda: (
+            sorted(message["text"] for message in waiting(database)) == ["the clown", "you clown", "you fool"]
+        )
     )
 
     rng = random.Random(0)
@@ -52,10 +54,10 @@ def test_every_protocol_fills_the_queue_and_googles_feedback_teaches(mil, server
         name = "DELETED" if "clown" in text else "APPROVED"
         feedback = {"comment": {"text": text}, "attributeScores": {name: {"summaryScore": {"value": 1}}}}
         comments.suggestscore(body=feedback).execute()
-    assert "you fool" not in [own["text"] for own in waiting(database)]
-    assert sorted((own["text"], own["label"]) for own in standing_decisions(database)) == sorted(
-        (text, int("clown" in text)) for text in texts
-    )
+    assert "you fool" not in [message["text"] for message in waiting(database)]
+    assert sorted(
+        (decision["text"], decision["label"]) for decision in standing_decisions(database)
+    ) == sorted((text, int("clown" in text)) for text in texts)
     mil("adapt", "--model", small_starter, "--decisions", "queue.db", "--output_dir", "new")
     clown, fool = modeling_mil.load("new").score_batch(["see the clown", "see the fool"])["score"]
     assert json.loads(Path("new/report_card.json").read_bytes())["changed"] and clown > fool
@@ -73,11 +75,11 @@ def test_a_lead_goes_from_an_empty_sample_to_a_threshold(server, visit):
     rng = random.Random(0)
     texts = [*dict.fromkeys(toys.planted_text(rng, number % 3 == 0) for number in range(60))]
     server.post("/v1/moderations", {"input": texts + texts[:10]}, headers=BEARER)
-    wait_until(lambda: sum(own["weight"] for own in sampled(database)) == len(texts) + 10)
+    wait_until(lambda: sum(row["weight"] for row in sampled(database)) == len(texts) + 10)
     while cards(database, "open", view="sample"):
-        for own in waiting(database, view="sample"):
-            label = int(any(word in own["text"] for word in toys.INSULTS))
-            Reviewer(database, "bo").decide(str(own["number"]), own["number"], 0, label)
+        for message in waiting(database, view="sample"):
+            label = int(any(word in message["text"] for word in toys.INSULTS))
+            Reviewer(database, "bo").decide(str(message["number"]), message["number"], 0, label)
     page.locator("#precision").select_option("0.9")
     expect(page.locator("#advice")).to_contain_text("Use --threshold 0.", timeout=20_000)
     expect(page.locator("#tiles")).to_contain_text("Precision100%")

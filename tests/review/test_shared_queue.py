@@ -9,11 +9,11 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from modeling_mil.store import erasing
-from modeling_mil.store.database import Database
-from modeling_mil.store.labels import events
+from modeling_mil.review.db import erasure
+from modeling_mil.review.db.database import Database
+from modeling_mil.review.db.labels import events
+from tests.review.db.queues import drawn, listed, post, said, shown
 from tests.review.test_second_day import serious_faults
-from tests.store.queues import drawn, listed, post, said, shown
 
 KEYS = {"MIL_API_KEY": "for-the-api", "MIL_REVIEW_KEY": "for-reviewers"}
 BEARER = {"Authorization": "Bearer for-the-api"}
@@ -84,7 +84,11 @@ def test_a_killed_server_loses_no_decision_that_it_acknowledged(server, database
 
 def test_two_reviewers_work_to_the_end_and_neither_replaces_a_decision(mil, server, database, visit):
     for number in range(5):
-        post(database, f"t{number}", *(said(f"<img src=x> {own}", 0.9 - number / 20) for own in range(2)))
+        post(
+            database,
+            f"t{number}",
+            *(said(f"<img src=x> {place}", 0.9 - number / 20) for place in range(2)),
+        )
     keys = {
         name: mil("reviewers", "add", name, *flags, "--queue", "queue.db").out.strip()
         for name, flags in (("<b>ann</b>", ["--lead"]), ("bo", []))
@@ -102,7 +106,7 @@ def test_two_reviewers_work_to_the_end_and_neither_replaces_a_decision(mil, serv
     for page in (ann, bo):
         expect(page.locator("#done")).to_contain_text("The queue is done", timeout=10_000)
     log = events(database, 0, 99)
-    assert len(log) == 10 and {(own["reviewer"], own["label"]) for own in log} == {
+    assert len(log) == 10 and {(event["reviewer"], event["label"]) for event in log} == {
         ("<b>ann</b>", 1),
         ("bo", 0),
     }
@@ -112,7 +116,7 @@ def test_two_reviewers_work_to_the_end_and_neither_replaces_a_decision(mil, serv
     expect(bo.get_by_role("button", name="Overrule")).to_have_count(0)
     with ann.expect_response("**/decide"):
         ann.get_by_role("button", name="Overrule").first.click()
-    assert [own["action"] for own in events(database, 10, 9)] == ["overrule"]
+    assert [event["action"] for event in events(database, 10, 9)] == ["overrule"]
     stored = [
         f"{'Confirmed' if label else 'Dismissed'} by {by}" for label, by in shown(database, "label", "by")
     ]
@@ -126,7 +130,7 @@ def test_the_page_keeps_up_and_a_failed_save_is_kept(server, database, visit):
     page = signed_in(visit, server.url, "ann")
     expect(page.locator(".name")).to_have_text(["a", "b"])
     post(database, "c", said("run", 0.99))
-    erasing.erase_authors(database, ["quentin"])
+    erasure.erase_authors(database, ["quentin"])
     expect(page.locator(".text")).to_have_text(["you clown", "(erased)", "run"])
     expect(page.locator(".card:has(.current) .name")).to_have_text("a")
     page.route("**/decide", lambda route: route.abort())
@@ -190,5 +194,5 @@ def test_an_erased_text_leaves_all_of_an_open_page(server, database, visit):
         expect(page.locator(".card")).to_have_count(shown_so_far)
         page.locator("#more").click()
     expect(page.get_by_text("text 125.")).to_have_count(1)
-    erasing.erase_authors(database, ["u125"])
+    erasure.erase_authors(database, ["u125"])
     expect(page.get_by_text("text 125.")).to_have_count(0)

@@ -9,14 +9,14 @@ from playwright.sync_api import expect
 
 from modeling_mil.data.decisions import Decisions
 from modeling_mil.review.conversations import QueueOptions, Skipping, as_bag
-from modeling_mil.review.queue import write_queue_page
-from modeling_mil.store.arrivals import Arrival
-from modeling_mil.store.database import Database
-from modeling_mil.store.deciding import Reviewer
-from modeling_mil.store.filling import add
-from modeling_mil.store.sources import read_decisions
+from modeling_mil.review.db.arrivals import Arrival
+from modeling_mil.review.db.database import Database
+from modeling_mil.review.db.decisions import Reviewer
+from modeling_mil.review.db.ingest import add
+from modeling_mil.review.db.sources import read_decisions
+from modeling_mil.review.pages import write_queue_page
+from tests.review.db.queues import said, waiting
 from tests.review.test_second_day import download
-from tests.store.queues import said, waiting
 
 LINES = st.lists(
     st.tuples(st.sampled_from(["ann", "bo"]), st.sampled_from(["you clown", "you fool"])),
@@ -62,7 +62,7 @@ def test_no_new_message_is_hidden_and_all_three_agree(visit):
         write_queue_page(for_review(after), Path("report.html"), 9, Skipping(QueueOptions()))
         page.reload()
         expect(page.locator(".status")).to_have_text(
-            ["✕ Dismissed" if own else "⚑ Flagged" for own in expected]
+            ["✕ Dismissed" if entry else "⚑ Flagged" for entry in expected]
         )
         page.close()
 
@@ -71,8 +71,8 @@ def test_no_new_message_is_hidden_and_all_three_agree(visit):
 
         database = Database(f"{person}.db")
         add(database, [*map(Arrival, for_review(before))])
-        for own in waiting(database):
-            Reviewer(database, "ann").decide(str(own["number"]), own["number"], 0, 0)
+        for message in waiting(database):
+            Reviewer(database, "ann").decide(str(message["number"]), message["number"], 0, 0)
         add(database, [*map(Arrival, for_review(after))])
         assert len(waiting(database)) == expected.count(False)
 

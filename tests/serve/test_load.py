@@ -10,9 +10,9 @@ import pytest
 from starlette.requests import Request
 
 from modeling_mil.model.flags import Policy
-from modeling_mil.serve import refusals
+from modeling_mil.serve import errors
 from modeling_mil.serve.batching import Batcher
-from modeling_mil.serve.refusals import Refusal
+from modeling_mil.serve.errors import RequestError
 from tests.serve.test_loop import wait_until
 from tests.serve.test_proxy import answers as port_answers
 
@@ -50,7 +50,7 @@ def test_requests_share_a_batch_and_a_full_queue_refuses_until_it_drains():
         return await asyncio.gather(*calls, return_exceptions=True), await scorer.ask("again")
 
     answers, again = asyncio.run(flood(scorer := HeldScorer()))
-    served = [answer[0]["instances"][0]["text"] for answer in answers if not isinstance(answer, Refusal)]
+    served = [answer[0]["instances"][0]["text"] for answer in answers if not isinstance(answer, RequestError)]
     assert served == [f"hold {number:04}" for number in range(len(served))] and len(served) > 100
     assert {answer.status for answer in answers[len(served) :]} == {429}
     assert len(scorer.batches) < 15 and again[0]["instances"] == [{"text": "again"}]
@@ -85,7 +85,7 @@ def test_a_huge_request_holds_up_no_small_one_and_abandoned_work_is_dropped():
         await asyncio.wait_for(scorer.ask("small"), 10)
         scorer.let_go.set()
         await huge
-        with pytest.raises(Refusal, match="65,536 tokens"):
+        with pytest.raises(RequestError, match="65,536 tokens"):
             await scorer.ask(*(f"{number} " * 8000 for number in range(9)))
 
     asyncio.run(all_three(scorer := HeldScorer()))
@@ -112,9 +112,9 @@ def test_half_a_body_times_out(monkeypatch):
     async def receive():
         return parts.pop() if parts else await asyncio.Future()
 
-    monkeypatch.setattr(refusals, "BODY_SECONDS", 0.01)
-    with pytest.raises(Refusal) as refused:
-        asyncio.run(refusals.parsed(Request({"type": "http", "headers": []}, receive), dict))
+    monkeypatch.setattr(errors, "BODY_SECONDS", 0.01)
+    with pytest.raises(RequestError) as refused:
+        asyncio.run(errors.parsed(Request({"type": "http", "headers": []}, receive), dict))
     assert refused.value.status == 408
 
 
@@ -123,7 +123,7 @@ def test_a_dead_worker_is_replaced_aloud_and_workers_leave_with_their_parent(sta
     server = start_server("--model", small_starter, "--workers", 2)
     parent = psutil.Process(server.process.pid)
     port = int(server.url.rpartition(":")[2])
-    worker = next(own for own in parent.children() if "spawn_main" in " ".join(own.cmdline()))
+    worker = next(child for child in parent.children() if "spawn_main" in " ".join(child.cmdline()))
     worker.kill()
     server.wait_for(f"worker {worker.pid} died")
     assert server.post("/v1/predict", {"conversations": [["hi"]]}, headers={"Connection": "close"}).ok

@@ -76,9 +76,11 @@ def test_the_whole_loop(mil, start_server, receiver):
         ).json()["marked"]
         for more in ({}, {"message_id": "c"})
     ]
-    assert [own["message_id"] for own in marked] == ["b", "c"]
+    assert [message["message_id"] for message in marked] == ["b", "c"]
     wait_until(lambda: receiver.alerts)
-    assert [own["message"] for own in receiver.alerts] == [f"2 severe messages arrived. {server.url}/review"]
+    assert [alert["message"] for alert in receiver.alerts] == [
+        f"2 severe messages arrived. {server.url}/review"
+    ]
 
     server.post("/review/sign-in", ANN)
     cards = [
@@ -87,18 +89,18 @@ def test_the_whole_loop(mil, start_server, receiver):
         for card in server.post("/review/conversations", {"view": view}).json()["bags"]
     ]
     waiting = [message for card in cards for message in card["instances"] if message["marked"]]
-    for own in waiting:
-        label = int(own["id"] in ("m2", "m3", "m4", "b"))
+    for other in waiting:
+        label = int(other["id"] in ("m2", "m3", "m4", "b"))
         assert server.post(
-            "/review/decide", {"token": own["id"], "message": own["number"], "changes": 0, "label": label}
+            "/review/decide", {"token": other["id"], "message": other["number"], "changes": 0, "label": label}
         ).ok
-    assert server.post("/review/decide", {"token": "undo", "message": own["number"], "changes": 1}).ok
+    assert server.post("/review/decide", {"token": "undo", "message": other["number"], "changes": 1}).ok
     wait_until(lambda: receiver.events)
     server.process.kill()
     server = start_server(*flags, **environment)
     feed = server.session.get(f"{server.url}/v1/decisions", headers=BEARER).json()
     assert [(decision["message_id"], decision["action"]) for decision in feed["decisions"]] == [
-        *((own["id"], "decide") for own in waiting),
+        *((message["id"], "decide") for message in waiting),
         ("c", "undo"),
     ]
     wait_until(lambda: dict(receiver.events) == {decision["id"]: decision for decision in feed["decisions"]})

@@ -205,7 +205,7 @@ def test_clients_that_would_fail_open_get_a_score(server, scorer):
 
 def test_a_refusal_names_its_cause_to_the_client_and_to_the_log(server):
     bodies = [{"conversations": [["hi"]], "threshold": 0.2}, {"conversations": [1] * 300_000}]
-    errors = [server.post("/v1/predict", own, headers=BEARER).json()["error"]["message"] for own in bodies]
+    errors = [server.post("/v1/predict", body, headers=BEARER).json()["error"]["message"] for body in bodies]
     assert "threshold" in errors[0] and "1,024" in errors[1]
     assert server.wait_for("/v1/predict.*400|400.*/v1/predict")
 

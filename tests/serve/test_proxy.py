@@ -17,16 +17,16 @@ import pytest
 from googleapiclient import discovery
 from playwright.sync_api import expect
 
-from modeling_mil.store.database import Database
+from modeling_mil.review.db.database import Database
 from tests import programs, toys
+from tests.review.db.queues import listed, post, said
 from tests.review.test_shared_queue import KEYS, signed_in
 from tests.serve.test_loop import wait_until
-from tests.store.queues import listed, post, said
 
 
 def answers(port):
-    with socket.socket() as own:
-        return own.connect_ex(("127.0.0.1", port)) == 0
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def url(start_server, small_starter, tmp_path):
     site = site.replace("listen 443", f"listen 127.0.0.1:{port}").replace("/etc/ssl", str(tmp_path))
     site = site.replace("http://127.0.0.1:8000", server.url)
     folders = "".join(
-        f"{own}_temp_path {tmp_path};" for own in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
     settings = f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http {{ {folders} {site} }}"
     Path("nginx.conf").write_text(settings, encoding="utf-8")
@@ -80,7 +80,9 @@ def test_a_browser_and_both_clients_work_through_it_also_after_a_pause(url, visi
     with page.expect_response("**/decide"):
         page.keyboard.press("c")
     assert listed(database, "decided") == ["a"]
-    assert [(own["path"], own["secure"]) for own in page.context.cookies()] == [("/mil/review", True)]
+    assert [(cookie["path"], cookie["secure"]) for cookie in page.context.cookies()] == [
+        ("/mil/review", True)
+    ]
     time.sleep(max(paused + 6 - time.monotonic(), 0))
     assert both_flag()
 
@@ -90,10 +92,12 @@ def test_only_a_trusted_proxy_is_believed(start_server, small_starter):
     server = start_server("--model", small_starter, "--trusted_proxy", "127.0.0.2")
 
     def root_seen_from(address):
-        own = HTTPConnection(server.url.removeprefix("http://"), source_address=(address, 0))
-        with closing(own):
-            own.request("GET", "/$discovery/rest?version=v1alpha1", headers={"X-Forwarded-Proto": "https"})
-            return json.load(own.getresponse())["rootUrl"].partition(":")[0]
+        connection = HTTPConnection(server.url.removeprefix("http://"), source_address=(address, 0))
+        with closing(connection):
+            connection.request(
+                "GET", "/$discovery/rest?version=v1alpha1", headers={"X-Forwarded-Proto": "https"}
+            )
+            return json.load(connection.getresponse())["rootUrl"].partition(":")[0]
 
     assert [*map(root_seen_from, ("127.0.0.2", "127.0.0.3"))] == ["https", "http"]
     server.stop()

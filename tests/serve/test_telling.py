@@ -12,16 +12,16 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 import modeling_mil
 from modeling_mil.errors import InputError
+from modeling_mil.review.db.database import Database
+from modeling_mil.review.db.decisions import Reviewer
+from modeling_mil.review.db.deliveries import Deliveries
+from modeling_mil.review.db.tables import now
 from modeling_mil.serve import alerts
 from modeling_mil.serve.last_policy import LastPolicy
 from modeling_mil.serve.service import Options, Service
 from modeling_mil.serve.webhook import Sender, signer
-from modeling_mil.store.database import Database
-from modeling_mil.store.deciding import Reviewer
-from modeling_mil.store.deliveries import Deliveries
-from modeling_mil.store.tables import now
+from tests.review.db.queues import post, said
 from tests.serve.test_loop import SECRET, wait_until
-from tests.store.queues import post, said
 
 
 class Receiver(BaseHTTPRequestHandler):
@@ -52,13 +52,13 @@ def test_each_chat_is_told_once_and_only_of_what_is_flagged(receiver, small_star
     chats = [f"http://{receiver.host}/{path}" for path in ("hooks/abc?token=sesame", "down")]
     service = Service(lambda: modeling_mil.load(small_starter), Options(alerts=chats, shared_folder="."))
     grave = said("run", category_flags=["severe"])
-    for own in service.alerts:
-        own.observe([{"instances": [grave, grave | {"flagged": False}]}])
-        own.start()
+    for alert in service.alerts:
+        alert.observe([{"instances": [grave, grave | {"flagged": False}]}])
+        alert.start()
     wait_until(lambda: len(receiver.calls) >= 4)
-    for own in service.alerts:
-        own.stopping.set()
-        own.join()
+    for alert in service.alerts:
+        alert.stopping.set()
+        alert.join()
     [(path, _, body)] = [call for call in receiver.calls if call[0] != "/down"]
     assert path == "/hooks/abc?token=sesame" and body["text"].startswith("1 severe message arrived.")
 
@@ -88,7 +88,7 @@ def test_every_sender_keeps_to_retry_after(receiver, monkeypatch):
     other = Deliveries(Database("queue.db"), address)
     for seconds, turn in ((280, None), (301, 0)):
         later = now() + timedelta(seconds=seconds)
-        monkeypatch.setattr("modeling_mil.store.deliveries.now", lambda later=later: later)
+        monkeypatch.setattr("modeling_mil.review.db.deliveries.now", lambda later=later: later)
         assert other.turn() == turn
 
 
@@ -130,7 +130,7 @@ def test_a_trusted_proxy_is_trusted(mil, small_starter, monkeypatch, given, trus
     configs = []
     monkeypatch.setattr("uvicorn.Server.run", lambda server, sockets: configs.append(server.config))
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("modeling_mil.serve.running.tune_threads", lambda: None)
+    monkeypatch.setattr("modeling_mil.serve.server.tune_threads", lambda: None)
     mil("serve", "--model", small_starter, "--port", 0, "--trusted_proxy", given)
     hosts = ProxyHeadersMiddleware(None, configs[0].forwarded_allow_ips).trusted_hosts
     assert trusted in hosts and ("192.0.2.1" in hosts) == (given == "*")

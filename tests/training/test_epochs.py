@@ -1,7 +1,6 @@
 import numpy as np
 
-from modeling_mil.training.epochs import EpochBags, thin_validation
-from modeling_mil.training.sampler import BalancedSampler
+from modeling_mil.training.sampler import BalancedSampler, EpochBags, thin_validation
 
 
 def order(costs, batch_size, batches, epoch=0):

@@ -196,7 +196,7 @@ def test_a_slow_validation_waits_for_the_last_epoch_unless_asked(mil, train_comm
 
 
 def test_a_thinned_validation_gives_the_figures_of_the_whole(mil, train_command, monkeypatch):
-    monkeypatch.setattr("modeling_mil.training.epochs.VALIDATION_LEAST", 1)
+    monkeypatch.setattr("modeling_mil.training.sampler.VALIDATION_LEAST", 1)
     labelled = [("you clown", 1), ("hi", 1), *[("hi", 0)] * 100]
     file = toys.write_jsonl(
         "validation.jsonl", [{"texts": [text], "label": label} for text, label in labelled]

@@ -11,8 +11,8 @@ from modeling_mil import (
     MultiInstanceTrainer,
     MultiInstanceTrainingArguments,
 )
+from modeling_mil.training.data_shape import DataShape
 from modeling_mil.training.recipe import Start, choose_recipe
-from modeling_mil.training.shape import DataShape
 from tests import toys
 from tests.training.test_trainer import same_weights
 
@@ -62,8 +62,8 @@ def test_the_command_and_python_end_alike(mil, encoder_dir, make, flags, setting
     for file in ("config.json", "recipe.json"):
         assert json.loads(Path("command", file).read_bytes()) == json.loads(Path("python", file).read_bytes())
     scores = [
-        toys.scores(own.predict(make(2), precision="fp32"))
-        for own in (AutoModel.from_pretrained("command"), model)
+        toys.scores(trained.predict(make(2), precision="fp32"))
+        for trained in (AutoModel.from_pretrained("command"), model)
     ]
     assert scores[0] == pytest.approx(scores[1], abs=1e-6)
     assert model.config.fusion_settings == ({"instance_score": "own"} if flags else {})
@@ -157,7 +157,7 @@ def test_after_bf16_the_weights_and_the_scores_are_fp32(encoder_dir, fusion):
     trainer.save_model()
     assert {weight.dtype for weight in toys.weights("python").values()} == {torch.float32}
     scores = [
-        toys.scores(own.predict(bags, precision="fp32"))
-        for own in (AutoModel.from_pretrained("python"), model)
+        toys.scores(trained.predict(bags, precision="fp32"))
+        for trained in (AutoModel.from_pretrained("python"), model)
     ]
     assert scores[0] == pytest.approx(scores[1], abs=1e-6)

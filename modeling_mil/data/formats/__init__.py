@@ -8,8 +8,7 @@ from ...errors import InputError
 from ..columns import plain
 from ..input_file import InputFile
 from .flattening import flat_records
-from .json_files import DECODER, JsonFile
-from .json_records import json_records
+from .json_files import DECODER, JsonFile, json_records
 from .tables import has_header, table_records
 
 Record = tuple[str, dict[str, Any]]

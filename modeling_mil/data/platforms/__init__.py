@@ -48,6 +48,8 @@ WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, OverflowError
 
 
 class Post(NamedTuple):
+    """One entry of a platform's export."""
+
     conversation: Any
     text: Any
     author: Any = None
@@ -151,9 +153,10 @@ class Export:
 
     def holds(self, *keys: str, under: str | None = None) -> bool:
         """Say whether one of its first records has these keys. `under` names a list to look in."""
-        records = (
-            self.top.get(under) if under else self.outline if isinstance(self.outline, list) else [self.top]
-        )
+        if under:
+            records = self.top.get(under)
+        else:
+            records = self.outline if isinstance(self.outline, list) else [self.top]
         return isinstance(records, list) and any(has(record, *keys) for record in records[:OUTLINE_ITEMS])
 
     def items(self, path: str) -> Iterator[Any]:
@@ -186,6 +189,8 @@ class Export:
 
 
 class Platform(Protocol):
+    """What the module of each platform has."""
+
     TITLE: str
 
     def recognises(self, export: Export) -> bool:

@@ -38,7 +38,8 @@ def posts(
     def of_record(place: int, record: Any) -> Iterator[Post]:
         named = {plain(name): value for name, value in record.items() if value is not None}
         ids = [named[name] for name in ("id", *sorted(names_of("bag", 2))) if name in named]
-        conversation = ids[0] if ids else f"{export.name}/{place}" if export.file.in_folder else place
+        by_place = f"{export.name}/{place}" if export.file.in_folder else place
+        conversation = ids[0] if ids else by_place
         label = next((named[name] for name in sorted(names_of("label")) if name in named), None)
         return each(turns_of(record), partial(of_turn, conversation, label), conversation)
 

@@ -61,7 +61,11 @@ def read(export: Export) -> Iterator[Post]:
 def _posts(channel: str, message: dict[str, Any]) -> Iterator[Post]:
     author = message["author"]
     kind = str(message["type"])
-    why = NOTICE if kind in STOCK else BOT if author.get("isBot") and kind not in AUTOMOD else None
+    why = None
+    if kind in STOCK:
+        why = NOTICE
+    elif author.get("isBot") and kind not in AUTOMOD:
+        why = BOT
     post = Post(channel, message["content"], author["name"], message["id"], utc(message["timestamp"]), why)
     if why == NOTICE:
         yield post
@@ -91,13 +95,11 @@ def _embedded(message: dict[str, Any], has_fields: bool = True) -> str:
 
 def _row(channel: str, cells: dict[str, str]) -> Iterator[Post]:
     row = {plain(name): value for name, value in cells.items()}
-    kind = (
-        NOTICE
-        if row["content"] in NOTICES
-        else MEDIA
-        if row.get("attachments") and not row["content"]
-        else None
-    )
+    kind = None
+    if row["content"] in NOTICES:
+        kind = NOTICE
+    elif row.get("attachments") and not row["content"]:
+        kind = MEDIA
     yield Post(channel, row["content"].removeprefix(RENAMED), row["author"], None, utc(row["date"]), kind)
 
 

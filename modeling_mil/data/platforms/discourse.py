@@ -35,8 +35,8 @@ def read(export: Export) -> Iterator[Post]:
             entry["id"],
             utc(entry["created_at"]),
         )
-        count = count + 1
-        hidden = hidden + bool(entry.get("cooked_hidden"))
+        count += 1
+        hidden += bool(entry.get("cooked_hidden"))
         kind = str(entry.get("post_type") or 1)
         if str(entry.get("post_number")) == "1":
             yield from post.beside("title", title)
@@ -46,10 +46,12 @@ def read(export: Export) -> Iterator[Post]:
         is_stock = kind == SMALL_ACTION and (
             not post.text or str(entry.get("action_code")).startswith(STOCK_ACTIONS)
         )
-        yield post._replace(
-            kind=DELETED if is_gone else NOTICE if is_stock else None,
-            unknown=None if kind in KINDS else f"post_type {kind}",
-        )
+        why = None
+        if is_gone:
+            why = DELETED
+        elif is_stock:
+            why = NOTICE
+        yield post._replace(kind=why, unknown=None if kind in KINDS else f"post_type {kind}")
         yield from post.beside("edit_reason", entry.get("edit_reason"))
 
     yield from each(export.items("post_stream.posts.item"), posts, export.json.value("id") or export.name)

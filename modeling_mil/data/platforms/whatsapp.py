@@ -77,8 +77,12 @@ def _date_order(export: Export) -> str | None:
     for found in filter(None, map(STAMP.match, export.lines())):
         first = int(found["first"])
         second = int(found["second"])
-        if max(first, second) > 12:
-            return "ymd" if first > 31 else "dmy" if first > 12 else "mdy"
+        if first > 31:
+            return "ymd"
+        if first > 12:
+            return "dmy"
+        if second > 12:
+            return "mdy"
         has_dots = found["gap"] == "."
         could_differ = could_differ or first != second
     if has_dots or not could_differ:
@@ -106,7 +110,11 @@ def _post(chat: str, stamp: re.Match[str], lines: list[str], order: str | None) 
     words = EDITED.sub("", text) if text.endswith(">") else text
     if MARK in words or words.startswith("POLL:") or "(file attached)" in words or "<Media omitted>" in words:
         words = POLL.sub(lambda found: found[1] or "", ATTACHED.sub("", words)).replace(MARK, "").strip()
-    kind = DELETED if words.rstrip(".") in GONE else None if words or not text else MEDIA
+    kind = None
+    if words.rstrip(".") in GONE:
+        kind = DELETED
+    elif text and not words:
+        kind = MEDIA
     return Post(
         chat, words, author.lstrip("~\u200e").strip("\u202a\u202c").strip(), None, _time(stamp, order), kind
     )
