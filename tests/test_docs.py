@@ -15,17 +15,19 @@ import pytest
 from transformers import AutoModel
 
 import experiments.__main__
-import experiments.scoring
+import experiments.papers.scoring
 import modeling_mil
 from modeling_mil.cli import main
-from modeling_mil.store.database import Database
-from modeling_mil.store.deciding import Reviewer
+from modeling_mil.review.db.database import Database
+from modeling_mil.review.db.decisions import Reviewer
 from modeling_mil.training.run_arguments import SMALL_ENCODER
 from tests import toys
-from tests.store.queues import waiting
+from tests.review.db.queues import waiting
 
 PAGES = [toys.ROOT / "README.md", *sorted((toys.ROOT / "docs").glob("*.md"))]
-COMMUNITY = toys.ROOT / "docs/community.md"
+NOTES = [toys.ROOT / "CHANGELOG.md", toys.ROOT / "CONTRIBUTING.md"]
+SERVED = ("serve.md", "perspective.md")  # their examples talk to a running service
+ADDRESS = "http://127.0.0.1:8000"
 FENCE = re.compile(r"^```(\w+) ?([^\n]*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PROGRAMS = {
     "mil": main,
@@ -40,7 +42,7 @@ def newcomers_folder(toy_sources, encoder_dir, monkeypatch):
     for name in ("SMALL_ENCODER", "BASE_ENCODER"):
         monkeypatch.setattr(f"modeling_mil.training.run_arguments.{name}", str(encoder_dir))
     monkeypatch.setattr("modeling_mil.training.recipe.DEFAULT_STEPS", 1)
-    experiments.scoring.sets_to_test.cache_clear()
+    experiments.papers.scoring.sets_to_test.cache_clear()
     bags = toys.planted_bags(40)
     bags[0] |= {"id": "t1", "texts": ["you clown"], "instance_labels": None}  # the manual decides on it
     toys.write_jsonl("bags.jsonl", bags)
@@ -58,8 +60,8 @@ def label(name):
 
     if name.endswith(".db"):
         reviewer = Reviewer(Database(name), "lead")
-        for own in waiting(reviewer.database, view="sample"):
-            reviewer.decide(str(own["number"]), own["number"], 0, is_abuse(own["text"]))
+        for message in waiting(reviewer.database, view="sample"):
+            reviewer.decide(str(message["number"]), message["number"], 0, is_abuse(message["text"]))
         return
     rows = pd.read_csv(name, dtype=str, keep_default_na=False)
     rows.assign(label=rows.text.map(is_abuse)).to_csv(name, index=False)
@@ -70,7 +72,9 @@ def run_line(line):
     assert PROGRAMS[program](shlex.split(line.removeprefix(program), comments=True)) == 0, line
 
 
-@pytest.mark.parametrize("page", [own for own in PAGES if own != COMMUNITY], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.name not in SERVED], ids=lambda page: page.name
+)
 def test_the_examples_run(page, newcomers_folder, encoder_dir, model_dir, monkeypatch):
     text = page.read_text(encoding="utf-8")
     if page.name != "README.md":  # the manual takes up where the README ends
@@ -96,38 +100,50 @@ def test_the_examples_run(page, newcomers_folder, encoder_dir, model_dir, monkey
                     run_line(line)
 
 
+def curl(server, line):
+    _, address, *flags = shlex.split(line)
+    address = address.replace(ADDRESS, server.url)
+    reply = server.session.post(address, json=json.loads(flags[1])) if flags else server.session.get(address)
+    assert reply.ok
+    return reply.json()
+
+
 def test_the_round_of_a_community_runs(start_server, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    for _, mark, code in FENCE.findall(COMMUNITY.read_text(encoding="utf-8")):
+    page = (toys.ROOT / "docs/serve.md").read_text(encoding="utf-8")
+    for language, mark, code in FENCE.findall(page):
+        if language != "sh" or mark == "no-run":
+            continue
         if mark:
             label(mark.removeprefix("labelled="))
         for line in code.splitlines():
-            program, *arguments = shlex.split(line)
             if line.startswith("mil serve"):
-                server = start_server(
-                    *arguments[1:], "--sample_share", 1
-                )  # two requests must fill the sample
+                # Two requests must fill the sample.
+                server = start_server(*shlex.split(line)[2:], "--sample_share", 1)
                 monkeypatch.setenv("SERVICE_PID", str(server.process.pid))
-            elif program == "mil":
+            elif line.startswith("mil"):
                 run_line(line)
-            elif program == "curl":
-                address = arguments[0].replace("http://127.0.0.1:8000", server.url)
-                body = arguments[2:]
-                reply = (
-                    server.session.post(address, json=json.loads(*body))
-                    if body
-                    else server.session.get(address)
-                )
-                assert reply.ok and reply.json().get("queued", True)
+            elif line.startswith("curl"):
+                assert curl(server, line).get("queued", True)
             else:
                 subprocess.run(line, shell=True, check=True)
-    assert (
-        server.wait_for(r"Reloaded. Serving the model (\w+)")[1] == modeling_mil.load("runs/july").fingerprint
-    )
-    server.stop()
+    serving = server.wait_for(r"Reloaded. Serving the model (\w+)")[1]
+    assert serving == modeling_mil.load("runs/july").fingerprint
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_both_of_perspectives_clients_get_the_starters_score(start_server, monkeypatch, capsys):
+    monkeypatch.setenv("no_proxy", "*")
+    page = (toys.ROOT / "docs/perspective.md").read_text(encoding="utf-8")
+    starting, by_hand, with_googles_client = (code for *_, code in FENCE.findall(page))
+    assert starting.splitlines()[-1] == "mil serve"
+    server = start_server()
+    expected = pytest.approx(modeling_mil.load().score("you useless idiot")["score"], abs=1e-3)
+    assert curl(server, by_hand)["attributeScores"]["TOXICITY"]["summaryScore"]["value"] == expected
+    exec(with_googles_client.replace(ADDRESS, server.url), {})
+    assert float(capsys.readouterr().out) == expected
+
+
+@pytest.mark.parametrize("page", [*PAGES, *NOTES], ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         linked = page.parent / target if target else page
@@ -137,6 +153,11 @@ def test_the_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_readme_lists_every_page():
+    contents = (toys.ROOT / "README.md").read_text(encoding="utf-8").partition("## Manual")[2]
+    assert sorted(re.findall(r"\(docs/(\S+\.md)\)", contents)) == [page.name for page in PAGES[1:]]
 
 
 def test_the_reference_lists_the_public_api():
