@@ -143,7 +143,7 @@ def _parser() -> argparse.ArgumentParser:
     steps[english_teachers].add_argument("first_teacher", help="The folder of 0.2's `mil export starter`.")
     steps[starter].add_argument("--layers", type=int, default=12)
     steps[tiny].add_argument(
-        "--runs", type=int, default=100_000, help="Runs of words for `starter` to label."
+        "--runs", type=int, default=600_000, help="Runs of words for `starter` to label."
     )
     return parser
 

@@ -48,9 +48,9 @@ def with_written_rows(public: pd.DataFrame, corpus: Corpus, rng: random.Random) 
 
 
 def with_soft_labels(rows: pd.DataFrame) -> pd.DataFrame:
-    """Mix people's labels with the teachers'. Where only one side gave a label, that label stands."""
+    """Give each row the labels that the starter learns: people's and the teachers', with a few rules."""
     taught = teachers_scores(rows)
-    labels = (PEOPLES_SHARE * rows[LABELS] + (1 - PEOPLES_SHARE) * taught).fillna(rows[LABELS]).fillna(taught)
+    labels = blended(rows[LABELS], taught)
     # The teachers take a group's name for hate more often than people do.
     is_not_hate = rows.offensive.isna() & (rows.hate == 0) & (taught.hate > 0.5)
     labels.loc[is_not_hate, "offensive"] /= 2
@@ -61,6 +61,11 @@ def with_soft_labels(rows: pd.DataFrame) -> pd.DataFrame:
     labels["severe"] = labels.severe.mask(labels.severe.isna() & (labels.threat < 0.15), 0)
     labels["severe"] = labels.severe.mask(labels.severe.isna() & rows.english.isna(), RARELY_GRAVE)
     return rows.assign(**labels).dropna(subset="offensive")
+
+
+def blended(peoples: pd.DataFrame, taught: pd.DataFrame) -> pd.DataFrame:
+    """Mix people's labels with a teacher's. Where only one side gave a label, that label stands."""
+    return (PEOPLES_SHARE * peoples + (1 - PEOPLES_SHARE) * taught).fillna(peoples).fillna(taught)
 
 
 def teachers_scores(rows: pd.DataFrame) -> pd.DataFrame:

@@ -17,7 +17,7 @@ FIRST_TEACHER, DETOXIFY, XLM_R = (
     COMMITTED / f"{name}.parquet" for name in ("starter-0.2", "detoxify", "xlm-r")
 )
 STEPS_PER_LOGIT = 8  # a logit is stored in one byte
-TEXTS_PER_SAVE = 2000
+TEXTS_PER_SAVE = 8000
 
 Teacher = Callable[[list[str]], pd.DataFrame]  # gives a row of logits for each text
 

@@ -4,19 +4,24 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 from scipy.special import logit
 from tokenizers import Tokenizer
+from transformers import AutoTokenizer
 
 import modeling_mil
+from modeling_mil.atomic import staged
+from modeling_mil.model.configuration import MultiInstanceConfig
 from modeling_mil.model.loading import load_encoder
+from modeling_mil.model.modeling import BertForMultiInstanceClassification
+from modeling_mil.model.processing import MultiInstanceProcessor
+from modeling_mil.model.settings import WORST_MESSAGE
 
 from .corpus import Corpus
 from .drawing import balanced, drawn_rows
 from .languages import LANGUAGE_SOURCES
 from .sources import LABELS, SOURCES
 from .teacher_labels import DETOXIFY, FIRST_TEACHER, XLM_R, Teacher, add_logits, stored_logits
-from .training import Classifier, Settings, best_device, train
+from .training import WINDOW, Classifier, Settings, best_device, train
 from .written_rows import written_rows
 
 DETOXIFY_MODEL = "unitary/toxic-bert"
@@ -31,7 +36,7 @@ ROWS_PER_ENGLISH_SET = 6000  # or the starter's allowance, where that is more
 ROWS_PER_OTHER_SET = 25_000
 ONE_SIDED = ["Davidson", "Toxic Spans"]  # they hold no clear rows, and so get no more than that allowance
 NOT_HATE = 0.15  # the overall label of a row that people only called "not hate", and which may be rude
-TEXTS_PER_PASS = 64
+SHORT = 60  # characters
 
 
 def ask_english_teachers(corpus: Corpus, first_teacher: str) -> None:
@@ -43,9 +48,9 @@ def ask_english_teachers(corpus: Corpus, first_teacher: str) -> None:
     add_logits(DETOXIFY, doubted, teacher_of(DETOXIFY_MODEL))
 
 
-def teacher_of(model: str) -> Teacher:
+def teacher_of(model: str, backend: str = "auto") -> Teacher:
     """Make a teacher of anything that `load()` takes."""
-    scorer = modeling_mil.load(model)
+    scorer = modeling_mil.load(model, backend)
 
     def logits(texts: list[str]) -> pd.DataFrame:
         scores = pd.DataFrame(scorer.score_batch(texts))
@@ -56,24 +61,37 @@ def teacher_of(model: str) -> Teacher:
 
 
 def ask_xlm_r(corpus: Corpus, work_dir: Path, threads: int, seed: int) -> None:
-    """Fine-tune XLM-R, and then label every drawn text with it."""
-    encoder: Any = load_encoder(XLM_R_MODEL, add_pooling_layer=False)
-    encoder.embeddings.requires_grad_(False)
-    encoder.encoder.layer[:FROZEN_LAYERS].requires_grad_(False)
-    model = Classifier(encoder, Tokenizer.from_pretrained(XLM_R_MODEL)).to(best_device())
-    train(model, xlm_r_rows(corpus, seed), XLM_R_SETTINGS, work_dir / "xlm-r.pt", threads)
+    """Fine-tune XLM-R, and then have it label the drawn texts."""
+    folder = work_dir / "xlm-r"
+    if not folder.exists():
+        encoder: Any = load_encoder(XLM_R_MODEL, add_pooling_layer=False)
+        encoder.embeddings.requires_grad_(False)
+        encoder.encoder.layer[:FROZEN_LAYERS].requires_grad_(False)
+        model = Classifier(encoder, Tokenizer.from_pretrained(XLM_R_MODEL)).to(best_device())
+        train(model, xlm_r_rows(corpus, seed), XLM_R_SETTINGS, work_dir / "xlm-r.pt", threads)
+        _save_overall_score(model.cpu(), folder)
+    rows = drawn_rows(corpus)
+    # A longer English text that people labelled has three opinions already, and would take much of the time.
+    is_settled = (rows.language == "en") & rows.offensive.notna() & (rows.text.str.len() > SHORT)
+    add_logits(XLM_R, rows.text[~is_settled], teacher_of(str(folder), backend="onnx"))
 
-    @torch.no_grad()
-    def logits(texts: list[str]) -> pd.DataFrame:
-        ordered = model.tokenized(pd.DataFrame({"text": texts}))
-        starts = range(0, len(ordered), TEXTS_PER_PASS)
-        passes = [model(list(ordered.tokens[start : start + TEXTS_PER_PASS]))[0] for start in starts]
-        return pd.DataFrame(torch.cat(passes).cpu().numpy(), ordered.index, LABELS).sort_index()[
-            ["offensive"]
-        ]
 
-    torch.set_num_threads(threads)
-    add_logits(XLM_R, drawn_rows(corpus).text, logits)
+def _save_overall_score(trained: Classifier, folder: Path) -> None:
+    """Save the model as a checkpoint with no categories, so that `load()` can run it in int8."""
+    config = MultiInstanceConfig(
+        encoder_config=trained.encoder.config.to_diff_dict(),
+        fusion=WORST_MESSAGE,
+        pooling="mean",
+        window=WINDOW,
+        is_trained=True,
+    )
+    model: Any = BertForMultiInstanceClassification(config, trained.encoder)
+    model.head.classifier.load_state_dict(
+        {kind: rows[:1] for kind, rows in trained.head.state_dict().items()}
+    )
+    model.processor = MultiInstanceProcessor(AutoTokenizer.from_pretrained(XLM_R_MODEL))
+    with staged(folder) as draft:
+        model.save_pretrained(draft)
 
 
 def xlm_r_rows(corpus: Corpus, seed: int) -> pd.DataFrame:

@@ -8,30 +8,36 @@ from scipy.special import expit
 
 from .corpus import Corpus
 from .drawing import word_runs
-from .mix import SUREST, with_written_rows
+from .mix import SUREST, blended, with_written_rows
 from .sources import LABELS
 from .teacher_labels import Teacher, add_logits, stored_logits, text_hash
 
 LONGEST_RUN = 6  # words
-RUNS_PER_TEXT = 12
+RUNS_PER_TEXT = 3
+PASSES = 2
 MADE = ["written", "planted", "disguised", "repeated", "framed", "long"]
 
 
 def tiny_mix(
     corpus: Corpus, starters_mix: pd.DataFrame, starter: Teacher, runs: int, work_dir: Path, seed: int
 ) -> pd.DataFrame:
-    """Add the labelled rows that the starter had no time for, and that many `runs` of words."""
+    """Add the rows that the starter had no time for, and that many `runs` of words, with its labels."""
     public = starters_mix[~starters_mix.source.isin(MADE)]
-    surplus = corpus.train[~corpus.train.text.isin(public.text) & corpus.train.offensive.notna()]
-    texts = [*public.text, *surplus.text]
-    chosen = sorted(word_runs(texts, RUNS_PER_TEXT, LONGEST_RUN), key=text_hash)[:runs]
+    surplus = corpus.train[~corpus.train.text.isin(public.text)]
+    chosen = sorted(word_runs([*public.text, *surplus.text], RUNS_PER_TEXT, LONGEST_RUN), key=text_hash)[
+        :runs
+    ]
     pieces = corpus.trainable(pd.DataFrame({"text": chosen, "source": "runs of words"}))
-    add_logits(work_dir / "starter-labels.parquet", pieces.text, starter)
-    pieces[LABELS] = expit(stored_logits(work_dir / "starter-labels.parquet", pieces.text))
-    pieces[LABELS] = pieces[LABELS].clip(SUREST / 5)
+    stored = work_dir / "starter-labels.parquet"
+    add_logits(stored, [*surplus.text, *pieces.text], starter)
+    pieces[LABELS] = expit(stored_logits(stored, pieces.text)).clip(SUREST / 5)
+    surplus = surplus.assign(**blended(surplus[LABELS], expit(stored_logits(stored, surplus.text))))
 
     rng = random.Random(seed)
-    labelled = pd.concat([public, surplus], ignore_index=True)
-    # Each pass has written and made rows of its own, so that the model can't learn them by heart.
-    passes = [pd.concat([with_written_rows(labelled, corpus, rng), pieces]) for _ in range(2)]
+    whole_texts = pd.concat([public, surplus], ignore_index=True)
+    # Each pass has runs of words, written rows and made rows of its own, so that none is learned by heart.
+    passes = [
+        pd.concat([with_written_rows(whole_texts, corpus, rng), pieces[number::PASSES]])
+        for number in range(PASSES)
+    ]
     return pd.concat(rows.sample(frac=1, random_state=rng.getrandbits(32)) for rows in passes)

@@ -90,7 +90,7 @@ class BertForMultiInstanceClassification(PreTrainedModel):
                 encoder = new_classifier(config.encoder_config, config.offensive_labels)
             else:
                 encoder = AutoModel.from_config(config.encoder_config)
-        if encoder is not None and hasattr(encoder, "pooler") and not is_classifier:
+        if encoder is not None and getattr(encoder, "pooler", None) and not is_classifier:
             encoder.register_module("pooler", None)  # unused parameters break data-parallel training
         if encoder is not None and config.pooling == "attention":
             add_token_attention(encoder, config.encoder_width())
