@@ -97,14 +97,13 @@ def report_card(
     was_dismissed = np.isin(np.arange(len(before)), dataset.rows[dataset.decided == 0])
     on_flags = dataset.decided[before[dataset.rows]]
     threshold = checks.base.settings.instance_threshold
+    rankings = {"reports": _held_out_ranking(dataset, logits, checks.cut, learned)} if learned.reports else {}
     card = ReportCard(
         started_from=base_name,
         changed=learned.is_changed,
         threshold={"before": threshold, "after": threshold},
         sample=learned.sample and forecast(learned.sample),
-        rankings={"reports": _held_out_ranking(dataset, logits, checks.cut, learned)}
-        if learned.reports
-        else {},
+        rankings=rankings,
         settings={"reports": learned.reports.settings} if learned.reports else {},
         reported_share=learned.reports and learned.reports.settings["reported_share"],
         chosen_decisions=int(((dataset.decided >= 0) & (dataset.drawn == 0)).sum()),

@@ -21,10 +21,10 @@ BLANK = -30.0  # the logit of an empty text
 
 @dataclass(frozen=True)
 class Embedded:
-    """Each text's highest window: its vector, and its tokens."""
+    """Some texts as the encoder read them. A long text is read in windows, and the worst stands for it."""
 
-    vectors: Array
-    windows: list[Window]
+    vectors: Array  # [texts, width]
+    windows: list[Window]  # each text's token ids
     is_blank: Array
 
     @classmethod
@@ -37,7 +37,7 @@ class Embedded:
             starts, "Reading messages", leave=False, disable=hides_progress() or not show_progress
         ):
             embeddings = scorer.embed(list(texts[start : start + MOST_TEXTS]))
-            probabilities(embeddings.logits)  # it refuses NaN
+            probabilities(embeddings.logits)  # raises an error if the model gave NaN
             vectors[start : start + MOST_TEXTS] = embeddings.vectors
             windows += embeddings.windows
         return cls(vectors, windows, np.array([not text.strip() for text in texts], bool))

@@ -99,7 +99,7 @@ class Features:
 
 
 def _category_directions(centred: Array, head: LinearHead) -> Array:
-    """Each category's logit, less what the overall one predicts of it, at a standard deviation of its own."""
+    """Give each category's direction: its logit, less what the overall one predicts of it, standardised."""
     overall = centred @ head.weight[0]
     slopes = overall @ (centred @ head.weight[1:].T) / max(overall @ overall, 1e-6)
     directions = head.weight[1:].T - np.outer(head.weight[0], slopes)

@@ -11,9 +11,10 @@ from ..model.correction import Array
 from .features import Features
 
 FOLDS = 5
-STEPS = 80
+STEPS = 80  # of L-BFGS, at most
 FEWEST_GROUPS = 50  # with fewer conversations, as in one busy channel, the folds are of messages
-# From what is added to each text's logit, and which units count: each unit's loss, and each text's slope.
+# A likelihood. It is given the change to each text's logit, and a mask of the units that count. It returns
+# each unit's loss, and the derivative of their sum by each text's logit.
 Losses = Callable[[Array, Array], tuple[Array, Array]]
 
 
@@ -30,21 +31,22 @@ def labelled(features: Features, logits: Array, labels: Array, folds: Array, wei
 
     def losses(changes: Array, counted: Array) -> tuple[Array, Array]:
         corrected = logits + changes
-        each = np.logaddexp(0, corrected) - labels * corrected
-        return weight * counted * each, weight * counted * (expit(corrected) - labels)
+        cross_entropy = np.logaddexp(0, corrected) - labels * corrected
+        return weight * counted * cross_entropy, weight * counted * (expit(corrected) - labels)
 
     return Evidence(features, losses, folds)
 
 
 def fit(evidence: Sequence[Evidence], prior_std: float = 1.0, held_out: int | None = None) -> Array:
-    """Give the weights, from every unit that is not of the fold `held_out`."""
+    """Give the most probable weights, from every unit that is not in the fold `held_out`."""
 
     def objective(standardised: Array) -> tuple[float, Array]:
+        """Give the negative log posterior and its gradient, for weights in units of `prior_std`."""
         loss = standardised @ standardised / 2
         gradient = standardised.copy()
         for features, losses, folds in evidence:
-            each, slopes = losses(features.changes(prior_std * standardised), folds != held_out)
-            loss += each.sum()
+            of_units, slopes = losses(features.changes(prior_std * standardised), folds != held_out)
+            loss += of_units.sum()
             gradient += prior_std * features.gradient(slopes)
         return loss, gradient
 
@@ -68,11 +70,13 @@ def held_out_loss(evidence: Evidence, of_folds: Sequence[Array]) -> float:
 
 def folds_of(classes: Array, groups: Array | None = None) -> Array:
     """Deal each class evenly into the folds. The units of a group stay together, if the groups are many."""
-    members = np.arange(len(classes))
+    group_of_unit = np.arange(len(classes))
     if groups is not None and len(np.unique(groups)) >= FEWEST_GROUPS:
-        members = np.unique(groups, return_inverse=True)[1]
-    highest = np.full(members.max(initial=-1) + 1, -1)
-    np.maximum.at(highest, members, classes.astype(int))
-    order = np.random.default_rng(0).permutation(len(highest))
-    order = order[np.argsort(highest[order], kind="stable")]
-    return order.argsort()[members] % FOLDS
+        _, group_of_unit = np.unique(groups, return_inverse=True)
+    class_of_group = np.full(group_of_unit.max(initial=-1) + 1, -1)  # the highest of its units
+    np.maximum.at(class_of_group, group_of_unit, classes.astype(int))
+    # Shuffle the groups, sort them by class, and deal them out like cards.
+    shuffled = np.random.default_rng(0).permutation(len(class_of_group))
+    by_class = shuffled[np.argsort(class_of_group[shuffled], kind="stable")]
+    fold_of_group = by_class.argsort() % FOLDS
+    return fold_of_group[group_of_unit]

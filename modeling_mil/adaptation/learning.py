@@ -33,7 +33,7 @@ MOST_FLAGGED = 0.05  # of the traffic, where only a queue shows any of it
 
 
 class SampleScores(NamedTuple):
-    """Of a sample's messages, in logits above the threshold."""
+    """A sample's labels, and its scores by the base model and the new one, in logits above the threshold."""
 
     is_abuse: Array
     weights: Array
@@ -197,7 +197,7 @@ class _Problem:
         return (cut + below.max()) / 2 if len(below) else cut
 
     def _cut_for_the_same_share(self, fitted: Array) -> float:
-        """With no sample, nothing says how much abuse there is, so as much is flagged as before."""
+        """Give the cut that flags as much as before. With no sample, nothing says how much abuse there is."""
         was_flagged = self.logits >= self.cut
         traffic = self._traffic
         ranks = np.where(self._is_held_up, np.inf, fitted)
@@ -224,12 +224,11 @@ class _Problem:
 
         Gives the step, and the stretch.
         """
-        old, new = (_median(logits, self._traffic) for logits in (self.logits, fitted))
-        scale = (
-            float(np.clip((self.cut - old) / (new_cut - new), *SCALES))
-            if new < new_cut and old < self.cut
-            else 1.0
-        )
+        old = _median(self.logits, self._traffic)
+        new = _median(fitted, self._traffic)
+        scale = 1.0
+        if new < new_cut and old < self.cut:
+            scale = float(np.clip((self.cut - old) / (new_cut - new), *SCALES))
         step = self.features.step(scale * weights)
         # cut + scale · (fitted − new_cut), less the logit that the step starts from.
         shift = self.cut - scale * (self.cut + EVEN_ODDS_ABOVE + new_cut)

@@ -13,14 +13,14 @@ from ..model.linear import LinearHead
 class Category(NamedTuple):
     """A category that is to be added to a head."""
 
-    logit: Correction  # its weights on the vector and on the terms, and its bias
+    logit: Correction  # its weights on a text's vector and on its tokens, and its bias
     threshold: float
-    is_reason: bool = True
+    is_reason: bool = True  # it was learned from users' reasons for their reports
 
 
 def with_step(head: LinearHead, step: Correction) -> LinearHead:
-    """Give the head with one more step after those that it has."""
-    joined = Correction.one_after_another([*filter(None, [head.correction]), step])
+    """Give the head with one more correction, which is applied after any that it has."""
+    joined = Correction.one_after_another([head.correction, step] if head.correction else [step])
     tensors = dict(head.tensors) | {f"correction.{name}": table for name, table in joined._asdict().items()}
     if not head.correction:  # the correction is one more column of the vector, with a weight of 1
         tensors["classifier.weight"] = np.pad(
@@ -34,6 +34,7 @@ def with_categories(head: LinearHead, new: Mapping[str, Category]) -> LinearHead
     settings = head.settings
     no_words = Words(np.zeros(0, np.int64), np.zeros((0, len(settings.category_thresholds)), np.float32))
     words = head.reason_words or no_words
+    # Each category's weights on the vector, its bias, and its weights on the tokens.
     rows = {
         name: (
             head.weight[1 + column],

@@ -13,13 +13,14 @@ from ..data.message_keys import stem_of
 from ..model.prediction import Message, Prediction
 from ..records import Drawing
 
-# A score is as if half of all messages were abuse. At a real rate, the odds are even this far above the
-# threshold, in logits.
+# A score overstates the chance of abuse, since it is calibrated as if half of all messages were abuse. In
+# real traffic, a message has even odds when its logit is about this far above the threshold's.
 EVEN_ODDS_ABOVE = 2.0
 LEAST_INTEREST = 0.03  # it bounds the weights, and so how much one miss can sway the recall
 LIVE = "live"  # the name of a service's traffic, and of its draw
 CONTEXT = 3  # messages on each side
-# It is given every prediction, in order. It gives the way to make what reviewers get, which few will need.
+# Is given every prediction in order, and returns a function that makes the conversation as reviewers see it.
+# That is slow, so it is called only for the few conversations that are drawn from.
 Prepare = Callable[[Prediction], Callable[[], dict[str, Any]]]
 
 
@@ -28,9 +29,9 @@ class Drawn(NamedTuple):
 
     weight: float
     order: tuple[int, int]  # the places of its conversation and of itself
-    bag: dict[str, Any]  # the stretch around it, as `for_review` gives it
+    bag: dict[str, Any]  # the stretch of conversation around it, as reviewers see it
     place: int  # in that stretch
-    drawing: Drawing
+    drawing: Drawing  # its score and flag when it was drawn
 
     @property
     def message(self) -> dict[str, Any]:
@@ -128,26 +129,35 @@ class LiveDraw:
 
     def __init__(self, share: float) -> None:
         self.share = share
+        # A running mean, which starts as if it had seen some ordinary messages.
         self.seen = 20
         self.mean_interest = 2 * LEAST_INTEREST
 
     def draw(self, bag: dict[str, Any], is_nameless: bool = False) -> dict[int, tuple[float, Drawing]]:
-        """Give the weight and the drawing of each drawn message, by place. `bag` is from `for_review`."""
+        """Give the weight and the drawing of each drawn message, by its place in `bag`.
+
+        A conversation that came with no id `is_nameless`. It can't be known again, so its draw is random.
+        """
         drawn = {}
         for place, message in enumerate(bag["instances"]):
             if message.get("context"):
                 continue
             message_interest = interest(message, bag["model_policy"]["threshold"])
-            probability = (
-                1.0 if self.share == 1 else min(self.share * message_interest / self.mean_interest, 1.0)
-            )
+            probability = self._probability(message_interest)
             name = ascii((bag["key"], stem_of(message["identity"]))).encode()
             fate = random.random() if is_nameless else xxhash.xxh3_64_intdigest(name) / 2**64
             if fate < probability:
                 drawn[place] = (1 / probability, drawing_of(bag, place, LIVE, LIVE, 0))
-            self.seen = min(self.seen + 1, 10_000)
-            # A message can't be drawn more than surely, and the others make up for that.
-            self.mean_interest += (
-                min(message_interest, self.mean_interest / self.share) - self.mean_interest
-            ) / self.seen
+            self._update_mean(message_interest)
         return drawn
+
+    def _probability(self, message_interest: float) -> float:
+        if self.share == 1:
+            return 1.0
+        return min(self.share * message_interest / self.mean_interest, 1.0)
+
+    def _update_mean(self, message_interest: float) -> None:
+        self.seen = min(self.seen + 1, 10_000)
+        # No chance can be above 1, so any interest beyond that does not count, and the others make up for it.
+        counted = min(message_interest, self.mean_interest / self.share)
+        self.mean_interest += (counted - self.mean_interest) / self.seen

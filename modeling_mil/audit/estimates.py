@@ -20,7 +20,7 @@ FEWEST_FLAGS = 10  # labelled ones, to say anything of a threshold
 
 @dataclass(frozen=True)
 class Labels:
-    """Of the sample's messages."""
+    """A labelled sample. A message's weight is the number of the traffic's messages that it stands for."""
 
     is_abuse: Array
     weights: Array
@@ -45,13 +45,14 @@ class Labels:
 
     def changes(self, before: Array, after: Array) -> dict[str, Estimate]:
         """Give the change from one model's flags to another's, on the same labels."""
-        spread = np.sqrt(1 - 1 / self.weights.clip(1))
+        spread = np.sqrt(1 - 1 / self.weights.clip(1))  # a message that was sure to be drawn adds no noise
         return {
             metric.__name__: compare(partial(metric, self.is_abuse), before, after, self.weights, spread)
             for metric in (precision, recall)
         }
 
     def _share(self, part: Array, rest: Array, part_among: Array, rest_among: Array) -> "Share":
+        """Estimate part / (part + rest). The last two mark the messages that could have been in each."""
         rng = np.random.default_rng(0)
         a = self._count(part, part_among, rng)
         b = self._count(rest, rest_among, rng)
@@ -60,12 +61,15 @@ class Labels:
         return Share(float(self.weights[part].sum() / total) if total else None, draws)
 
     def _count(self, counted: Array, among: Array, rng: np.random.Generator) -> Array:
-        """Each counted message is there for sure. What is uncertain is how many more it stands for."""
+        """Draw likely values for how many of the traffic's messages are like the `counted` ones.
+
+        Each counted message is there for sure. What is uncertain is how many more it stands for.
+        """
         unseen = self.weights[counted].clip(1) - 1
-        pool = self.weights[among] if among.any() else self.weights
-        more = (pool.max() - 1) * rng.integers(2, size=DRAWS)
-        mean = unseen.sum() + more.clip(0)
-        variance = unseen @ (unseen + 1) + more * (more + 1)
+        heaviest = self.weights[among].max() if among.any() else self.weights.max()
+        missed = (heaviest - 1) * rng.integers(2, size=DRAWS)  # one more heavy message, in half of the draws
+        mean = unseen.sum() + missed.clip(0)
+        variance = unseen @ (unseen + 1) + missed * (missed + 1)
         scale = np.divide(variance, mean, out=np.ones(DRAWS), where=mean > 0)
         return counted.sum() + rng.gamma(mean / scale, scale)
 
@@ -80,16 +84,15 @@ class Share:
     @property
     def estimate(self) -> Estimate:
         """The share with its 95% interval."""
-        return (
-            {"estimate": None, "low": 0.0, "high": 1.0}
-            if self.value is None
-            else with_interval_of(self.value, self.draws)
-        )
+        if self.value is None:
+            return {"estimate": None, "low": 0.0, "high": 1.0}
+        return with_interval_of(self.value, self.draws)
 
     def change_from(self, earlier: "Share") -> Estimate:
         """Estimate the change since an earlier sample that was drawn on its own."""
         if self.value is None or earlier.value is None:
             return {"estimate": None, "low": -1.0, "high": 1.0}
+        # Both shares' draws come from one seed, so one list is reversed to make the pairs independent.
         return with_interval_of(self.value - earlier.value, self.draws - earlier.draws[::-1])
 
 

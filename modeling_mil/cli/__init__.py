@@ -83,7 +83,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _plain_words(error: Exception) -> str | None:
-    """None for what is our own fault, and deserves its traceback."""
+    """Give the message for a user's mistake. A fault of our own gets None, and keeps its traceback."""
     if is_disk_full(error) and not isinstance(error, InputError):
         return (
             "No space is left on the disk. Free some, or write elsewhere, and run again. Earlier "
@@ -111,7 +111,7 @@ def _plain_words(error: Exception) -> str | None:
 
 
 def _discard_output() -> None:
-    """If stdout takes no more, Python would complain again as it flushes at exit."""
+    """Discard the rest of stdout once it is closed, or Python would complain again as it flushes at exit."""
     try:
         sys.stdout.flush()
     except OSError:
@@ -119,7 +119,7 @@ def _discard_output() -> None:
 
 
 def _leave_process_group() -> None:
-    """Else its threads may outlive the interpreter, and abort a process whose work is done."""
+    """End torch's process group, whose threads could otherwise abort a process whose work is done."""
     distributed = sys.modules.get("torch.distributed")
     if distributed and distributed.is_available() and distributed.is_initialized():
         distributed.destroy_process_group()

@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class AuditFlags(ModelFlags):
-    """Here --precision is that of the flags."""
+    """The flags of `mil audit`, where --precision means the share of flags that are right."""
 
     model: str = option("", "Score the sample anew with this model. Default: the flags that were run.")
     precision: float | None = option(None, "Find the threshold that reaches this precision, such as 0.8.")  # type: ignore[assignment]

@@ -81,10 +81,12 @@ def _report(
 
 
 def _source(args: Namespace) -> Any:
+    """Give the file that was named, or else the dataset's split."""
     name = args.data
     split = args.split
     path = Path(args.data)
-    if not (split or built_metadata(path)) and (name == "-" or path.suffix or path.exists()):
+    looks_like_a_file = name == "-" or path.suffix or path.exists()
+    if looks_like_a_file and not (split or built_metadata(path)):
         return name
     splits = open_dataset(name, args.data_dir, config=args.dataset_config_name)
     split = split or "test"

@@ -41,7 +41,7 @@ class Parser(ArgumentParser):
         return *objects, Namespace(**values)
 
     def _without_truths(self, argv: list[str]) -> Iterator[str]:
-        """As in transformers, a switch may be followed by true or false."""
+        """Apply and remove a `true` or `false` after a switch, which transformers' flags allow too."""
         switches = {
             flag for action in self._actions if action.const is True for flag in action.option_strings
         }

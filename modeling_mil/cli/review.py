@@ -51,7 +51,8 @@ def run(argv: list[str]) -> None:
     erases = args.forget_author or args.forget_conversation or args.keep_days is not None
     if erases and not args.queue:
         parser.error("--forget_author, --forget_conversation and --keep_days need the --queue to erase from")
-    if not (args.predictions or (args.queue and (erases or args.output))):
+    works_on_queue = args.queue and (erases or args.output)
+    if not (args.predictions or works_on_queue):
         parser.error("give the predictions of `mil predict`")
     if (args.keep_days or 0) < 0:
         raise InputError(f"--keep_days is 0 or more, not {args.keep_days}.")
@@ -73,7 +74,7 @@ def run(argv: list[str]) -> None:
 
 
 def _take(args: Namespace, flags: PolicyFlags, skipping: Skipping, page: Path | None, top: int) -> None:
-    """One pass makes the page, and checks all of the file before any of it joins the queue."""
+    """Write the page and fill the queue. The whole file is checked before any of it joins the queue."""
     policy = read_policy(flags.policy, flags.threshold, flags.ignore_category or ())
     saved = SavedPredictions(args.predictions)
     predictions = saved.under(policy, args.flag_share)

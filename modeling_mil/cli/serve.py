@@ -245,11 +245,17 @@ def _introduce(model: Description, options: "Options") -> None:
         f"""  curl {address}/v1/predict{key} -d '{{"conversations": [["nice shot", "you clown"]]}}'""",
         "It does NOT detect self-harm, or harm to minors. In OpenAI's protocol these categories are always "
         f"0 and false: {', '.join(lacking(settings))}.",
-        "Flagged messages of every protocol are stored, even with doNotStore, and suggestscore is a decision."
-        if options.queue_all
-        else "Perspective's suggestscore feedback is discarded. --queue_all keeps it.",
-        f"The review queue is at {options.public_url or address}/review. It stores what is sent to it."
-        if options.queue
-        else "No message is stored or logged.",
     ]
+    if options.queue_all:
+        lines.append(
+            "Flagged messages of every protocol are stored, even with doNotStore, and suggestscore is a "
+            "decision."
+        )
+    else:
+        lines.append("Perspective's suggestscore feedback is discarded. --queue_all keeps it.")
+    if options.queue:
+        page = f"{options.public_url or address}/review"
+        lines.append(f"The review queue is at {page}. It stores what is sent to it.")
+    else:
+        lines.append("No message is stored or logged.")
     logger.info("%s", "\n".join(lines))

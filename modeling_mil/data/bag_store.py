@@ -62,7 +62,7 @@ class BagStore:
             )
             for row, stored, has_quote in rows.fetchall():
                 lists = from_json(stored)
-                texts = [dropper.own_words(text) for text in lists["texts"]]
+                texts = [dropper.without_quotes(text) for text in lists["texts"]]
                 if has_quote and not any(texts):
                     self._db.execute("DELETE FROM rows WHERE rowid = ?", [row])
                 elif has_quote:
@@ -123,5 +123,9 @@ class BagStore:
 
 
 def _joined(parts: list[dict[str, list[Any]]]) -> dict[str, Any]:
-    keys = dict.fromkeys(key for part in parts for key in part)
-    return {key: [v for part in parts for v in part.get(key) or [None] * len(part["texts"])] for key in keys}
+    """Join the lists of a bag's rows. A row that lacks a list gives None for each of its messages."""
+    joined: dict[str, list[Any]] = {key: [] for part in parts for key in part}
+    for key, values in joined.items():
+        for part in parts:
+            values += part.get(key) or [None] * len(part["texts"])
+    return joined

@@ -81,9 +81,8 @@ def _decided(record: dict[str, Any], where: str) -> Decision:
     label = parse_label(record.get("label"), ReadOptions(), where)
     bag_id = record.get("bag_key") or record.get("bag_id")
     key = record.get("instance_key")
-    if not (isinstance(bag_id, str | int) and isinstance(key, str)) or (
-        label is None and "action" not in record
-    ):
+    names_a_message = isinstance(bag_id, str | int) and isinstance(key, str)
+    if not names_a_message or (label is None and "action" not in record):
         raise InputError(
             f"{where}: not a decision. Give the file that the review page downloads, or a sample with its "
             f"columns {', '.join(SAMPLE_COLUMNS)}."
@@ -135,7 +134,7 @@ def _sampled(record: dict[str, Any], where: str) -> Decision:
 
 
 def _weight(cell: str, where: str) -> float:
-    """Its last point or comma is the decimal one, and any other sets off thousands."""
+    """Read a weight. Its last point or comma is the decimal one, and any other sets off thousands."""
     try:
         weight = float(re.sub(r"[\s']|[.,](?=.*[.,])", "", cell).replace(",", "."))
     except ValueError:

@@ -27,7 +27,7 @@ Place = tuple[int, int]
 
 
 class Name(NamedTuple):
-    """Of the message that a decision is about."""
+    """Names the message that a decision is about."""
 
     bag: str  # its conversation's id or key
     key: str

@@ -187,6 +187,6 @@ class InputFile:
 
 
 class _Nameless(io.BufferedReader):
-    """So that compression is told by the content: a name may lie."""
+    """A stream that hides its name, so that its compression is told from its content. A name may lie."""
 
     name = ""

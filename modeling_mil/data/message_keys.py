@@ -63,7 +63,7 @@ class Origins:
 
 
 class Identities(NamedTuple):
-    """Of a conversation's messages."""
+    """The names by which decisions know one conversation's messages."""
 
     of_messages: list[str]
     states: list[str]  # the conversation after each message; empty where every identity is certain

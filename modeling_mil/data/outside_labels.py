@@ -182,5 +182,5 @@ class OutsideLabels:
 
 
 def _whole(bag_id: str) -> str:
-    """`12.0` is `12`, as pandas writes it beside a gap. `007` is not `7`."""
+    """Write the id `12.0` as `12`, since pandas saves it so beside a gap. `007` stays as it is."""
     return re.sub(r"^(-?\d+)\.0+$", r"\1", bag_id) if bag_id.endswith("0") else bag_id

@@ -17,6 +17,7 @@ from .values import parse_label
 
 logger = logging.getLogger(__name__)
 MOST_KINDS = 20  # unknown ones that a warning names
+FLAGS_THAT_KEEP = {BOT: "--keep_bots", "quotes": "--keep_quotes"}
 TEXT_SUFFIXES = ("", ".log")  # beside those that name a format
 
 
@@ -25,36 +26,24 @@ class PlatformReader:
 
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
-        self.seen: dict[str, None] = {}
-        self.left_out: Counter[str] = Counter()
-        self.unknown: Counter[str] = Counter()
+        self.seen: dict[str, None] = {}  # the platforms' titles, in order
+        self.left_out: Counter[str] = Counter()  # entries, by why they were left out
+        self.unknown: Counter[str] = Counter()  # entries, by a kind that we don't know
         self.kept = 0
 
     def rows(self, file: InputFile) -> Iterator[Row] | None:
-        """Give a file's rows, or None if it is from no platform or the flags ask for the raw reading."""
-        options = self.options
-        named = [getattr(options, f"{role}_column") for role in USUAL_NAMES if role != "label"]
-        is_raw = (
-            any(named)
-            or options.label_column not in (None, "none")
-            or options.split_sentences
-            or options.file_per_bag
-        )
-        is_media = not (
-            file.format_by_name or PACKED.search(file.name) or file.relative.suffix.lower() in TEXT_SUFFIXES
-        )
-        if options.input_format in FORMATS or (is_raw and not options.input_format):
+        """Give a file's rows, or None if it is from no platform or is to be read as plain records."""
+        named_format = self.options.input_format
+        if named_format in FORMATS or (not named_format and _asks_for_plain_records(self.options)):
             return None
-        if file.in_folder and is_media:
-            return iter(()) if options.input_format else None
+        if file.in_folder and _is_attachment(file):
+            return iter(()) if named_format else None
         export = Export(file)
+        if named_format:
+            return self._rows(_platform(named_format), export)
         with file.readable():
-            names = (
-                [options.input_format]
-                if options.input_format
-                else [name for name in PLATFORMS if _platform(name).recognises(export)]
-            )
-        return self._rows(_platform(names[0]), export) if names else None
+            recognised = [platform for platform in map(_platform, PLATFORMS) if platform.recognises(export)]
+        return self._rows(recognised[0], export) if recognised else None
 
     def report(self) -> None:
         """Say which platforms were read, and what was left out."""
@@ -74,27 +63,17 @@ class PlatformReader:
                 kinds,
             )
         if self.seen:
-            counts = (
-                ", ".join(f"{count:,} {kind}" for kind, count in self.left_out.items() if count) or "nothing"
-            )
-            cures = [
-                flag
-                for flag, kind in (("--keep_bots", BOT), ("--keep_quotes", "quotes"))
-                if self.left_out[kind]
-            ]
-            logger.info(
-                "Read as %s. Left out: %s.%s",
-                " and ".join(self.seen),
-                counts,
-                f" See {' and '.join(cures)}." if cures else "",
-            )
+            counts = ", ".join(f"{count:,} {kind}" for kind, count in self.left_out.items() if count)
+            flags = " and ".join(flag for kind, flag in FLAGS_THAT_KEEP.items() if self.left_out[kind])
+            hint = f" See {flags}." if flags else ""
+            logger.info("Read as %s. Left out: %s.%s", " and ".join(self.seen), counts or "nothing", hint)
 
     def _rows(self, platform: Platform, export: Export) -> Iterator[Row]:
         self.seen[platform.TITLE] = None
-        count = 0
+        known_entries = 0
         try:
             for post in platform.read(export):
-                count += not post.unknown
+                known_entries += not post.unknown
                 text = "" if post.text is None else message_text(post.text, export.where)
                 kind = None if post.kind == BOT and self.options.keep_bots else post.kind
                 if post.unknown:
@@ -111,30 +90,36 @@ class PlatformReader:
                 f"{export.where}: not in the shape of {platform.TITLE} ({error!r}). Export it again, or "
                 "name its columns with --text_column and --bag_column."
             ) from error
-        if not count and self.options.input_format and not platform.recognises(export):
+        if not known_entries and self.options.input_format and not platform.recognises(export):
             raise InputError(
                 f"{export.file.name} is not in the shape of {platform.TITLE}. Leave out --input_format."
             )
 
     def _row(self, post: Post, text: str, where: str) -> Row:
-        lists = {"texts": [text]}
-        for key, value in (
-            ("instance_ids", post.id),
-            ("instance_authors", post.author),
-            ("instance_times", post.time),
-        ):
-            if value is not None:
-                lists[key] = [str(value)]
-        label = None if self.options.label_column else parse_label(post.label, self.options, where)
+        carried = {"instance_ids": post.id, "instance_authors": post.author, "instance_times": post.time}
+        lists = {"texts": [text]} | {key: [str(value)] for key, value in carried.items() if value is not None}
         return Row(
             where,
-            str(post.conversation),
-            False,
-            label,
-            lists,
-            not self.options.keep_quotes and has_quote(text),
-            post.opens,
+            bag_id=str(post.conversation),
+            whole=False,
+            label=None if self.options.label_column else parse_label(post.label, self.options, where),
+            lists=lists,
+            has_quote=not self.options.keep_quotes and has_quote(text),
+            opens=post.opens,
         )
+
+
+def _asks_for_plain_records(options: ReadOptions) -> bool:
+    """Say whether the user named a column or a shape, which only plain records have."""
+    if options.split_sentences or options.file_per_bag or options.label_column not in (None, "none"):
+        return True
+    return any(getattr(options, f"{role}_column") for role in USUAL_NAMES if role != "label")
+
+
+def _is_attachment(file: InputFile) -> bool:
+    """Say whether a file's name is that of a picture or the like, which exports hold beside the messages."""
+    holds_text = file.format_by_name or file.relative.suffix.lower() in TEXT_SUFFIXES
+    return not (holds_text or PACKED.search(file.name))
 
 
 def _platform(name: str) -> Platform:

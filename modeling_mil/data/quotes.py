@@ -9,13 +9,13 @@ LOOK_BACK = 2000  # messages
 
 
 class QuoteDropper:
-    """For one conversation's messages, in their order."""
+    """Drops the lines that quote an earlier message. Give it one conversation's messages, in their order."""
 
     def __init__(self) -> None:
         self.earlier: deque[str] = deque(maxlen=LOOK_BACK)
         self.dropped = 0
 
-    def own_words(self, text: str) -> str:
+    def without_quotes(self, text: str) -> str:
         """Give the next message without the quoted lines whose words stand in an earlier one."""
         before = self.dropped
         unquoted = QUOTED.sub(self._unless_earlier, text) if ">" in text else text

@@ -35,7 +35,7 @@ def read_bags(source: Any, **options: Any) -> list[Bag]:
 
 @dataclass
 class LabelledBags:
-    """They stay on disk, and can be read again and again."""
+    """A file's bags with their labels. They stay on disk, and can be read again and again."""
 
     store: BagStore
     outside: OutsideLabels | None
@@ -80,11 +80,8 @@ def open_bags(source: Any, options: ReadOptions, labels: bool = True) -> BagStor
     """Check all of a source, and keep its bags on disk. Without `labels`, none is read."""
     reader = RowReader(options, labels)
     platforms = PlatformReader(reader.options)
-    rows = (
-        _file_rows(source, reader, platforms)
-        if isinstance(source, str | Path)
-        else _record_rows(source, reader)
-    )
+    is_path = isinstance(source, str | Path)
+    rows = _file_rows(source, reader, platforms) if is_path else _record_rows(source, reader)
     rows = _without_excluded(rows, options)
     store = BagStore(
         rows if options.split_after is options.split_every is None else split_rows(rows, options)

@@ -55,7 +55,7 @@ def _masked(packed: bytes, seed: bytes) -> bytes:
 
 
 def _checksum(text: str) -> int:
-    """Of the letters and emoji alone, since a spreadsheet rewrites numbers, spaces and line ends."""
+    """Hash a text's letters and emoji alone, since a spreadsheet rewrites numbers, spaces and line ends."""
     kept = [
         character
         for character in text.casefold()

@@ -7,14 +7,13 @@ from typing import Any
 from ..errors import InputError, LabelError
 from .options import ReadOptions
 
-EXACT_DIGITS = 15  # that a spreadsheet or a float keeps
+EXACT_DIGITS = 15  # the most that a spreadsheet or a float keeps
 SHORTENED = re.compile(r"\d[.,]\d+E\+1\d")  # a long number, as Excel saves it in a CSV
 UNIX_TIME = re.compile(r"-?\d{9,}(\.\d+)?|\d{1,7}(\.\d+)?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(T|$)")
-NUMERIC_DATE = re.compile(r"\s*(\d{1,2})([./-])(\d{1,2})\2\d")
-WORDS = dict.fromkeys(("1", "true", "yes", "y", "off"), 1) | dict.fromkeys(
-    ("0", "false", "no", "n", "not"), 0
-)
+NUMERIC_DATE = re.compile(r"\s*(?P<first>\d{1,2})(?P<gap>[./-])(?P<second>\d{1,2})(?P=gap)\d")
+# The words that are known as labels. OLID's are OFF, for offensive, and NOT.
+WORDS = {"1": 1, "true": 1, "yes": 1, "y": 1, "off": 1, "0": 0, "false": 0, "no": 0, "n": 0, "not": 0}
 
 
 class Rounded(str):
@@ -61,23 +60,18 @@ def parse_time(value: Any, date_order: str | None = None) -> datetime:
 
 
 def _written(text: str, date_order: str | None) -> datetime:
+    """Read a date that is not in ISO's form. One with dots, such as 03.04.24, has its day first."""
     from dateutil import parser
 
-    found = NUMERIC_DATE.match(text)
-    if (
-        found
-        and not date_order
-        and found[2] != "."
-        and int(found[1]) != int(found[3])
-        and max(int(found[1]), int(found[3])) <= 12
-    ):
-        raise ValueError("it could have the day or the month first. Give --date_order dmy or mdy")
-    dayfirst = (
-        bool(found)
-        and date_order != "ymd"
-        and (date_order or ("dmy" if found and found[2] == "." else "mdy")) == "dmy"
-    )
-    return parser.parse(text, dayfirst=dayfirst, yearfirst=date_order == "ymd")
+    numeric = NUMERIC_DATE.match(text)
+    if numeric and not date_order:
+        first = int(numeric["first"])
+        second = int(numeric["second"])
+        if numeric["gap"] == ".":
+            date_order = "dmy"
+        elif first != second and max(first, second) <= 12:
+            raise ValueError("it could have the day or the month first. Give --date_order dmy or mdy")
+    return parser.parse(text, dayfirst=bool(numeric) and date_order == "dmy", yearfirst=date_order == "ymd")
 
 
 def parse_label(value: Any, options: ReadOptions, where: str, of_message: bool = False) -> int | None:
@@ -93,10 +87,10 @@ def parse_label(value: Any, options: ReadOptions, where: str, of_message: bool =
             f"{where}: the label {value!r} is a score, and not a class. Say where to cut the scores, as with "
             "--label_threshold 0.5."
         )
-    if positive is not None and not (
-        of_message and word in WORDS and positive not in WORDS and _number(positive) is None
-    ):
-        return int(word == positive)
+    if positive is not None:
+        is_for_conversations_only = positive not in WORDS and _number(positive) is None
+        if not (of_message and word in WORDS and is_for_conversations_only):
+            return int(word == positive)
     if word not in WORDS:
         raise LabelError(
             f"{where}: unknown label {value!r}. Use 1/0, true/false, yes/no or OFF/NOT, or name the "
@@ -106,7 +100,7 @@ def parse_label(value: Any, options: ReadOptions, where: str, of_message: bool =
 
 
 def _word(value: Any) -> str:
-    """`1.0` is `1`."""
+    """Give a label in lower case, with a whole number such as `1.0` written as `1`."""
     word = (as_text(value) or "").strip().casefold()
     number = _number(word)
     return str(int(number)) if number is not None and number.is_integer() else word

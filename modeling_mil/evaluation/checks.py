@@ -135,7 +135,7 @@ def _fillings(template: str) -> Iterator[str]:
 
 
 def _is_right(message: Any, right: str) -> bool:
-    """For a model that lacks the category, its flag stands in."""
+    """Say whether a message got the right answer. If the model lacks the category, its flag stands in."""
     category = right.removeprefix("not ")
     found = message["flagged"]
     if category in message.get("categories", ()):

@@ -50,7 +50,12 @@ def model_card(
         datasets=[dataset] if dataset else None,
         eval_results=results or None,
     )
-    supervised = config["fusion"] == "supervised"
+    if config["fusion"] == "supervised":
+        supervision = "message labels"
+    elif config["has_seen_instance_labels"]:
+        supervision = "conversation labels and message labels"
+    else:
+        supervision = "conversation labels alone"
     return ModelCard.from_template(
         metadata,
         template_str=Path(__file__).with_suffix(".md").read_text(encoding="utf-8"),
@@ -61,9 +66,7 @@ def model_card(
         inputs=" and ".join(inputs),
         dataset=dataset,
         data=f"`{dataset}`" if dataset else "private data",
-        supervision="message labels"
-        if supervised
-        else f"conversation labels {'and message labels' if config['has_seen_instance_labels'] else 'alone'}",
+        supervision=supervision,
         results=results,
         versions=library_versions(),
     )

@@ -114,7 +114,7 @@ def _config(folder: Path) -> dict[str, Any]:
 
 
 def _check_write_access(api: HfApi, repo_id: str, repo_type: str) -> None:
-    """`create_repo` hides a refusal when the repo exists."""
+    """Check that the token may write, since `create_repo` hides a refusal when the repository exists."""
     try:
         api.auth_check(repo_id, repo_type=repo_type, write=True)
     except HfHubHTTPError as error:

@@ -53,7 +53,7 @@ def compiled_folder(checkpoint: ModelFiles, precision: str) -> Path:
 
 
 def _sizes(encoder_config: dict[str, object] | None) -> dict[str, object]:
-    """Without the names and versions that saving again may change."""
+    """Give an encoder's config without the names and versions that saving it again may change."""
     return {
         key: value
         for key, value in (encoder_config or {}).items()

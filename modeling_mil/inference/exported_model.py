@@ -33,7 +33,7 @@ class ExportedEncoder(nn.Module):
 
 
 class ExportedModel(BertForMultiInstanceClassification):
-    """It scores, on a CPU. Training and saving need the checkpoint."""
+    """An export as a torch model. It only scores, on a CPU: training and saving need the checkpoint."""
 
     precision: str
 

@@ -96,7 +96,7 @@ def export_model(
 
 
 def _in_int8(graph: bytes, processor: MultiInstanceProcessor, texts: Sequence[str], window: int) -> bytes:
-    """Its scales are set on the first window of each text, as far as `CALIBRATION_TOKENS` reach."""
+    """Round a graph to int8. The first window of each text calibrates it, up to `CALIBRATION_TOKENS`."""
     windows = []
     spent = 0
     for ids in processor.tokenize([encodable(text) for text in texts])["input_ids"]:

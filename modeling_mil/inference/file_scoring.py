@@ -199,7 +199,7 @@ class FileScorer:
         return self.scorer.through(Cache(self.screen or self.scorer))
 
     def _replay(self, bags: BagStore, journal: Journal) -> int:
-        """Where scoring goes on. A screen first sees the whole batches that an earlier run scored."""
+        """Give the bag at which scoring resumes. A screen first sees the batches of the earlier run."""
         if not (self.screen and journal.done):
             return journal.done
         start = 0
@@ -217,7 +217,7 @@ def _exhaust(predictions: Iterable[Prediction]) -> None:
 
 
 def _drawn(bags: BagStore) -> list[Bag]:
-    """Up to a third of the messages at random, each as a bag of its own. None of a small file."""
+    """Draw up to a third of the messages at random, each as a bag of its own. A small file gives none."""
     size = min(bags.messages // 3, LARGEST_SAMPLE)
     rng = random.Random(0)
     drawn = (

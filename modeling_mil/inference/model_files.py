@@ -60,7 +60,7 @@ class ModelFiles:
 
     @cached_property
     def fingerprint(self) -> str:
-        """It changes with the weights, the tokenizer or any setting, and not with the folder's name."""
+        """A hash of the weights, the tokenizer and the settings. The folder's name plays no part."""
         config = {key: value for key, value in self.config.items() if key not in PROVENANCE}
         digest = xxhash.xxh3_128(f"{self.encoder_digest}{json.dumps(config, sort_keys=True)}".encode())
         for tensor in self._weights[1].values():

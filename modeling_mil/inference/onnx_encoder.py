@@ -46,9 +46,10 @@ def graph_inputs(tokens: Array, lengths: Array) -> dict[str, Array]:
 
 
 class OnnxEncoder:
-    """Each thread takes whole passes, since threads that share an operator all wait when one loses its core.
+    """Runs an encoder's graph, with each thread on whole passes of its own.
 
-    A caller that gives one pass at a time asks for `shares_operators` all the same.
+    Threads that share an operator all wait when one of them loses its core. But a caller that gives only one
+    pass at a time must share operators to use several cores, and asks for `shares_operators`.
     """
 
     def __init__(

@@ -21,7 +21,7 @@ LONGEST_REMEMBERED = 300
 
 
 class Phrases:
-    """Its time does not grow with their number."""
+    """A list of phrases to find in messages. A search takes no longer for more phrases."""
 
     def __init__(self, phrases: Iterable[str]) -> None:
         self.phrases = tuple(phrases)

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class SavedPredictions:
-    """It reads the file anew each time that it is iterated."""
+    """The predictions in a file, which is read anew each time that they are iterated."""
 
     path: Path
 
@@ -70,7 +70,7 @@ def _predictions(path: Path) -> Iterator[Prediction]:
 
 
 def _policy_shown_by(messages: list[Message]) -> ModelPolicy:
-    """For a record that does not give its model's thresholds: one that leaves its flags as they are."""
+    """Infer thresholds that leave the flags as they are, for a record that does not give its model's."""
     threshold = min(
         (message["score"] for message in messages if message["flagged"]), default=2.0
     )  # none reaches it

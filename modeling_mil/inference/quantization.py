@@ -99,7 +99,7 @@ class _Rewriter:
             self._add("Add", product, bias, output=node.output[0])
 
     def finished(self, graph: Any) -> Any:
-        """Without what the outputs no longer need."""
+        """Give the graph without the nodes and weights that its outputs no longer need."""
         needed = {output.name for output in graph.output}
         nodes = []
         for node in reversed(self.nodes):

@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Reflagged:
-    """It can be read as often as `predictions` can."""
+    """Predictions that are flagged anew under a policy. They can be read as often as the originals can."""
 
     predictions: Iterable[Prediction]
     policy: Policy

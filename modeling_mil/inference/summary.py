@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ..model.prediction import Prediction
+from ..model.prediction import Message, Prediction
 
 
 class Summary:
     """Counts what a run scored and flagged, for its last line."""
 
     def __init__(self) -> None:
-        self.conversations = self.messages = self.flagged_conversations = self.flags = 0
+        self.conversations = 0
+        self.flagged_conversations = 0
+        self.messages = 0
+        self.flags = 0
         self.kinds: Counter[str] = Counter()
 
     def counting(self, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
@@ -19,12 +22,10 @@ class Summary:
             self.conversations += 1
             self.flagged_conversations += bag["flagged"]
             self.messages += len(bag["instances"])
-            for message in (message for message in bag["instances"] if message["flagged"]):
-                self.flags += 1
-                kinds = {*message.get("category_flags", ())}
-                for kind, _, name in (reason.partition(":") for reason in message["flagged_by"]):
-                    kinds |= {"category": {name}, "phrase": {"a listed phrase"}}.get(kind, set())
-                self.kinds.update(kinds)
+            for message in bag["instances"]:
+                if message["flagged"]:
+                    self.flags += 1
+                    self.kinds.update(_kinds_of(message))
             yield bag
 
     def __str__(self) -> str:
@@ -35,6 +36,17 @@ class Summary:
             f"Flagged {_counted(self.flags, 'message')} ({self.flags / max(self.messages, 1):.1%}) in "
             f"{_counted(self.flagged_conversations, 'conversation')}{': ' if kinds else ''}{kinds}."
         )
+
+
+def _kinds_of(message: Message) -> set[str]:
+    """Name the categories of a flagged message, and a listed phrase if one flagged it."""
+    kinds = set(message.get("category_flags", ()))
+    for reason in message["flagged_by"]:
+        if reason.startswith("category:"):
+            kinds.add(reason.removeprefix("category:"))
+        elif reason.startswith("phrase:"):
+            kinds.add("a listed phrase")
+    return kinds
 
 
 def _counted(count: int, noun: str) -> str:

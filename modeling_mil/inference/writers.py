@@ -114,7 +114,7 @@ def _row_groups(predictions: Predictions) -> Iterator[list[Prediction]]:
 
 
 def _first_message(predictions: Predictions) -> tuple[Message, Predictions]:
-    """All messages of a run have the same keys for what the model says."""
+    """Peek at the first message, whose keys all the others share. Also gives back all the predictions."""
     rest = iter(predictions)
     first = list(islice(rest, 1))
     blank = Message(text="", score=0, flagged=False, flagged_by=[])

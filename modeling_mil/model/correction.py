@@ -30,7 +30,7 @@ def products(rows: Array, weights: Array) -> Array:
 
 
 class Terms(NamedTuple):
-    """Each time that a term stands in some windows, which lie end to end."""
+    """Every occurrence of a term in some windows, which lie end to end."""
 
     keys: Array
     windows: Array
@@ -82,7 +82,7 @@ class Words(NamedTuple):
         return self._shares(found) * np.repeat(found.lengths, found.lengths)[:, None]
 
     def _shares(self, found: Terms) -> Array:
-        """`[tokens, scores]`. A pair's two tokens share its part."""
+        """Give each token's part of the sum, as `[tokens, scores]`. A pair's two tokens share its weight."""
         shares = np.zeros((found.lengths.sum(), self.term_weights.shape[1]), np.float32)
         if len(self.terms):
             rows = np.searchsorted(self.terms, found.keys).clip(max=len(self.terms) - 1)

@@ -51,7 +51,7 @@ class Encoder(Protocol):
 
 
 class Embeddings(NamedTuple):
-    """Of each text's highest window, which stands for it: a long text is offensive if any part is."""
+    """What the model made of some texts. A long text's highest-scoring window stands for it."""
 
     logits: Array  # [texts, 1 + categories]; a category's is its highest over all the windows
     vectors: Array  # [texts, width]

@@ -96,7 +96,7 @@ def blank_tokenizer() -> PreTrainedTokenizerBase:
 def _end_to_end(
     of_texts: Iterator[list[Any]], bags: list[list[str]], dtype: torch.dtype = torch.long
 ) -> tuple[Tensor, Tensor]:
-    """Each bag's values in one row, and how many each of its texts has."""
+    """Lay each bag's values end to end in one row. Also gives how many each of its texts has."""
     nested = [[next(of_texts) for _ in bag] for bag in bags]
     values = pad_rows([[value for text in bag for value in text] for bag in nested], 0, dtype)
     return values, pad_rows([[len(text) for text in bag] for bag in nested], 0)

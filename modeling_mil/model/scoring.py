@@ -18,7 +18,7 @@ from .settings import Settings
 from .windows import distinct
 
 BATCH_SIZE = 256
-MODELS_OWN = Policy()
+NO_POLICY = Policy()
 MOST_TEXTS = 2048  # in a batch, unless one bag has more; it bounds memory
 SUREST = 1e-12  # keeps a score's logit finite
 PRECISIONS = ("auto", "fp32", "bf16")
@@ -72,7 +72,7 @@ def score_bags(
     bags: Iterable[BagInput],
     batch_size: int = BATCH_SIZE,
     highlights: bool = False,
-    policy: Policy = MODELS_OWN,
+    policy: Policy = NO_POLICY,
 ) -> Iterator[Prediction]:
     """Yield a prediction record per bag, in order."""
     check_bags(bags)
@@ -86,7 +86,7 @@ def prediction_records(
     bags: Iterable[Mapping[str, Any]],
     shown: list[list[str]],
     scores: BagScores,
-    policy: Policy = MODELS_OWN,
+    policy: Policy = NO_POLICY,
 ) -> Iterator[Prediction]:
     """Turn a batch's scores into flagged records. `shown` is what the model read of each bag."""
     scored = iter(_messages(settings, scores.texts.with_blanks(chain.from_iterable(shown))))
@@ -98,11 +98,11 @@ def prediction_records(
             if bag.get(name) is not None:
                 for message, value in zip(messages, bag[name], strict=True):
                     message[key] = value  # type: ignore[literal-required]
+        if settings.takes_worst_message:  # a blank message's score has changed since the fusion
+            bag_score = max(message["score"] for message in messages)
         prediction: Prediction = {
             "id": bag["id"],
-            "score": max(message["score"] for message in messages)
-            if settings.takes_worst_message
-            else bag_score,
+            "score": bag_score,
             "flagged": False,
             "instances": messages,
             "model_policy": settings.model_policy(),

@@ -19,7 +19,7 @@ CLASSIFIER = "classifier"  # the pooling of a stock classifier, whose own head m
 
 @dataclass(frozen=True)
 class Settings:
-    """`MultiInstanceConfig` says what each means."""
+    """The part of a config that scoring needs. `MultiInstanceConfig` says what each setting means."""
 
     fusion: str = DEFAULT_FUSION
     pooling: str = "first"

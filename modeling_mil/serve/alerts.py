@@ -46,10 +46,7 @@ def _post(address: str, text: str) -> bool:
 
 
 class Alerts(threading.Thread):
-    """For one chat.
-
-    The workers pool their counts in `file`, so that together they send one alert a minute.
-    """
+    """Alerts one chat. The workers pool their counts in `file`, so that together they send one a minute."""
 
     def __init__(self, address: str, link: str, file: Path) -> None:
         super().__init__(daemon=True)

@@ -41,7 +41,7 @@ def create_app(service: Service) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = service
-    for module in (native, openai, perspective, *([review_routes] if service.queueing else [])):
+    for module in (native, openai, perspective, *([review_routes] if service.queue_writer else [])):
         app.include_router(module.router)
     app.get("/healthz")(healthz)
     app.get("/metrics", openapi_extra={"security": [{"bearer": []}]})(metrics)
@@ -61,7 +61,7 @@ def create_app(service: Service) -> FastAPI:
 
 async def home(request: Request) -> Response:
     """Send a browser on to the queue, or else to the API's own page."""
-    return RedirectResponse("review" if service_of(request).queueing else "docs")
+    return RedirectResponse("review" if service_of(request).queue_writer else "docs")
 
 
 async def healthz(request: Request) -> dict[str, str]:
@@ -77,10 +77,10 @@ async def metrics(request: Request) -> Response:
     service = service_of(request)
     work = None
     service.check_bearer(request)
-    if service.queueing:
+    if service.queue_writer:
         with suppress(InputError, TimeoutError):
             work = await asyncio.wait_for(
-                asyncio.to_thread(work_figures, service.queueing.database), FIGURES_SECONDS
+                asyncio.to_thread(work_figures, service.queue_writer.database), FIGURES_SECONDS
             )
     return Response(service.metrics.text(work), media_type=CONTENT_TYPE_LATEST)
 

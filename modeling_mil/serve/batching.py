@@ -6,7 +6,7 @@ In the other lane, requests take turns, a slice at a time.
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -70,7 +70,7 @@ class Lane:
         self.room += job.cost
 
     async def _work(self) -> None:
-        while batch := list(self._next_batch()):
+        while batch := self._next_batch():
             try:
                 answers = await asyncio.get_running_loop().run_in_executor(self.threads, self._score, batch)
             except Exception as error:
@@ -85,20 +85,22 @@ class Lane:
                 else:
                     job.done.set_result(answer)
 
-    def _next_batch(self) -> Iterator[Job]:
-        """Work that nobody waits for is dropped."""
+    def _next_batch(self) -> list[Job]:
+        """Take jobs for one model until a batch is full. A job whose client has hung up is dropped."""
+        batch: list[Job] = []
         cost = 0
-        first = None
-        while self.jobs and (
-            not first or (cost + self.jobs[0].cost <= TURN and self.jobs[0].scorer is first.scorer)
-        ):
-            if not (job := self.jobs.popleft()).done.cancelled():
+        while self.jobs:
+            job = self.jobs[0]
+            if batch and (cost + job.cost > TURN or job.scorer is not batch[0].scorer):
+                break
+            self.jobs.popleft()
+            if not job.done.cancelled():
+                batch.append(job)
                 cost += job.cost
-                first = first or job
-                yield job
+        return batch
 
     def _score(self, batch: list[Job]) -> list[Any]:
-        """None for a job that needs another turn."""
+        """Give each job's predictions. A large job scores a slice, and gets None until it has them all."""
         first = batch[0]
         scorer = batch[0].scorer
         if first.cost > TURN and scorer.scores_texts_alone:
@@ -118,8 +120,9 @@ class Lane:
         left = iter(predictions)
         answers = [[next(left) for _ in job.bags] for job in batch]
         for job, answer in zip(batch, answers, strict=True):
-            for message in (message for bag in answer for message in bag["instances"] if not job.highlights):
-                message.pop("highlights", None)
+            if not job.highlights:  # another job of the batch may have asked for them
+                for message in (message for bag in answer for message in bag["instances"]):
+                    message.pop("highlights", None)
         return answers
 
 
@@ -182,7 +185,7 @@ def _estimated_tokens(scorer: Scorer, text: str) -> int:
 
 
 def _counted(scorer: Scorer, bags: list[dict[str, Any]]) -> dict[str, int]:
-    """It stops as soon as the limit is passed."""
+    """Count each text's tokens, and refuse the request as soon as it is over the limit."""
     costs = {}
     total = 0
     for text in _texts_read(scorer, bags):

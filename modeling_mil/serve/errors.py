@@ -44,7 +44,7 @@ class RequestError(Exception):
 
 
 class ErrorLog:
-    """Most clients let a message through when they are refused, so the operator must hear of it."""
+    """Logs refused requests. Most clients let a message through then, so the operator must hear of it."""
 
     def __init__(self) -> None:
         self.logged: dict[tuple[str, int, str], float] = {}
@@ -169,12 +169,10 @@ def described(kind: type[BaseModel], example: Any, key: str = "bearer") -> dict[
     parts = schema.pop("$defs", {})
 
     def inlined(value: Any) -> Any:
+        if isinstance(value, dict) and "$ref" in value:
+            return inlined(parts[value["$ref"].rpartition("/")[2]])
         if isinstance(value, dict):
-            return (
-                inlined(parts[value["$ref"].rpartition("/")[2]])
-                if "$ref" in value
-                else {key: inlined(inner) for key, inner in value.items()}
-            )
+            return {key: inlined(inner) for key, inner in value.items()}
         return [inlined(item) for item in value] if isinstance(value, list) else value
 
     content = {"application/json": {"schema": inlined(schema), "example": example}}

@@ -10,7 +10,10 @@ from ..inference.scorer import Scorer
 
 
 class LastPolicy:
-    """`load` gives the scorer under a policy file. `folder` is one that all the workers see."""
+    """Keeps a copy of the last policy that worked, for a worker that starts while the file is broken.
+
+    `load` gives the scorer under a policy file. `folder` is one that all the workers see.
+    """
 
     def __init__(self, load: Callable[[str | None], Scorer], policy: str | None, folder: str) -> None:
         self.load = load

@@ -48,10 +48,10 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         task.cancel()
     for helper in service.helpers:
         helper.stopping.set()
-    if service.queueing:
-        await service.queueing.finish()
+    if service.queue_writer:
+        await service.queue_writer.finish()
         with suppress(InputError):
-            service.traffic.save(service.queueing.database)
+            service.traffic.save(service.queue_writer.database)
 
 
 async def _keep_reloading(service: Service, asked: asyncio.Event) -> None:
@@ -75,9 +75,9 @@ async def _keep_reloading(service: Service, asked: asyncio.Event) -> None:
 
 
 async def _keep_erasing(service: Service) -> None:
-    while service.queueing and (days := service.options.keep_days) is not None:
+    while service.queue_writer and (days := service.options.keep_days) is not None:
         try:
-            await asyncio.to_thread(erase_older, service.queueing.database, days)
+            await asyncio.to_thread(erase_older, service.queue_writer.database, days)
         except InputError as error:
             logger.error("Old texts could not be erased: %s", error)
         await asyncio.sleep(ERASING_SECONDS)
@@ -85,10 +85,10 @@ async def _keep_erasing(service: Service) -> None:
 
 async def _keep_counting(service: Service) -> None:
     """Save the traffic's counts, and follow the share that a lead wants sampled."""
-    while service.queueing:
+    while service.queue_writer:
         with suppress(InputError):  # the queue is down, which the service reports elsewhere
-            service.sample(await asyncio.to_thread(sample_share, service.queueing.database))
-            await asyncio.to_thread(service.traffic.save, service.queueing.database)
+            service.sample(await asyncio.to_thread(sample_share, service.queue_writer.database))
+            await asyncio.to_thread(service.traffic.save, service.queue_writer.database)
         await asyncio.sleep(COUNTING_SECONDS)
 
 

@@ -74,21 +74,19 @@ async def predict(request: Request) -> JsonReply:
         predictions = await service.predict(request, scorer, _bags(body.conversations), body.highlights)
         service.offer(predictions)
         return JsonReply({"predictions": predictions})
-    queueing = _queueing(service, request, body.conversations)
+    queue_writer = _queue_writer(service, request, body.conversations)
     predictions = await service.predict(request, scorer, _bags(body.conversations), scorer.gives_highlights)
     arrivals = [*map(service.arrival, predictions)]
     service.traffic.count(predictions)
-    is_stored = await queueing.add(arrivals)
+    is_stored = await queue_writer.add(arrivals)
     marked = [
         prediction | {"queued": is_stored and arrival.is_queued}
         for prediction, arrival in zip(predictions, arrivals, strict=True)
     ]
     reply = {"predictions": marked, "queued": is_stored}
-    return JsonReply(
-        reply
-        if is_stored
-        else reply | {"note": "Not queued: the queue is slow or down. Send it again later."}
-    )
+    if not is_stored:
+        reply["note"] = "Not queued: the queue is slow or down. Send it again later."
+    return JsonReply(reply)
 
 
 @router.post(
@@ -106,7 +104,7 @@ async def report(request: Request) -> JsonReply:
     service.check_bearer(request)
     body = await parsed(request, Report)
     scorer = service.scorer
-    queueing = _queueing(service, request, [body.conversation])
+    queue_writer = _queue_writer(service, request, [body.conversation])
     ids = body.conversation.instance_ids or []
     if body.message_id is not None and body.message_id not in ids:
         raise RequestError(
@@ -121,7 +119,7 @@ async def report(request: Request) -> JsonReply:
         reported=named,
         report_id=body.report_id,
     )
-    if not await queueing.add([arrival], may_be_late=False):
+    if not await queue_writer.add([arrival], may_be_late=False):
         raise RequestError(503, "The report was not queued: the queue is slow or down. Send it again later.")
     assert arrival.reported is not None
     marked = {
@@ -143,7 +141,7 @@ async def decisions(request: Request, after: str = "") -> JsonReply:
         )
     try:
         found, cursor = await run_in_threadpool(
-            feed, _queueing(service, request, []).database, after, FEED_PAGE
+            feed, _queue_writer(service, request, []).database, after, FEED_PAGE
         )
     except RestoredError:
         raise RequestError(
@@ -168,10 +166,10 @@ def _bags(given: list[Conversation | list[str]]) -> list[dict[str, Any]]:
         raise RequestError(400, str(error)) from None
 
 
-def _queueing(service: Service, request: Request, given: list[Conversation | list[str]]) -> QueueWriter:
+def _queue_writer(service: Service, request: Request, given: list[Conversation | list[str]]) -> QueueWriter:
     service.check_same_origin(request)
-    if service.queueing is None:
+    if service.queue_writer is None:
         raise RequestError(400, "This service has no review queue. Start it with --queue.")
     if not all(isinstance(bag, Conversation) and bag.id for bag in given):
         raise RequestError(400, "To join the queue, each conversation needs an `id`.")
-    return service.queueing
+    return service.queue_writer

@@ -90,10 +90,10 @@ async def suggestscore(request: Request) -> JsonReply:
     if not body.attribute_scores:
         raise invalid("Missing attribute_scores")
     label = _label(body)
-    if service.queueing and service.options.queue_all and label is not None:
+    if service.queue_writer and service.options.queue_all and label is not None:
         service.check_same_origin(request)
         [prediction] = await service.score(request, service.scorer, [_text(body)])
-        if not await service.queueing.add([service.arrival(prediction, label)], may_be_late=False):
+        if not await service.queue_writer.add([service.arrival(prediction, label)], may_be_late=False):
             raise RequestError(
                 503, "The feedback was not stored: the queue is slow or down. Send it again later."
             )
@@ -158,7 +158,7 @@ def _text(body: Commented) -> str:
 
 
 def _attributes(body: Analyze, settings: Settings) -> dict[str, float]:
-    """Each attribute to score, with its threshold."""
+    """Give each attribute that is to be scored, with its threshold."""
     if not body.requested_attributes:
         raise invalid("Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES")
     lacks_language = bool(body.languages) and not any(
@@ -206,17 +206,15 @@ def _plain(name: str) -> str:
 
 
 def _sentences(text: str) -> list[str]:
-    """They tile the text. Past the most, the rest is one."""
+    """Cut a text into sentences, with no gaps. If there are too many, the last one takes all the rest."""
     found = SENTENCE.findall(text)
-    return (
-        found
-        if len(found) <= MOST_SENTENCES
-        else [*found[: MOST_SENTENCES - 1], "".join(found[MOST_SENTENCES - 1 :])]
-    )
+    if len(found) <= MOST_SENTENCES:
+        return found
+    return [*found[: MOST_SENTENCES - 1], "".join(found[MOST_SENTENCES - 1 :])]
 
 
 def _score(message: Message, name: str, scorer: Scorer) -> dict[str, Any]:
-    """For SEVERE_TOXICITY, a model with no such category gives its `threat`, or else its overall score."""
+    """Give an attribute's score. With no `severe`, SEVERE_TOXICITY is `threat`, or else the overall score."""
     if _plain(name) == OVERALL:
         return {"value": _overall(message, scorer.policy), "type": "PROBABILITY"}
     kind = OURS[_plain(name)]
@@ -227,7 +225,7 @@ def _score(message: Message, name: str, scorer: Scorer) -> dict[str, Any]:
 
 
 def _overall(message: Message, policy: Policy) -> float:
-    """These clients read no flag, so the policy's phrases and ignored categories show in the score."""
+    """Give TOXICITY. These clients read no flag, so the policy's phrases and ignored categories move it."""
     if any(reason.startswith("phrase:") for reason in message.get("flagged_by", ())):
         return 1.0
     if policy.ignores(message) and not message["flagged"]:

@@ -11,7 +11,7 @@ STATUSES = {403: "PERMISSION_DENIED", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED
 
 
 class Form(BaseModel):
-    """Each member has two spellings, and any may be null."""
+    """A part of a request. Each member may be in camel case or snake case, and any may be null."""
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, strict=True)
 

@@ -29,7 +29,10 @@ class Waiting:
 
 
 class QueueWriter:
-    """`count_missed` is told of each message that belonged in the queue, and was answered as not queued."""
+    """Stores arriving conversations in the queue, off the event loop.
+
+    `count_missed` is told of each message that belonged in the queue, and was answered as not queued.
+    """
 
     def __init__(self, database: Database, count_missed: Callable[[int], None]) -> None:
         self.database = database

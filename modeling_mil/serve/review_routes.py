@@ -199,8 +199,8 @@ async def _as_reviewer(request: Request, action: Callable[..., Any], kind: type[
 def _sign_ins(request: Request) -> SignIns:
     service = service_of(request)
     service.check_same_origin(request)
-    assert service.queueing
-    return SignIns(service.queueing.database, service.options.review_key)
+    assert service.queue_writer
+    return SignIns(service.queue_writer.database, service.options.review_key)
 
 
 def _reply(content: Any) -> Response:

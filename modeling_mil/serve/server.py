@@ -75,7 +75,7 @@ def serve(make_app: Callable[[], Any], listener: socket.socket, workers: int, pr
 
 class _Workers(Multiprocess):
     def handle_hup(self) -> None:
-        """Each reloads in place, where uvicorn would restart it and close its connections."""
+        """Tell each worker to reload in place, where uvicorn would restart it and close its connections."""
         for pid in filter(None, (worker.pid for worker in self.processes)):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGHUP)

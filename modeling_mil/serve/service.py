@@ -47,14 +47,14 @@ class Options:
 
 
 class Service:
-    """`load` gives the scorer that the model's flags now point to."""
+    """All that one worker holds. `load` gives the scorer that the model's flags now point to."""
 
     def __init__(self, load: Callable[[], Scorer], options: Options) -> None:
         self.load = load
         self.options = options
         self.metrics = Metrics()
         self.errors = ErrorLog()
-        self.queueing = (
+        self.queue_writer = (
             QueueWriter(Database(options.queue), self.metrics.not_queued.inc) if options.queue else None
         )
         self.traffic = Traffic()
@@ -66,8 +66,8 @@ class Service:
             for number, address in enumerate(dict.fromkeys(options.alerts))
         ]
         self.helpers: list[Alerts | Sender] = [*self.alerts]
-        if self.queueing and options.webhook:
-            self.helpers.append(Sender(self.queueing.database, options.webhook, options.webhook_secret))
+        if self.queue_writer and options.webhook:
+            self.helpers.append(Sender(self.queue_writer.database, options.webhook, options.webhook_secret))
         self.batcher = Batcher(self._observe)
         self.switch(self.warmed())
 
@@ -103,8 +103,8 @@ class Service:
 
     def offer(self, predictions: list[Prediction]) -> None:
         """Queue, under --queue_all, what a client did not ask to queue."""
-        if self.queueing and self.options.queue_all:
-            self.queueing.add_later([*map(self.arrival, predictions)])
+        if self.queue_writer and self.options.queue_all:
+            self.queue_writer.add_later([*map(self.arrival, predictions)])
             self.traffic.count(predictions)
 
     async def predict(

@@ -64,7 +64,7 @@ class Sender(threading.Thread):
                 wait = 4 * LOOKING_SECONDS
 
     def _send_next(self) -> float:
-        """Gives the seconds to wait."""
+        """Send what is due, and give the seconds to wait before the next try."""
         if (delivered := self.deliveries.turn()) is None:
             return LOOKING_SECONDS
         [event] = events(self.database, delivered, 1, with_measures=False)

@@ -124,6 +124,11 @@ def choose_recipe(
         layers = round(FROZEN_DEPTH * layers)
 
     bags_per_process = args.per_device_train_batch_size * args.gradient_accumulation_steps
+    # A flag that the user did not give is negative.
+    learning_rate = args.learning_rate if args.learning_rate >= 0 else _learning_rate(config, fits_head_first)
+    epochs = args.num_train_epochs
+    if epochs < 0:
+        epochs = _epochs(len(first_epoch), bags_per_process)
     return Recipe(
         base_encoder=config.base_encoder,
         encoder_layers=layers,
@@ -137,13 +142,9 @@ def choose_recipe(
         fits_head_first=fits_head_first,
         top_instances=top,
         validates_once=bool(top and args.may_validate_once and shape.validation_cost > epoch_cost),
-        learning_rate=args.learning_rate
-        if args.learning_rate >= 0
-        else _learning_rate(config, fits_head_first),
+        learning_rate=learning_rate,
         optimiser=_optimiser(args),
-        epochs=args.num_train_epochs
-        if args.num_train_epochs >= 0
-        else _epochs(len(first_epoch), bags_per_process),
+        epochs=epochs,
         max_steps=args.max_steps,
         bags_per_step=bags_per_process * args.world_size,
         seed=args.seed,
@@ -168,7 +169,7 @@ def _top_instances(sizes: list[int], head: type[FusionHead], args: MultiInstance
 def _positive_weight(
     config: MultiInstanceConfig, shape: DataShape, epoch: list[int], args: MultiInstanceTrainingArguments
 ) -> float:
-    """`balanced` is clear over offensive, among the labels that an epoch's loss sees."""
+    """Give the cost of an offensive label. `balanced` is clear over offensive, among an epoch's labels."""
     if args.positive_weight != "balanced":
         return float(config.positive_weight if args.positive_weight is None else args.positive_weight)
     if not epoch:
@@ -188,7 +189,7 @@ def _learning_rate(config: MultiInstanceConfig, fits_head_first: bool) -> float:
 
 
 def _epochs(bags: int, bags_per_process: int) -> int:
-    """By one process's steps, so that more processes share the same work and add none."""
+    """Choose the epochs by one process's steps, so that more processes share the same work and add none."""
     return (
         min(math.ceil(DEFAULT_STEPS / math.ceil(bags / bags_per_process)), MOST_DEFAULT_EPOCHS) if bags else 1
     )

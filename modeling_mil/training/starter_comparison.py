@@ -17,6 +17,10 @@ from ..records import Bag
 logger = logging.getLogger(__name__)
 COMPARISON_FILE = "starter_comparison.json"
 MESSAGES_OF_A_CLASS = 5000
+USE_ADAPT = (
+    "Use `mil adapt` with the same file and labels: it corrects the starter, and keeps what the starter "
+    "knows."
+)
 LEAST_KEPT = 0.9
 
 
@@ -42,9 +46,8 @@ def compare_with_starter(
     ]
     texts = [text for bag in bags for text in bag["texts"]]
     count = len(lines)
-    own_flags = flags_kept(texts, *(flag[:-count] for flag in flags)) | {
-        "lost": []
-    }  # no user's text goes into the folder
+    own_flags = flags_kept(texts, *(flag[:-count] for flag in flags))
+    own_flags["lost"] = []  # no user's text goes into the folder
     must_flag = flags_kept(lines, *(flag[-count:] for flag in flags))
     report = {"reports": ranking, "own_flags": own_flags, "must_flag": must_flag}
     (folder / COMPARISON_FILE).write_text(json.dumps(report, indent=2), encoding="utf-8")
@@ -52,17 +55,15 @@ def compare_with_starter(
         "From the starter to this model, on validation: %s. It keeps %d of the starter's %d flags there, "
         "and %d of its %d on a list of plain abuse.",
         ranking_in_words(ranking),
-        *(kept[key] for kept in (own_flags, must_flag) for key in ("kept", "flagged_before")),  # type: ignore[literal-required]
+        own_flags["kept"],
+        own_flags["flagged_before"],
+        must_flag["kept"],
+        must_flag["flagged_before"],
     )
-    ranks_worse = (ranking["after"] or 0) < (ranking["before"] or 0)
-    if ranks_worse or must_flag["kept"] < LEAST_KEPT * must_flag["flagged_before"]:
-        logger.warning(
-            "this model %s. Use `mil adapt` with the same file and labels: it corrects the starter, and "
-            "keeps what the starter knows.",
-            "ranks your reports worse than the starter"
-            if ranks_worse
-            else f"misses plain abuse, such as {must_flag['lost'][0]!r}",
-        )
+    if (ranking["after"] or 0) < (ranking["before"] or 0):
+        logger.warning("this model ranks your reports worse than the starter. %s", USE_ADAPT)
+    elif must_flag["kept"] < LEAST_KEPT * must_flag["flagged_before"]:
+        logger.warning("this model misses plain abuse, such as %r. %s", must_flag["lost"][0], USE_ADAPT)
 
 
 def _some(bags: Sequence[Bag], label: int) -> list[Bag]:

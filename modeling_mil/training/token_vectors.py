@@ -15,7 +15,10 @@ CHARACTERS_PER_BLOCK = 64_000
 
 
 class Tokens(NamedTuple):
-    """Of some texts, end to end. Under a pooling with nothing to fit, a text's vector is its one token."""
+    """The token vectors of some texts, end to end.
+
+    Under a pooling that has nothing to fit, a text's pooled vector stands in as its only token.
+    """
 
     vectors: Tensor  # [tokens, width]
     layout: BagLayout  # of tokens in texts; a long text has the tokens of all its windows

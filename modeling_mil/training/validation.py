@@ -27,9 +27,9 @@ class Validation:
     def __init__(
         self, prediction: Any, bags: Iterable[Bag], use_instance_labels: bool, clear_repeats: int = 1
     ) -> None:
-        """`prediction` is Trainer's, for `bags` in their order.
+        """Read the `EvalPrediction` that Trainer gave for `bags`.
 
-        Each clear bag counts `clear_repeats` times.
+        Where the clear bags are only a sample, each counts `clear_repeats` times.
         """
         labels, instance_labels = prediction.label_ids
         logits, instance_logits = (padded[..., 0].astype(float) for padded in prediction.predictions[:2])
@@ -40,15 +40,10 @@ class Validation:
         self.texts = [all_texts[row] for row in rows]
         flat = np.concatenate([instance_logits[row, : len(all_texts[row])] for row in rows])
         self.scores = BagScores(probabilities(self.logits), TextScores(probabilities(flat)[:, None]))
-        self.references = [
-            {
-                "label": int(labels[row]),
-                "instance_labels": instance_labels[row, : len(all_texts[row])].tolist()
-                if use_instance_labels
-                else None,
-            }
-            for row in rows
-        ]
+        self.references = []
+        for row, texts in zip(rows, self.texts, strict=True):
+            of_messages = instance_labels[row, : len(texts)].tolist() if use_instance_labels else None
+            self.references.append({"label": int(labels[row]), "instance_labels": of_messages})
 
     def thresholds(self, settings: Settings, goal: Goal) -> Thresholds:
         """Choose the thresholds that meet the goal on these scores."""
@@ -88,7 +83,9 @@ class ValidatingTrainer(SavingTrainer):
         super().__init__(*args, **kwargs)
         self._tuning = False
         self._tuned: dict[int, tuple[Thresholds, dict[str, float]]] = {}  # by step
-        bags = self._scored_bags = self._validation_bags = self.eval_dataset
+        bags = self.eval_dataset
+        self._validation_bags = bags  # those that validation reads during training
+        self._scored_bags = bags  # those of the latest pass, whose texts the metrics need
         self._clear_repeats = 1
         if self.args.sample_clear_bags and has_length(bags) and not isinstance(bags, dict):
             kept, self._clear_repeats = thin_validation([bag["label"] for bag in bags])
@@ -115,7 +112,7 @@ class ValidatingTrainer(SavingTrainer):
         return super().evaluate(self._validation_bags if thinned else eval_dataset, *args, **kwargs)
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> DataLoader[Any]:
-        """Load the validation bags, thinned where clear ones swamp them."""
+        """Load the validation bags as test bags are loaded, so that none is dropped."""
         bags = self.eval_dataset[eval_dataset] if isinstance(eval_dataset, str) else eval_dataset
         return self.get_test_dataloader(self.eval_dataset if bags is None else bags)
 
@@ -133,7 +130,7 @@ class ValidatingTrainer(SavingTrainer):
             self.args.dataloader_drop_last = drops_last
 
     def _keep_thresholds(self) -> None:
-        """The best epoch's weights may be back, and the thresholds must be their own."""
+        """Take the thresholds of the step whose weights the model ends with: the best one, or the last."""
         went_back = self.args.load_best_model_at_end and self.state.best_model_checkpoint
         step = self.state.best_global_step if went_back else self.state.global_step
         if step not in self._tuned:
@@ -146,9 +143,8 @@ class ValidatingTrainer(SavingTrainer):
         config = self.model.config
         args = self.args
         if not self._tuning:
-            return Validation(prediction, self._scored_bags, use_instance_labels=True).metrics(
-                config.settings()
-            )
+            validation = Validation(prediction, self._scored_bags, use_instance_labels=True)
+            return validation.metrics(config.settings())
         validation = Validation(
             prediction, self._scored_bags, args.instance_labels != "none", self._clear_repeats
         )

@@ -49,7 +49,7 @@ def _plain_text_records(file: InputFile) -> Iterator[Record]:
 
 
 def _with_lists(records: Iterator[Record]) -> Iterator[Record]:
-    """In a table, a list is JSON inside a cell."""
+    """Parse the cells that hold a list, which a table stores as JSON."""
     columns: list[str] = []
     width = 0
     for where, record in records:

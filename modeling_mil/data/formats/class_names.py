@@ -22,11 +22,11 @@ def with_class_names(
         names = feature.get("feature", feature).get("names") if isinstance(feature, dict) else None
         if not isinstance(names, list):
             continue
-        if (
-            positive_label.casefold() in map(str.casefold, names)
-            if positive_label
-            else OFFENSIVE.match(names[0])
-        ):
+        if positive_label:
+            needs_names = positive_label.casefold() in map(str.casefold, names)
+        else:
+            needs_names = bool(OFFENSIVE.match(names[0]))
+        if needs_names:
             columns[column] = dict(enumerate(names))
         elif plain(column) in names_of("label") and not positive_label:
             logger.info("In %r, %r counts as offensive. --positive_label names another.", column, names[-1])

@@ -93,11 +93,10 @@ class JsonFile:
                 for value in _at(self._parse(line, number), steps) if line.strip() else ():
                     yield f"{self.file.name}, line {number}", value
             return
-        values = (
-            _at(self.outline, path.split(".") if path else [])
-            if self.is_whole
-            else self._streamed(ijson.items, path)
-        )
+        if self.is_whole:
+            values = _at(self.outline, path.split(".") if path else [])
+        else:
+            values = self._streamed(ijson.items, path)
         for number, value in enumerate(values, 1):
             yield f"{self.file.name}, record {number}", value
 

@@ -73,9 +73,9 @@ def _header_place(top: list[list[str]], options: ReadOptions) -> int:
     for place, cells in enumerate(top):
         filled = sum(map(bool, cells))
         merit = header_merit(cells, options)
-        if not texts.isdisjoint(map(plain, cells)) and (
-            place == first or (merit > 1 and (place < first or 2 * merit > filled))
-        ):
+        names_a_text = not texts.isdisjoint(map(plain, cells))
+        has_enough_names = merit > 1 and (place < first or 2 * merit > filled)
+        if names_a_text and (place == first or has_enough_names):
             return place
     return first
 
@@ -132,7 +132,10 @@ def _find_delimiter(top: list[str], file: InputFile) -> str:
 
 
 def _is_quoted(file: InputFile) -> bool:
-    """Not if its quotes are unbalanced, or if two stray ones pair up around lines that are whole rows."""
+    """Say whether quotes enclose a table's cells.
+
+    They don't if they are unbalanced, or if two stray ones pair up around lines that are whole rows.
+    """
     reader = csv.reader(_lines(file), delimiter="\t", strict=True)
     try:
         rows = sum(1 for _ in reader)

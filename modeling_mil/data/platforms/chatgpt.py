@@ -27,7 +27,7 @@ def read(export: Export) -> Iterator[Post]:
 
 
 def _chat(chat: dict[str, Any]) -> Iterator[Post]:
-    """Its last branch, and then the prompts that were edited away."""
+    """Yield the posts of a chat's last branch, and then the prompts that were edited away."""
     if "title" in chat and not (chat.get("mapping") or words_in(chat | {"title": None})):
         return  # it is empty
     chat_id = chat.get("id") or chat["conversation_id"]

@@ -48,7 +48,8 @@ def read(export: Export) -> Iterator[Post]:
 
     def posts(event: dict[str, Any]) -> Iterator[Post]:
         """An edit may stand in the list, be bundled with its original, or both."""
-        bundled = ((event.get("unsigned") or {}).get("m.relations") or {}).get("m.replace") or {}
+        relations = (event.get("unsigned") or {}).get("m.relations") or {}
+        bundled = relations.get("m.replace") or {}
         if event["event_id"] not in edits:
             yield from _posts(export.name, event)
         if "m.new_content" in event["content"]:
@@ -107,8 +108,5 @@ def _shown(content: dict[str, Any]) -> str:
     if not isinstance(html := content.get("formatted_body"), str):
         return body
     shown = html_text(html, without="mx-reply")
-    return (
-        body
-        if set(re.findall(r"[^\W_]+", shown)) <= set(re.findall(r"[^\W_]+", body))
-        else joined([body, shown])
-    )
+    adds_words = set(re.findall(r"[^\W_]+", shown)) - set(re.findall(r"[^\W_]+", body))
+    return joined([body, shown]) if adds_words else body

@@ -22,7 +22,8 @@ def read(export: Export) -> Iterator[Post]:
 
 
 def _turn(turn: dict[str, Any]) -> Post:
+    """Read one turn. `posts` fills in its conversation."""
     text = turn["value"]
-    return Post(
-        None, words_in(text) if isinstance(text, list | dict) else text, ROLES.get(turn["from"], turn["from"])
-    )
+    if isinstance(text, list | dict):  # content parts
+        text = words_in(text)
+    return Post(conversation=None, text=text, author=ROLES.get(turn["from"], turn["from"]))

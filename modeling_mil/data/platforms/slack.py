@@ -22,10 +22,9 @@ DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 
 def recognises(export: Export) -> bool:
     """Say whether the file is of this platform."""
-    is_day = isinstance(export.outline, list) and (
-        export.holds("ts", "type") or (not export.outline and _users_file(export))
-    )
-    return bool(is_day) or _is_index(export)
+    is_day = isinstance(export.outline, list) and export.holds("ts", "type")
+    is_empty_day = export.outline == [] and bool(_users_file(export))
+    return is_day or is_empty_day or _is_index(export)
 
 
 def read(export: Export) -> Iterator[Post]:

@@ -72,7 +72,7 @@ def read(export: Export) -> Iterator[Post]:
 
 
 def _date_order(export: Export) -> str | None:
-    """None where nothing in the file tells."""
+    """Tell the order of day, month and year from the file's dates. Gives None if they don't tell."""
     has_dots = could_differ = False
     for found in filter(None, map(STAMP.match, export.lines())):
         first = int(found["first"])
@@ -127,7 +127,7 @@ def _is_ios_notice(author: str, text: str) -> bool:
 
 
 def _time(stamp: re.Match[str], order: str | None) -> str:
-    """As it was written, where it can't be read."""
+    """Read a time stamp. One that can't be read is kept as it was written."""
     try:
         return _read_time(stamp, order) if order else stamp["written"]
     except ValueError:

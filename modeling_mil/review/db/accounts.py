@@ -123,12 +123,10 @@ class SignIns:
             connection.execute(sign_ins.delete().where(is_theirs))
 
     def _digest(self, token: str, has_accounts: bool) -> str:
-        """So a new shared key ends every sign-in with the old one, and so does the first account."""
-        return (
-            _hash(token)
-            if has_accounts
-            else hmac.new(self.shared_key.encode(), _hash(token).encode(), "sha256").hexdigest()
-        )
+        """Hash a sign-in's token. With no accounts the shared key is mixed in, so a new key ends it."""
+        if has_accounts:
+            return _hash(token)
+        return hmac.new(self.shared_key.encode(), _hash(token).encode(), "sha256").hexdigest()
 
 
 def _has_accounts(connection: sa.Connection) -> bool:

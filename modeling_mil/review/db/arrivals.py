@@ -12,7 +12,7 @@ from .tables import digest_of
 
 @dataclass
 class Arrival:
-    """`bag` is a prediction, with the keys of `for_review`."""
+    """A conversation that is to join the queue. `bag` is its prediction, as `for_review` gives it."""
 
     bag: dict[str, Any]
     is_live: bool = False  # a client sent it, whose ids are never used again; a file may be added twice

@@ -64,11 +64,10 @@ def shown(connection: sa.Connection, numbers: Sequence[int], reviewer: str, auth
             for message in stored[card.conversation]
             if any(first <= message["place"] <= last for first, last in spans[card.number])
         ]
-        view = (
-            _blind(near, marked[card.number])
-            if card.kind == SAMPLE
-            else _in_full(near, reports[card.conversation])
-        )
+        if card.kind == SAMPLE:
+            view = _blind(near, marked[card.number])
+        else:
+            view = _in_full(near, reports[card.conversation])
         names = {name: getattr(card, name) for name in ("number", "conversation", "id", "kind", "length")}
         views.append(names | view | {"claimed_by": held.get(card.conversation)})
     return views

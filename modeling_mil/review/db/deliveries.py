@@ -12,7 +12,10 @@ LEASE_SECONDS = 30
 
 
 class Deliveries:
-    """Of several workers, the one that holds the lease sends. A new address starts at the log's end."""
+    """How far a webhook has got through the log of decisions.
+
+    Of several workers, only the one that holds the lease sends. A new address starts at the log's end.
+    """
 
     def __init__(self, database: Database, address: str) -> None:
         self.database = database

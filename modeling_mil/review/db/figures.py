@@ -60,7 +60,7 @@ def work_figures(database: Database) -> dict[str, Any]:
 
 
 class Traffic:
-    """It counts in memory, so that clear traffic costs no write of its own."""
+    """Counts the messages and flags of each day, in memory, so that clear traffic costs no write."""
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()

@@ -53,7 +53,7 @@ def add(database: Database, arrivals: Sequence[Arrival]) -> list[str]:
 
 
 class _Ingestion:
-    """It reads what it needs at the start and writes at the end, so a batch costs few statements."""
+    """Adds one batch to the queue. It reads at the start and writes at the end, in few statements."""
 
     def __init__(self, connection: sa.Connection, arrivals: Sequence[Arrival]) -> None:
         self.connection = connection

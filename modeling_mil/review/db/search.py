@@ -10,7 +10,7 @@ from .tables import Words
 
 
 class Lowered(FunctionElement[str]):
-    """Its arguments are a text, and the other capitals to lower with their small letters."""
+    """SQL that lowers a text's case. Its other arguments are more capitals, each with its small letter."""
 
     type = Words()
     inherit_cache = True

@@ -106,7 +106,7 @@ def _copy_conversations(connection: sa.Connection) -> None:
 
 
 def _records(old: list[Any], id_is_position: bool) -> Iterator[dict[str, Any]]:
-    """Under today's keys. An erased message has only the key that it had."""
+    """Give a conversation's messages under today's keys. An erased message keeps the key that it had."""
     records = [json.loads(row["record"] or '{"text": null}') for row in old]
     bag: Any = {
         f"instance_{name}s": [record.get(name) for record in records] for name in ("id", "author", "time")
