@@ -1,9 +1,10 @@
 """What do `mil adapt` and `mil train` make of bag labels, when they start from a trained model?
 
-`python -m experiments.loop.bag_labels` writes `bag_labels.json` beside this file. The Tribunal's labels are
-real reports, and those of OLID-bags follow from the tweets' own. No model here reads a message's label.
+`python -m experiments.loop.bag_labels DATASET` writes `DATASET.json` beside this file. The Tribunal's labels
+are real reports, and those of OLID-bags follow from the tweets' own. No run here reads a message's label.
 """
 
+import argparse
 from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
@@ -60,19 +61,32 @@ def trained(model: str, dataset: str, **settings: float) -> Iterator[dict[str, f
     yield measured(str(folder), dataset)
 
 
+def on_the_tribunal(results: Results) -> None:
+    """Measure what the Tribunal's real reports teach the starter, and a bare encoder."""
+    results.record("the starter", untouched("starter", "tribunal"))
+    results.record("`mil adapt` on the starter", adapted("starter", "tribunal"))
+    results.record("`mil train` from the starter", trained("starter", "tribunal"))
+    results.record("`mil train` from bare MiniLM", trained(SMALL_ENCODER, "tribunal"))
+
+
+def on_olid_bags(results: Results) -> None:
+    """Measure what a thousand bags teach a Hub classifier, in one epoch."""
+    results.record("toxic-bert", untouched(CLASSIFIER, "olid_bags"))
+    runs = trained(CLASSIFIER, "olid_bags", max_train_samples=1000, num_train_epochs=1)
+    results.record("`mil train` from toxic-bert", runs)
+
+
 def main() -> None:
-    results = Results(Path(__file__).resolve().with_suffix(".json"), modeling_mil.load().fingerprint)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", choices=["tribunal", "olid_bags"])
+    dataset = parser.parse_args().dataset
+    file = Path(__file__).resolve().with_name(f"{dataset}.json")
     WORK_DIR.mkdir(parents=True, exist_ok=True)
     with chdir(WORK_DIR):
-        results.record("tribunal, the starter", untouched("starter", "tribunal"))
-        results.record("tribunal, `mil adapt` on the starter", adapted("starter", "tribunal"))
-        results.record("tribunal, `mil train` from the starter", trained("starter", "tribunal"))
-        results.record("tribunal, `mil train` from bare MiniLM", trained(SMALL_ENCODER, "tribunal"))
-        results.record("olid_bags, toxic-bert", untouched(CLASSIFIER, "olid_bags"))
-        results.record(
-            "olid_bags, `mil train` from toxic-bert",
-            trained(CLASSIFIER, "olid_bags", max_train_samples=1000, num_train_epochs=1),
-        )
+        if dataset == "tribunal":
+            on_the_tribunal(Results(file, modeling_mil.load().fingerprint))
+        else:
+            on_olid_bags(Results(file, CLASSIFIER))
 
 
 if __name__ == "__main__":

@@ -130,7 +130,7 @@ def audits_table() -> str:
 
 def bag_labels_table(dataset: str) -> str:
     """Tabulate what `bag_labels` measured on one dataset."""
-    rows = {model: means for (name, model), means in _means("bag_labels.json").items() if name == dataset}
+    rows = {model: means for (model,), means in _means(f"{dataset}.json").items()}
     header = ["model", *next(iter(rows.values())).index]
     return markdown(header, [[model, *(f"{mean:.3f}" for mean in means)] for model, means in rows.items()])
 
