@@ -81,8 +81,8 @@ def _decided(record: dict[str, Any], where: str) -> Decision:
     label = parse_label(record.get("label"), ReadOptions(), where)
     bag_id = record.get("bag_key") or record.get("bag_id")
     key = record.get("instance_key")
-    names_a_message = isinstance(bag_id, str | int) and isinstance(key, str)
-    if not names_a_message or (label is None and "action" not in record):
+    lacks_a_label = label is None and "action" not in record
+    if lacks_a_label or not (isinstance(bag_id, str | int) and isinstance(key, str)):
         raise InputError(
             f"{where}: not a decision. Give the file that the review page downloads, or a sample with its "
             f"columns {', '.join(SAMPLE_COLUMNS)}."
