@@ -46,7 +46,7 @@ def read_corpus(also_held_out: Iterable[str] = ()) -> Corpus:
     is_training = rows.split == "train"
     held_out = {*keys[~is_training], *map(normalised, [*_measuring_texts(), *also_held_out])}
     train = rows[is_training & ~keys.isin(held_out) & ~keys.duplicated()]
-    train = _without_masks(train[train.text.map(lambda text: len(text.encode())) <= LONGEST])
+    train = _without_masks(train[~_is_too_long(train.text)])
     is_english = train.language == "en"
     train = train.assign(english=train.english.mask(is_english, train.text))
     return Corpus(train, rows[rows.split == "validation"], rows[rows.split == "test"], held_out)
@@ -66,9 +66,13 @@ def _public_rows() -> pd.DataFrame:
     return rows[["text", "english", "source", "language", "split", "spans", *LABELS]]
 
 
+def _is_too_long(texts: pd.Series) -> pd.Series:
+    return texts.map(lambda text: len(text.encode())) > LONGEST
+
+
 def _sentences_of_long_texts(rows: pd.DataFrame) -> pd.DataFrame:
     """Cut the texts that are too long to train on into unlabelled sentences. Russian has few others."""
-    long = rows[(rows.split == "train") & (rows.text.map(lambda text: len(text.encode())) > LONGEST)]
+    long = rows[(rows.split == "train") & _is_too_long(rows.text)]
     sentences = long[["language", "split"]].assign(text=long.text.str.findall(SENTENCE)).explode("text")
     return sentences.dropna().assign(text=lambda rows: rows.text.str.strip(), source=SENTENCES)
 

@@ -24,9 +24,8 @@ def tiny_mix(
     """Add the rows that the starter had no time for, and that many `runs` of words, with its labels."""
     public = starters_mix[~starters_mix.source.isin(MADE)]
     surplus = corpus.train[~corpus.train.text.isin(public.text)]
-    chosen = sorted(word_runs([*public.text, *surplus.text], RUNS_PER_TEXT, LONGEST_RUN), key=text_hash)[
-        :runs
-    ]
+    all_runs = word_runs([*public.text, *surplus.text], RUNS_PER_TEXT, LONGEST_RUN)
+    chosen = sorted(all_runs, key=text_hash)[:runs]
     pieces = corpus.trainable(pd.DataFrame({"text": chosen, "source": "runs of words"}))
     stored = work_dir / "starter-labels.parquet"
     add_logits(stored, [*surplus.text, *pieces.text], starter)
